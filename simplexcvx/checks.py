@@ -1,0 +1,100 @@
+"""Checks of single arguments. Each error names the cause and the cure."""
+
+from collections.abc import Collection, Iterator
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import check_array
+
+from .coding import Array
+
+Matrix = Any  # a float64 ndarray or a CSR array
+
+
+def positive(name: str, value: Any, *, or_zero: bool = False) -> float:
+    number = isinstance(value, Real) and not isinstance(value, bool) and np.isfinite(float(value))
+    if not number or value < 0 or (value == 0 and not or_zero):
+        wanted = "non-negative" if or_zero else "positive"
+        raise ValueError(f"{name} must be a finite, {wanted} number; got {value!r}.")
+    return float(value)
+
+
+def count(name: str, value: Any, least: int = 1) -> int:
+    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
+        raise ValueError(f"{name} must be an integer of at least {least}; got {value!r}.")
+    return int(value)
+
+
+def choice(name: str, value: Any, choices: Collection[Any]) -> None:
+    if not any(value is c or (isinstance(value, str) and value == c) for c in choices):
+        raise ValueError(f"Unknown {name} {value!r}: choose from {', '.join(map(repr, choices))}.")
+
+
+def grid(name: str, values: Any) -> list[float]:
+    values = list(values) if isinstance(values, Iterator) else values
+    if np.ndim(values) != 1 or len(values) == 0:
+        raise ValueError(f"{name} must be a non-empty list of positive numbers; got {values!r}.")
+    return [positive(f"Each of {name}", value) for value in values]
+
+
+def matrix(X: Any, name: str = "X") -> Matrix:
+    """X as finite float64 rows, dense or CSR. It may share memory with the argument."""
+    X = check_array(
+        X, accept_sparse="csr", dtype=np.float64, ensure_all_finite=False, input_name=name
+    )
+    if not np.isfinite(X.data if sparse.issparse(X) else X).all():
+        entries = sparse.coo_array(X)
+        first = np.flatnonzero(~np.isfinite(entries.data))[0]
+        raise ValueError(
+            f"{name} contains NaN or infinity, first at row {entries.row[first]}, column "
+            f"{entries.col[first]}. Drop or impute those values (sklearn.impute.SimpleImputer)."
+        )
+    return sparse.csr_array(X) if sparse.issparse(X) else X
+
+
+def dense(X: Matrix) -> Array:
+    return X.toarray() if sparse.issparse(X) else X
+
+
+def column_names(X: Any) -> tuple[str, ...] | None:
+    names = tuple(getattr(X, "columns", ()))
+    return names if names and all(isinstance(name, str) for name in names) else None
+
+
+def labels(y: Any, n: int) -> Array:
+    array = np.array(y)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1:
+        raise ValueError(f"y must hold one label per row; its shape is {array.shape}.")
+    if len(array) != n:
+        raise ValueError(f"X has {n} rows but y has length {len(array)}: give one label per row.")
+    # NumPy would turn a list such as [1, "a"] into text without a word.
+    original = array if isinstance(y, np.ndarray) else np.array(y, dtype=object).ravel()
+    try:
+        np.unique(original)
+        missing = (original != original).any()
+    except TypeError:
+        raise ValueError(
+            "The labels in y cannot be sorted: give them one type, and drop rows that have none."
+        ) from None
+    if missing or (array.dtype.kind == "f" and np.isinf(array).any()):
+        raise ValueError("y contains NaN or infinity: drop the rows that have no label.")
+    return array
+
+
+def weights(sample_weight: Any, n: int) -> Array:
+    if sample_weight is None:
+        return np.ones(n)
+    w = np.array(sample_weight, dtype=float)
+    if w.shape != (n,):
+        raise ValueError(f"sample_weight has shape {w.shape}: give one weight per row, length {n}.")
+    if not np.isfinite(w).all():
+        raise ValueError("sample_weight contains NaN or infinity: use 0 to leave a row out.")
+    if (w < 0).any():
+        raise ValueError("sample_weight has negative weights: use 0 to leave a row out.")
+    if not w.any():
+        raise ValueError("All sample weights are zero: give some rows a positive weight.")
+    return w

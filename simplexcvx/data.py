@@ -1,0 +1,96 @@
+"""Checked training data."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from . import checks, kernels, memory
+from .checks import Matrix, dense
+from .coding import Array, simplex_code
+from .gram import FeatureGram, Gram, KernelGram
+from .solution import Inputs
+
+
+class Data:
+    """The rows of positive weight, their classes and their kernel. It owns copies of all."""
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        kernel: Any,
+        gamma: Any,
+        degree: Any,
+        coef0: Any,
+        fit_intercept: Any,
+        sample_weight: Any,
+    ):
+        if not isinstance(fit_intercept, bool | np.bool_):
+            raise ValueError(f"fit_intercept must be True or False; got {fit_intercept!r}.")
+        self.fit_intercept = bool(fit_intercept)
+        names = checks.column_names(X)
+        X = checks.matrix(X)
+        self.n_given, p = X.shape
+        y = checks.labels(y, self.n_given)
+        w = checks.weights(sample_weight, self.n_given)
+
+        self.rows, self.absent = np.flatnonzero(w), np.flatnonzero(w == 0)
+        self.weights = w[self.rows]
+        self.classes, self.y = np.unique(y[self.rows], return_inverse=True)
+        self.n, self.T = len(self.rows), len(self.classes)
+        if self.T < 2:
+            raise ValueError(
+                f"y has only one class ({self.classes[0]}) among the rows of positive weight: "
+                "give rows of at least 2 classes."
+            )
+        memory.require(
+            30.0 * self.n * self.T,
+            f"scores for {self.n:,} rows and {self.T:,} classes",
+            "Check that y holds class labels, not identifiers or measurements.",
+        )
+        self.own = self.y[:, None] == np.arange(self.T)
+        self.codes = simplex_code(self.T)
+        self.m = 1 / (self.T - 1)
+
+        self.X_absent, self.X = X[self.absent], X[self.rows]
+        self.kernel = kernels.resolve(kernel, gamma, degree, coef0, self.X, self.weights)
+        self.linear = self.kernel.name == "linear"
+        precomputed = self.kernel.name == "precomputed"
+        if precomputed and p != self.n_given:
+            raise ValueError(
+                f"A precomputed kernel must be square, and X has shape {X.shape}. "
+                "Pass the matrix of k(x_i, x_j), or name a kernel to apply to these features."
+            )
+        self.inputs = Inputs(p, None if precomputed else names)
+        if precomputed:
+            K, self.X = self.X, None
+            self.gram: Gram = KernelGram(self.kernel, K[:, self.rows] if self.absent.size else K)
+        else:
+            self.gram = FeatureGram(self.X) if self.linear else KernelGram(self.kernel, self.X)
+
+    def features(self, X: Matrix) -> Matrix:
+        """What multiplies a model's `coef` to give its scores at the rows of X."""
+        if self.linear:
+            return X
+        return dense(X[:, self.rows]) if self.X is None else self.kernel(X, self.X)
+
+    def spread(self, values: Array) -> Array:
+        """Per-row values, with zeros put back for the rows of weight 0."""
+        full = np.zeros((self.n_given, *values.shape[1:]))
+        full[self.rows] = values
+        return full
+
+    @staticmethod
+    def scatter(mask: Array, values: Array) -> Array:
+        """An n×T array with `values` where `mask` is set, row by row, and zeros elsewhere."""
+        full = np.zeros(mask.shape)
+        full[mask] = values
+        return full
+
+    @cached_property
+    def contrast(self) -> float:
+        """Mean squared distance from the centroid over mean k(x, x), on a sample of rows."""
+        K = self.gram.block(np.linspace(0, self.n - 1, min(self.n, 128)).astype(int))
+        size = K.diagonal().mean()
+        return float(1 - K.mean() / size) if size > 0 else 0.0

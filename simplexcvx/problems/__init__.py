@@ -1,0 +1,1 @@
+"""One formulation per file: its primal, its dual, and its bounds."""

@@ -1,0 +1,128 @@
+"""Simplex least squares ([MPRS] B.1)."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+
+from .. import checks, memory
+from ..certificate import Model, Witness
+from ..coding import Array
+from ..data import Data
+from ..solution import LSSolution, Solution
+from ..solvers import direct
+from .base import Problem
+from .function import DualFunction, PrimalFunction
+from .program import DualProgram, PrimalProgram
+
+
+@dataclass(frozen=True, eq=False)
+class LeaveOneOut:
+    """Exact leave-one-out results. The first axis of each array runs over `Cs`."""
+
+    Cs: Array  #: The values of C, in the order given.
+    #: Each row's T scores under the model trained without it (NaN for a row of weight 0).
+    scores: Array
+    loss: Array  #: The weighted mean of ‖c_y − f(x)‖² over the left-out rows.
+    accuracy: Array  #: The weighted accuracy on the left-out rows.
+
+
+class LSProblem(Problem):
+    """S-LS: ridge regression onto the codes. The arguments are those of `SCProblem`.
+
+    Its solutions have ``predict_proba``.
+    """
+
+    formulation = "ls"
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        C: float = 1.0,
+        kernel: Any = "rbf",
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
+        fit_intercept: bool = False,
+        sample_weight: Any = None,
+    ):
+        self._C = checks.positive("C", C)
+        self._data = Data(X, y, kernel, gamma, degree, coef0, fit_intercept, sample_weight)
+        self._Y = self._data.codes[self._data.y]
+
+    def primal(self) -> PrimalProgram:
+        """The primal::
+
+        minimise    ½‖f‖² + Σ_i C_i ‖r_i‖²
+        subject to  r_i = c_y_i − f(x_i)
+        """
+        data, C = self._data, self._parameter()
+        f = PrimalFunction(data)
+        r = cp.Variable(self._Y.shape, name="r")
+        margin = self._Y - f.embedding == r
+        loss = cp.sum(cp.square(r), axis=1)
+        return PrimalProgram(
+            self, C, {"margin": margin}, lambda: self._B(margin.dual_value), f, r, loss
+        )
+
+    def dual(self) -> DualProgram:
+        """The dual, with a_i = 2 C_i r_i so that C stays a parameter::
+
+        maximise  Σ_i ⟨a_i, c_y_i⟩ − Σ_i C_i ‖r_i‖² − ½‖f‖²
+        """
+        data, C, w = self._data, self._parameter(), self._data.weights[:, None]
+        r = cp.Variable(self._Y.shape, name="r")
+        f = DualFunction(data, 2 * C * cp.multiply(w, r), intercept=data.fit_intercept)
+        gain = cp.sum(cp.multiply(f.A, self._Y)) - C * cp.sum_squares(cp.multiply(np.sqrt(w), r))
+        objective = gain - f.squared_norm / 2
+        return DualProgram(self, C, {}, lambda: self._B(f.A.value), f, f.A, objective)
+
+    def path(self, Cs: Iterable[float], solver: str = "auto", **options: Any) -> list[Solution]:
+        """One certified solution for each C, all from one decomposition."""
+        Cs = checks.grid("Cs", Cs)
+        if solver in ("auto", "direct") and len(Cs) > 8:  # fewer are quicker by Cholesky
+            direct.spectrum(self._data)
+        return super().path(Cs, solver, **options)
+
+    def leave_one_out(self, Cs: Iterable[float]) -> LeaveOneOut:
+        """Exact leave-one-out scores for every C, from one decomposition.
+
+        A row is left out with all its weight. The classes and `gamma` stay those of all rows.
+        """
+        data, grid = self._data, np.array(checks.grid("Cs", Cs))
+        memory.require(6.0 * len(grid) * data.own.size, "the scores", "Pass fewer values of C.")
+        residuals = direct.left_out_residuals(data, grid)
+        scores = (self._Y - residuals) @ data.codes.T
+        share = data.weights / data.weights.sum()
+        everyone = np.full((len(grid), data.n_given, data.T), np.nan)
+        everyone[:, data.rows] = scores
+        loss = np.einsum("cik,cik->ci", residuals, residuals) @ share
+        return LeaveOneOut(grid, everyone, loss, (scores.argmax(axis=2) == data.y) @ share)
+
+    def _upper(self, coef: Array, intercept: Array) -> Model:
+        model = self._evaluate(coef, intercept)
+        r = self._Y - model.scores @ self._data.codes / self._scale
+        return replace(model, slack=r, objective=model.objective + self._cost @ (r**2).sum(axis=1))
+
+    def _lower(self, B: Array) -> Witness:
+        A, w = self._alpha(B), self._data.weights
+        if self._data.fit_intercept:
+            A = A - np.outer(w / w.sum(), A.sum(axis=0))
+        gain = np.vdot(A, self._Y) - (A**2).sum(axis=1) @ (1 / (4 * self._cost))
+        return self._witness(self._B(A), gain)
+
+    def _alpha(self, B: Array) -> Array:
+        return B @ self._data.codes
+
+    def _B(self, A: Array) -> Array:
+        return A @ self._data.codes.T / self._scale
+
+    def _box(self) -> None:
+        return None
+
+    def _solution(self, model: Model, **fields: Any) -> Solution:
+        return LSSolution(**fields)

@@ -1,0 +1,175 @@
+"""The Scatter SVM ([JKZSM] Appendix S1)."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, Self
+
+import cvxpy as cp
+import numpy as np
+
+from .. import checks
+from ..certificate import Bounds, Model, Witness
+from ..coding import Array
+from ..data import Data
+from ..solution import ScatterSolution, Solution
+from ..solvers.box import Box, scatter_box
+from . import losses
+from .base import Problem
+from .function import DualFunction, PrimalFunction
+from .program import DualProgram, PrimalProgram
+from .repair import with_sums
+
+
+class ScatterProblem(Problem):
+    """Scatter SVM: each row's own class should beat the average class by a margin ρ.
+
+    :param mu: the weight of the loss. None takes four times the least value that the hinge allows.
+    :param loss: ``"hinge"``, ``"squared_hinge"``, ``"logistic"``, or a convex, non-decreasing
+        CVXPY function, applied entry by entry.
+    :param conjugate: the Fenchel conjugate of your own loss, as a CVXPY function that is right
+        on the interval of the loss's slopes. Without it the solution is ``"uncertified"``.
+
+    The other arguments are those of `SCProblem`. Solutions have ``rho`` and ``prototypes``.
+    """
+
+    formulation = "scatter"
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        mu: float | None = None,
+        loss: str | Callable[[Any], Any] = "hinge",
+        conjugate: Callable[[Any], Any] | None = None,
+        kernel: Any = "rbf",
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
+        fit_intercept: bool = True,
+        sample_weight: Any = None,
+    ):
+        self._loss = losses.resolve(loss, conjugate)
+        self._certifiable = self._loss.conjugate is not None
+        self._data = data = Data(X, y, kernel, gamma, degree, coef0, fit_intercept, sample_weight)
+        # α sums to 1 over each class or, without a bias, to T over all rows.
+        self._groups = data.own if data.fit_intercept else np.ones((data.n, 1), dtype=bool)
+        self._mass = 1 if data.fit_intercept else data.T
+        self._mean_alpha = self._mass / (data.weights @ self._groups)
+        self._C = self._feasible(4 * self._mean_alpha.max() if mu is None else mu)
+
+    def primal(self) -> PrimalProgram:
+        """The primal ([JKZSM] 5), with w_c − w̄ = sqrt((T−1)/T)·W c_c, which sums to 0::
+
+        minimise    ½ Σ_c ‖w_c − w̄‖² − Tρ + μ Σ_i l(t_i)
+        subject to  ⟨w_y_i − w̄, ψ(x_i)⟩ + b_y_i ≥ ρ − t_i,   Σ_c b_c = 0
+        """
+        data = self._data
+        f = PrimalFunction(data, stretch=np.sqrt(1 - 1 / data.T))
+        rho, t = cp.Variable(name="rho"), cp.Variable(data.n, name="t")
+        margin = f.own_scores >= rho - t
+        loss = self._loss.cvx_value(t)
+
+        def B() -> Array:
+            return data.scatter(data.own, margin.dual_value)
+
+        mu = self._parameter()
+        return PrimalProgram(self, mu, {"margin": margin}, B, f, t, loss, rho, -data.T * rho)
+
+    def dual(self) -> DualProgram:
+        """The dual for any loss ([JKZSM] 8), with s_i = α_i/μ so that μ stays a parameter::
+
+        maximise    −½ αᵀ𝒦α − μ Σ_i l*(s_i),   𝒦_ij = K_ij (δ(y_i, y_j) − 1/T)
+        subject to  s in the domain of l*,   Σα = T;  with a bias, Σα = 1 in each class
+        """
+        if self._loss.cvx_conjugate is None:
+            raise ValueError("The dual needs the conjugate of the loss: pass conjugate=.")
+        data, mu, (least, most) = self._data, self._parameter(), self._loss.slopes
+        s = cp.Variable(data.n, name="s")
+        alpha = mu * cp.multiply(data.weights, s)
+        B = cp.multiply(alpha[:, None], data.own)
+        f = DualFunction(data, np.sqrt(1 - 1 / data.T) * B @ data.codes, intercept=False)
+        objective = -f.squared_norm / 2 - mu * (data.weights @ self._loss.cvx_conjugate(s))
+        constraints = {"lower": s >= least, "mass": self._groups.T @ alpha == self._mass}
+        if most < np.inf:
+            constraints["upper"] = s <= most
+
+        def margins() -> Array:
+            return -np.ravel(constraints["mass"].dual_value) * np.ones(data.T)
+
+        return DualProgram(self, mu, constraints, lambda: B.value, f, alpha, objective, margins)
+
+    def _upper(self, coef: Array, intercept: Array) -> Model:
+        model, T = self._evaluate(coef, intercept), self._data.T
+        own, cost = model.scores[self._data.own], self._cost
+
+        def rest(rho: float) -> float:
+            return cost @ self._loss.value(rho - own) - T * rho
+
+        if self._loss.name == "hinge":  # the best ρ is a weighted quantile of the own scores
+            order = np.argsort(own)
+            rho = own[order[min(np.searchsorted(np.cumsum(cost[order]), T), len(own) - 1)]]
+        else:
+            with np.errstate(over="ignore"):
+                rho = losses.minimise(rest, own.mean())[0]
+        objective = model.objective + rest(rho)
+        rounding = model.rounding + 3e-14 * T * abs(rho)  # the two terms of `rest` cancel
+        return replace(model, slack=rho - own, objective=objective, rounding=rounding, rho=rho)
+
+    def _lower(self, B: Array) -> Witness:
+        assert self._loss.conjugate is not None
+        data, cost, groups = self._data, self._cost, self._groups
+        lower, upper = (np.where(groups, slope * cost[:, None], 0) for slope in self._loss.slopes)
+        alpha = with_sums(groups * B[data.own][:, None], lower, upper, self._mass).sum(axis=1)
+        conjugate = self._loss.conjugate(np.clip(alpha / cost, *self._loss.slopes))
+        return self._witness(data.scatter(data.own, alpha), -cost @ conjugate)
+
+    def _alpha(self, B: Array) -> Array:
+        return B[self._data.own]
+
+    def _box(self) -> Box | None:
+        name = self._loss.name
+        return None if name == "custom" else scatter_box(name, self._data, self._C)
+
+    @property
+    def _kind(self) -> str:
+        return f"scatter-{self._loss.name}"
+
+    @property
+    def _scale(self) -> float:
+        return 1.0
+
+    def _with_C(self, C: Any) -> Self:
+        return super()._with_C(self._feasible(C))
+
+    def _feasible(self, mu: Any) -> float:
+        mu, (least, most) = checks.positive("mu", mu), self._loss.slopes
+        if mu * most < self._mean_alpha.max() * (1 - 1e-14):
+            raise ValueError(
+                f"mu={mu:g} is infeasible: the dual has no point, and the primal is unbounded. "
+                f"The smallest feasible mu for these class sizes is {self._mean_alpha.max() / most}."
+            )
+        if mu * least > self._mean_alpha.min():
+            raise ValueError(
+                f"mu={mu:g} is infeasible for a loss whose slope is never below {least:g}. "
+                f"The largest feasible mu is {self._mean_alpha.min() / least}."
+            )
+        return mu
+
+    def _hopeless(self, bounds: Bounds) -> str | None:
+        # w = 0 has objective 0, so a lower bound of 0 up to rounding leaves no room for a model.
+        data = self._data
+        size = data.gram.diagonal.mean() * (1e-12 * max(data.contrast, 0) + 1e-14)
+        if bounds.witness.value < -size or self._loss.value(np.zeros(1))[0] != 0:
+            return None
+        return (
+            "The Scatter SVM collapsed to w = 0 and classifies nothing: the classes' reduced hulls "
+            f"meet. Use a smaller mu (it is {self._C:.3g}, and can go down to "
+            f"{self._mean_alpha.max() / self._loss.slopes[1]:.3g}), or a more flexible kernel."
+        )
+
+    def _solution(self, model: Model, **fields: Any) -> Solution:
+        data = self._data
+        weights = data.scatter(data.own, fields["alpha"][data.rows])
+        prototypes = data.gram.coef_of(weights) if data.linear else data.spread(weights)
+        return ScatterSolution(rho=float(model.rho), prototypes=prototypes.T, **fields)

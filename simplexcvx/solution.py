@@ -1,0 +1,167 @@
+"""A solved model with its certificate."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from . import checks
+from .certificate import Step
+from .checks import Matrix, dense
+from .coding import Array, simplex_code
+from .kernels import Kernel, blocks
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """What the columns of new data must be, and how they are scaled before the kernel."""
+
+    n_features: int
+    names: tuple[str, ...] | None = None
+    mean: Array | None = None
+    scale: Array | None = None
+    zero_based: bool | None = None  # how the LIBSVM training file counted; None if there was none
+    label: str | None = None  # the training table's label column: its name ...
+    label_index: int | None = None  # ... and its place
+
+    def check(self, X: Any) -> Matrix:
+        names = checks.column_names(X)
+        if names and self.names and names != self.names:
+            raise ValueError(
+                f"X has the columns {list(names)}, and the model was trained on "
+                f"{list(self.names)}. Select those columns, in that order."
+            )
+        X = checks.matrix(X)
+        if X.shape[1] != self.n_features:
+            raise ValueError(
+                f"X has {X.shape[1]} columns, and the model needs {self.n_features}: the training "
+                "features or, for a precomputed kernel, one column per training row."
+            )
+        return X
+
+    def scaled(self, X: Matrix) -> Matrix:
+        return X if self.mean is None else (dense(X) - self.mean) / self.scale
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Solution:
+    """A model, and the bounds that say how near it is to the optimum. Its arrays are read-only."""
+
+    #: ``"sc"``, ``"sh-full"``, ``"sh-reduced"``, ``"sh-relaxed"``, ``"sh-soft"``, ``"ls"`` or
+    #: ``"scatter"``; for an extended program, the formulation that it started from.
+    formulation: str
+    C: float  #: The problem's C (μ for a Scatter SVM).
+    fit_intercept: bool  #: Whether the problem had an intercept.
+    #: ``"optimal"`` if ``gap <= tol``, else ``"inaccurate"``; ``"uncertified"`` without a dual.
+    status: str
+    objective: float  #: The primal value of this very model.
+    lower_bound: float  #: The dual value of `alpha`, less an allowance for rounding.
+    gap: float  #: (objective − lower_bound) / max(abs(objective), abs(lower_bound)).
+    classes: Array  #: The sorted labels.
+    scores: Array  #: The n×T training scores.
+    #: Linear kernel: T×p, and scores = X @ coef.T + intercept. Otherwise T×n, with K for X.
+    coef: Array
+    intercept: Array  #: One per class; zeros without an intercept.
+    #: The paper's dual variables: n×T; n for relaxed SH and Scatter; n×(T−1) for least squares.
+    alpha: Array
+    #: The slacks: n×T for SC; n for SH and Scatter; the n×(T−1) residuals for least squares.
+    slack: Array
+    support: Array  #: Indices of the training rows that the model uses.
+    solver: str  #: The solver that ran last.
+    form: str | None  #: ``"primal"`` or ``"dual"``: the program that it worked on.
+    n_iter: int  #: The solver's iterations.
+    seconds: float  #: Wall time of the solve.
+    #: The best bounds after each candidate: named tuples of
+    #: (stage, n_iter, seconds, objective, lower_bound, gap).
+    history: tuple[Step, ...]
+    notes: tuple[str, ...]  #: The text of the warnings about this solution.
+    _kernel: Kernel = field()
+    _basis: Matrix = field()  # the support rows, where the kernel needs them
+    _inputs: Inputs = field()
+
+    def __post_init__(self) -> None:
+        for value in vars(self).values():
+            if isinstance(value, np.ndarray):
+                value.setflags(write=False)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()
+
+    def __repr__(self) -> str:
+        return (
+            f"<Solution {self.formulation}: {self.status}, objective {self.objective:.7g}, "
+            f"gap {self.gap:.1e}, by {self.solver}>"
+        )
+
+    def decision_function(self, X: Any) -> Array:
+        """The n×T scores of new rows. A precomputed kernel takes k(new, training)."""
+        X = self._inputs.check(X)
+        scores = np.tile(self.intercept, (X.shape[0], 1))
+        if self._kernel.name in ("linear", "precomputed"):
+            features, coef = (lambda rows: rows), self.coef
+        elif self.support.size:
+            features, coef = self._kernel.against(self._basis), self.coef[:, self.support]
+        else:
+            return scores
+        for rows in blocks(X.shape[0], max(coef.shape[1], X.size // X.shape[0])):
+            scores[rows] += features(self._inputs.scaled(X[rows])) @ coef.T
+        return scores
+
+    def predict(self, X: Any) -> Array:
+        """The label of the highest score. A tie goes to the first class."""
+        return self.classes[self.decision_function(X).argmax(axis=1)]
+
+    def embed(self, X: Any) -> Array:
+        """The paper's f(x), n×(T−1): its inner products with the codes are the scores."""
+        T = len(self.classes)
+        return self.decision_function(X) @ simplex_code(T) * ((T - 1) / T)
+
+    def is_certain(self, X: Any, *, diagonal: Any = None) -> Array:
+        """Per row, whether the gap proves that the exact optimum predicts the same.
+
+        It needs a model without an intercept. A precomputed kernel needs `diagonal`, the
+        values k(x, x) of the new rows.
+        """
+        if self.fit_intercept:
+            raise ValueError(
+                "The gap does not bound an intercept, so it proves no prediction of this model. "
+                "Solve with fit_intercept=False."
+            )
+        ranked = np.sort(self.decision_function(X), axis=1)
+        if (self._kernel.name == "precomputed") != (diagonal is not None):
+            raise ValueError(
+                "Pass diagonal=, the values k(x, x), for a precomputed kernel and for no other."
+            )
+        if diagonal is None:
+            diagonal = self._kernel.diagonal(self._inputs.scaled(self._inputs.check(X)))
+        diagonal = np.asarray(diagonal, dtype=float)
+        if diagonal.shape != (len(ranked),) or not (diagonal >= 0).all():
+            raise ValueError(f"diagonal must be {len(ranked)} values k(x, x) >= 0, one per row.")
+        excess, T = self.objective - self.lower_bound, len(self.classes)
+        if not 0 <= excess < np.inf:
+            return np.zeros(len(ranked), dtype=bool)
+        # ‖f − f*‖² ≤ 2·excess, and two codes are sqrt(2T/(T−1)) apart (sqrt(2) in Scatter's norm).
+        apart = 2 if self.formulation == "scatter" else 2 * T / (T - 1)
+        return ranked[:, -1] - ranked[:, -2] > np.sqrt(2 * excess * diagonal * apart)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ScatterSolution(Solution):
+    """The solution of a `ScatterProblem`."""
+
+    rho: float  #: The margin ρ.
+    #: The class prototypes w_c of [JKZSM] (6), laid out like `coef`: T×p points for the linear
+    #: kernel, otherwise T×n weights on the training rows.
+    prototypes: Array
+
+
+class LSSolution(Solution):
+    """The solution of an `LSProblem`."""
+
+    def predict_proba(self, X: Any) -> Array:
+        """Class probabilities by [MPRS] (7), projected onto the probability simplex."""
+        T = len(self.classes)
+        rho = ((T - 1) * self.decision_function(X) + 1) / T
+        levels = (np.cumsum(-np.sort(-rho), axis=1) - 1) / np.arange(1, T + 1)
+        return np.clip(rho - levels.max(axis=1, keepdims=True), 0, 1)

@@ -1,0 +1,1 @@
+"""Generators of candidate points. None is believed, and none decides to stop."""

@@ -1,0 +1,176 @@
+"""A working-set method on the box dual: the fast path for sparse duals, and the polish.
+
+Each round takes the free entries of B and the worst violators, and solves the dual over those
+alone. Only their kernel rows are ever computed. A round has two parts: interior-point steps find
+the entries that belong at a bound, and a Newton step solves the equations of the others exactly.
+"""
+
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+
+from ..certificate import Candidate
+from ..coding import Array
+from .barrier import Barrier, Solve, back_solve, cholesky
+from .box import Box
+from .request import Candidates, GaveUp, Request
+from .threads import one_thread
+
+MAX_ENTRIES = 6000  # of a working set, whose Hessian is dense
+NEWCOMERS = 200
+
+
+def run(request: Request) -> Candidates:
+    cold_scatter = request.start is None and request.formulation == "scatter"
+    return _rounds(request, *(_scatter_start(request) if cold_scatter else request.first_point()))
+
+
+def polish(request: Request, B: Array, multipliers: Array) -> Candidates:
+    """Rounds from another solver's point, with the entries fixed that a gradient step would fix."""
+    box, gram = request.dual, request.data.gram
+    B = np.clip(B, box.lower, box.upper)
+    S = gram.scores(gram.coef_of(box.expansion(B)))
+    stepped = B - box.gradient(B, S, multipliers) / (box.scale * gram.diagonal.mean() or 1.0)
+    B = np.where(stepped <= box.lower, box.lower, np.where(stepped >= box.upper, box.upper, B))
+    return _rounds(request, B, multipliers)
+
+
+def _rounds(request: Request, B: Array, multipliers: Array) -> Candidates:
+    box, gram = request.dual, request.data.gram
+    B = np.clip(B, box.lower, box.upper)
+    # The model is updated by increments, which is iterative refinement: its scores become more
+    # exact than any that B could give. Features and hard constraints need that.
+    refine = request.data.linear or request.formulation in ("sh-full", "sh-reduced")
+    coef = gram.coef_of(box.expansion(B))
+    S = gram.scores(coef)
+    for n_iter in count(1):
+        gradient = box.gradient(B, S, multipliers)
+        chosen = _working_set(box, B, gradient)
+        if (size := chosen.sum()) > MAX_ENTRIES:
+            raise GaveUp(f"met {size:,} free dual variables, more than it can factor")
+        with one_thread(size < 1500):
+            moved, B, shift = _solve_over(request, box, chosen, B, gradient)
+        multipliers = multipliers + shift
+        change = gram.coef_of(box.expansion(moved))
+        coef = coef + change
+        S = gram.scores(coef) if refine else S + gram.scores(change)
+        # A check costs more than a round, so wait until the next round could be the last.
+        if _violated(box, B, box.gradient(B, S, multipliers)).sum() < 5 or request.due(n_iter, 4):
+            yield Candidate(B, coef if refine else None, box.E @ multipliers, n_iter)
+
+
+def _violated(box: Box, B: Array, gradient: Array) -> Array:
+    """The entries that the gradient would pull off their bound."""
+    return ((gradient < 0) & (box.upper > B) & (box.lower == B)) | (
+        (gradient > 0) & (box.lower < B) & (box.upper == B)
+    )
+
+
+def _working_set(box: Box, B: Array, gradient: Array) -> Array:
+    free = (box.lower < B) & (box.upper > B)
+    chosen, T = free.copy(), B.shape[1]
+    quota = -(-max(NEWCOMERS, free.sum()) // T)
+    violated = _violated(box, B, gradient)
+    # Each class sends the entries at either bound that are most eager to leave it. Those that
+    # are not eager yet come too, in small numbers: under an equality, entries move in pairs.
+    for bound, eagerness in ((box.lower, -gradient), (box.upper, gradient)):
+        waiting = (bound == B) & (box.lower < box.upper)
+        for c in range(T):
+            rows = np.flatnonzero(waiting[:, c])
+            wanted = min(quota, violated[:, c].sum() + 3)
+            chosen[rows[np.argsort(-eagerness[rows, c])[:wanted]], c] = True
+    return chosen
+
+
+def _solve_over(
+    request: Request, whole: Box, chosen: Array, B: Array, gradient: Array
+) -> tuple[Array, Array, Array]:
+    """Optimise the chosen entries. Return their exact change, the new B, and the change of λ."""
+    rows, classes = np.nonzero(chosen)
+    box, x, g, A = whole.at(chosen), B[chosen], gradient[chosen], whole.E[classes]
+    Q = request.data.gram.block(rows)
+    Q *= box.scale * ((classes[:, None] == classes) - 1 / B.shape[1])
+    Q.flat[:: len(Q) + 1] += box.curvature
+    miss = box.e - box.E.T @ B.sum(axis=0)
+    curvature = Q.diagonal().mean() or 1.0
+
+    width, old = box.upper - box.lower, x - box.lower
+    usual = max(
+        old.mean(), min(np.abs(g).max() / curvature, request.C * request.data.weights.mean())
+    )
+    margin = np.minimum(width / 2, usual or 1 / curvature) / 2
+    inside = np.clip(old, margin, width - margin)
+    force = np.abs(g + Q @ (inside - old)).mean() + 1e-3 * np.abs(g).max() or 1.0
+    barrier, shift = Barrier(inside, width, force), np.zeros(len(miss))
+    for _ in range(60):
+        w = barrier.x - old
+        slope = g + Q @ w + A @ shift
+        # The scores and the dual variables set the scale of the objective.
+        scores, size = np.abs(box.t).max() + np.abs(slope - A @ shift).mean(), np.abs(x + w).mean()
+        if barrier.complementarity < 1e-15 * len(x) * size * scores or request.seconds_left() <= 0:
+            break
+        solve = _newton_system(Q, barrier.stiffness(), A, miss - A.T @ w)
+        shift = shift + barrier.step(slope, solve)
+
+    side = barrier.active(scores / size)
+    w = np.choose(side.astype(int) + 1, [-old, barrier.x - old, width - old])
+    free = np.flatnonzero(side == 0)
+    if free.size:
+        # The barrier stays on as a ridge: it keeps a singular system's step inside the box.
+        ridge = barrier.stiffness()[free] + 1e-14 * curvature
+        solve = _newton_system(Q[free][:, free], ridge, A[free], miss - A.T @ w)
+        step, turn = solve(-(g + Q @ w + A @ shift)[free])
+        w[free] = np.clip(w[free] + step, -old[free], (width - old)[free])
+        shift = shift + turn * _determined(A[free])
+    moved, new = np.zeros_like(B), B.copy()
+    moved[chosen] = w
+    new[chosen] = np.choose(
+        side.astype(int) + 1, [box.lower, np.clip(x + w, box.lower, box.upper), box.upper]
+    )
+    return moved, new, shift
+
+
+def _determined(A: Array) -> bool:
+    return not A.size or np.linalg.matrix_rank(A) == A.shape[1]
+
+
+def _newton_system(Q: Array, ridge: Array, A: Array, miss: Array) -> Solve:
+    """r ↦ (dx, dλ) with (Q + diag(ridge)) dx + A dλ = r and Aᵀ dx = miss."""
+    H = Q.copy()
+    H.flat[:: len(H) + 1] += ridge
+    L = cholesky(H)
+    HA = back_solve(L, A)
+    inverse = np.linalg.pinv(A.T @ HA, hermitian=True)
+
+    def solve(r: Array) -> tuple[Array, Array]:
+        dx = back_solve(L, r)
+        turn = inverse @ (A.T @ dx - miss)
+        return dx - HA @ turn, turn
+
+    return solve
+
+
+def _scatter_start(request: Request) -> tuple[Array, Array]:
+    """Solve on a sample of each class, and put α on the rows that this model scores lowest."""
+    box, data = request.dual, request.data
+    rng = np.random.default_rng(0)
+    sample = np.zeros(box.t.shape, dtype=bool)
+    for c in range(data.T):
+        sample[
+            rng.permutation(np.flatnonzero(data.y == c))[: max(3, 2 * NEWCOMERS // data.T)], c
+        ] = True
+    # The sample stands for its class, so its bounds grow. They may not shrink the feasible set.
+    growth = (data.weights @ data.own) / (data.weights @ sample)
+    coarse = replace(box, upper=box.upper * growth * 1.001, curvature=box.curvature / growth)
+    zeros = np.zeros(box.t.shape)
+    with one_thread(True):
+        _, B, multipliers = _solve_over(request, coarse, sample, zeros, zeros)
+    if (box.upper >= B).all():
+        return B, multipliers
+    S = data.gram.scores(data.gram.coef_of(box.expansion(B)))
+    order = np.argsort(S, axis=0)
+    room = np.take_along_axis(np.minimum(box.upper, data.T), order, axis=0)
+    filled = np.clip(B.sum(axis=0) - (np.cumsum(room, axis=0) - room), 0, room)
+    np.put_along_axis(B, order, filled, axis=0)
+    return B, multipliers

@@ -1,0 +1,81 @@
+"""Douglas-Rachford splitting (ADMM) for duals that are dense: SC and constrained SH with a kernel.
+
+The iterate V is centred over the classes, like the model, because adding a constant to a row of
+B changes nothing. One half-step is linear and shares the inverse of scale·K + ρI among all
+classes. The other is exact row by row. The linear point is the better model, and the clipped
+point the better dual, so a candidate carries both.
+"""
+
+import numpy as np
+
+from ..certificate import Candidate
+from ..coding import Array, centre
+from .anderson import Anderson
+from .box import Box
+from .request import Candidates, Request
+from .resolvent import Resolvent
+
+RELAXATION = 1.7
+
+
+def run(request: Request) -> Candidates:
+    box, gram, start = request.dual, request.data.gram, request.start
+    X = centre(start.witness.B) if start else np.zeros(box.t.shape)
+    S = start.model.scores if start else X
+    unit = box.scale * gram.diagonal.mean() or 1.0
+    rho = _first_rho(request, unit)
+    # A new inverse costs about n/30 iterations, so a large problem puts up with a worse ρ.
+    # Too small a ρ does less harm than too large a one.
+    least, most = 1 / (2 + gram.n / 2000), 2 + gram.n / 600
+    offsets, n_iter = np.zeros((gram.n, 1)), 0
+    review, seen = 10, None
+    while True:
+        V, wanted = X + S / rho, rho
+        resolvent, mixer = Resolvent(request, rho, V, X), Anderson(X.size)
+        while least < wanted / rho < most:
+            n_iter += 1
+            X, intercept = resolvent(V)
+            S = rho * (V - X)
+            B, offsets = _nearest(box, 2 * X - V, rho, offsets)
+            if request.due(n_iter, every=10 if n_iter < 100 else 20):
+                yield Candidate(B, gram.coef_of(box.scale * X), intercept, n_iter)
+                resolvent.refine(V, X, intercept)
+            V = mixer.mix(V, RELAXATION * (centre(B) - X))
+            # The best ρ weighs how far the scores have to go against how far B has to go.
+            # Their latest moves stand in for those distances.
+            if n_iter == review:
+                if seen and (moved := np.linalg.norm(X - seen[1])):
+                    ratio = 0.5 * np.linalg.norm(S - seen[0]) / moved
+                    wanted = np.clip(wanted**0.4 * ratio**0.6, 1e-8 * unit, 1e3 * unit)
+                review, seen = n_iter + int(np.clip(n_iter // 2, 20, 200)), (S, X)
+        rho, resolvent = wanted, None
+
+
+def _first_rho(request: Request, unit: float) -> float:
+    """A fit to the best fixed ρ on real data, or the ρ of an inverse that is at hand and near."""
+    C = request.C * request.data.weights.mean() * unit
+    hard = request.formulation in ("sh-full", "sh-reduced")
+    rho = unit * np.clip(0.03 * C**-0.6 if hard else 0.2 * C**-0.3, 1e-4, 1.0)
+    rho *= min(1.0, 1000 / request.data.n) ** 0.7  # more rows bring nearer neighbours
+    at_hand = request.data.gram.cache.get("admm", (np.inf,))[0]
+    return at_hand if 1 / 3 < at_hand / rho < 3 else rho
+
+
+def _nearest(box: Box, U: Array, rho: float, offsets: Array) -> tuple[Array, Array]:
+    """The B in the box that minimises ρ/2·‖centre(B) − U‖² − ⟨t, B⟩, and its row means."""
+    target, T = U + box.t / rho, U.shape[1]
+    offsets = offsets.copy()
+    B = np.empty_like(U)
+    rows: slice | Array = slice(None)
+    # The mean solves a piecewise linear equation in each row. Few rows need a second step.
+    for _ in range(2 * T + 2):
+        trial = target[rows] + offsets[rows]
+        B[rows] = clipped = np.minimum(np.maximum(trial, box.lower[rows]), box.upper[rows])
+        miss = clipped.sum(axis=1, keepdims=True) - T * offsets[rows]
+        unsettled = np.abs(miss[:, 0]) > 1e-14 * T * np.abs(trial).max(axis=1)
+        if not unsettled.any():
+            break
+        rows = np.arange(len(U))[rows][unsettled]
+        at_bound = (clipped != trial)[unsettled].sum(axis=1, keepdims=True)
+        offsets[rows] += miss[unsettled] / np.maximum(at_bound, 1)
+    return B, offsets

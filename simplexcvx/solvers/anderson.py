@@ -1,0 +1,37 @@
+"""Anderson mixing for a fixed-point iteration V ← V + step(V)."""
+
+import numpy as np
+
+from ..coding import Array
+
+
+class Anderson:
+    """Extrapolates from the last steps, and takes a mixed point back if it made things worse."""
+
+    def __init__(self, size: int, memory: int = 10):
+        self._step_changes = np.zeros((memory, size))
+        self._point_changes = np.zeros((memory, size))
+        self._products = np.zeros((memory, memory))
+        self._seen = 0
+        self._last: tuple[Array, Array] | None = None
+
+    def mix(self, V: Array, step: Array) -> Array:
+        """The next iterate."""
+        step, plain = step.ravel(), (V + step).ravel()
+        last, self._last = self._last, (step, plain)
+        if last is None:
+            return plain.reshape(V.shape)
+        if self._seen and step @ step > 4 * (last[0] @ last[0]):
+            self._seen, self._last = 0, None
+            return last[1].reshape(V.shape)
+        slot = self._seen % len(self._products)
+        self._seen += 1
+        self._step_changes[slot], self._point_changes[slot] = step - last[0], plain - last[1]
+        changes = self._step_changes[: self._seen]
+        used = len(changes)
+        self._products[slot, :used] = self._products[:used, slot] = changes @ changes[slot]
+        products = self._products[:used, :used]
+        # The second term stops wild extrapolation while the step barely changes.
+        ridge = 1e-10 * np.trace(products) + 1e-8 * (step @ step) + 1e-300
+        weights = np.linalg.solve(products + ridge * np.eye(used), changes @ step)
+        return (plain - weights @ self._point_changes[:used]).reshape(V.shape)

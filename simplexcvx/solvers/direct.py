@@ -1,0 +1,100 @@
+"""The closed form of simplex least squares.
+
+With s = sqrt(w), K̃ = s K s and λ = 1/(2C), the weighted problem is ridge regression on K̃:
+the scaled residuals are R = λ (K̃ + λI)⁻¹ (s Y − s bᵀ), and b makes sᵀR = 0.
+"""
+
+import numpy as np
+from scipy import linalg
+
+from .. import memory
+from ..certificate import Candidate
+from ..checks import dense
+from ..coding import Array
+from ..data import Data
+from ..gram import require_matrices
+from .request import Candidates, Request
+
+
+def run(request: Request) -> Candidates:
+    data = request.data
+    if _in_feature_space(data) or "spectrum" in data.gram.cache:
+        coef, b, residuals = _by_spectrum(data, request.C)
+    else:
+        coef, b, residuals = _by_cholesky(data, request.C)
+    A = 2 * request.C * data.weights[:, None] * residuals
+    to_classes = data.codes.T
+    yield Candidate(A @ to_classes / (data.T * data.m), coef @ to_classes, b @ to_classes, 1)
+
+
+def _by_cholesky(data: Data, C: float) -> tuple[Array, Array, Array]:
+    """One C in the kernel space, at a tenth of the cost of an eigendecomposition."""
+    require_matrices(data.n, 2)
+    ridge = 1 / (2 * C * data.weights)
+    H = data.gram.matrix.copy()
+    H.flat[:: data.n + 1] += ridge
+    right = np.column_stack([data.codes[data.y], np.ones(data.n)])
+    solved = linalg.cho_solve(linalg.cho_factor(H.T, overwrite_a=True), right)
+    A, ones = solved[:, :-1], solved[:, -1:]
+    b = A.sum(axis=0) / ones.sum() * data.fit_intercept
+    A = A - ones * b
+    return data.gram.coef_of(A), b, ridge[:, None] * A
+
+
+def _in_feature_space(data: Data) -> bool:
+    return data.linear and data.gram.width <= data.n
+
+
+def spectrum(data: Data) -> tuple[Array, Array, Array | None]:
+    """U and e with K̃ = U diag(e) Uᵀ; in the feature space also V·sqrt(e) of the SVD of s X."""
+    if "spectrum" not in data.gram.cache:
+        s = np.sqrt(data.weights)[:, None]
+        if _in_feature_space(data):
+            n, p = data.X.shape
+            way_out = "Use solver='pegasos', or fewer features."
+            memory.require(3.0 * n * p + 5 * p * p, f"the SVD of {n:,} x {p:,} features", way_out)
+            U, singular, Vt = np.linalg.svd(s * dense(data.X), full_matrices=False)
+            data.gram.cache["spectrum"] = U, singular**2, Vt.T * singular
+        else:
+            require_matrices(data.n, 4)
+            e, U = linalg.eigh((s * data.gram.matrix * s.T).T, overwrite_a=True, driver="evd")
+            data.gram.cache["spectrum"] = U, np.maximum(e, 0), None
+    return data.gram.cache["spectrum"]
+
+
+def _by_spectrum(data: Data, C: float) -> tuple[Array, Array, Array]:
+    U, e, V = spectrum(data)
+    s = np.sqrt(data.weights)[:, None]
+    (R,), (b,), _ = _residuals(data, np.array([C]))
+    if V is None:
+        return data.gram.coef_of(2 * C * s * R), b[0], R / s
+    inside = U.T @ (s * (data.codes[data.y] - b))
+    return V @ (inside / (e[:, None] + 1 / (2 * C))), b[0], R / s
+
+
+def left_out_residuals(data: Data, Cs: Array) -> Array:
+    """c_y_i − f(x_i) with f trained without row i, for each C along the first axis."""
+    U, e, _ = spectrum(data)
+    R, _, explained = _residuals(data, Cs)
+    # R = H·sY for a symmetric H, and leaving row i out divides its residual by H_ii.
+    squares = U**2
+    diagonal = (1 / (1 + 2 * np.outer(Cs, e))) @ squares.T
+    if U.shape[1] < data.n:
+        diagonal += 1 - squares.sum(axis=1)
+    return R / (np.sqrt(data.weights)[:, None] * (diagonal[:, :, None] - explained))
+
+
+def _residuals(data: Data, Cs: Array) -> tuple[Array, Array, Array]:
+    """For each C: R, b, and the part of H_ii that the intercept removes."""
+    U, e, _ = spectrum(data)
+    s = np.sqrt(data.weights)[:, None]
+    targets = s * np.column_stack([data.codes[data.y], np.ones(data.n)])  # sY, and s itself
+    inside = U.T @ targets
+    left = inside[:, None, :] / (1 + 2 * np.outer(e, Cs))[:, :, None]
+    R = (U @ left.reshape(len(e), -1)).reshape(data.n, len(Cs), data.T).transpose(1, 0, 2)
+    if U.shape[1] < data.n:
+        R += targets - U @ inside
+    R, ones = R[:, :, :-1], R[:, :, -1:]
+    share = data.fit_intercept / (s.T @ ones)
+    b = share * (s.T @ R)
+    return R - ones * b, b, share * ones**2

@@ -1,0 +1,78 @@
+"""Multiclass Pegasos ([MPRS] Algorithm 2), with minibatches and averaging."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from .. import checks
+from ..certificate import Candidate
+from ..checks import Matrix
+from ..coding import Array, centre
+from ..kernels import Kernel
+from .request import Candidates, GaveUp, Request
+
+BATCH_SIZE = 16
+
+
+@dataclass
+class Pegasos:
+    """Subgradient steps on  mean(w·loss) + λ/2·‖W‖²,  with the model kept per class."""
+
+    LOSSES: ClassVar = ("sc", "sh-relaxed", "ls")
+
+    formulation: str
+    cost: float  # C·Σw. Its inverse λ is twice the paper's λ.
+    mean_weight: float
+    last: Array
+    mean: Array  # of the iterates, with the later ones counting more
+    steps: int = 0
+
+    def epoch(self, X: Matrix, own: Array, w: Array, batch_size: int, order: Array) -> Array:
+        """One pass over the rows. Return each row's negated subgradient in the scores."""
+        T = own.shape[1]
+        scale, w = T / (T - 1), w[:, None] / self.mean_weight
+        # Every loss is 1 at W = 0, and the optimum has λ‖W‖² ≤ 1 for the hinges. For the square
+        # loss λ‖W‖² = 2·mean⟨c − f, f⟩ ≤ ½, so the same ball holds it.
+        radius = np.sqrt(scale * self.cost)
+        # That loss has no bounded subgradient: keep the first steps below 1/curvature.
+        curvature = 2 * (w[:, 0] * Kernel("linear").diagonal(X)).max()
+        delay = curvature * self.cost / 2 if self.formulation == "ls" else 0
+        pulls = np.empty(own.shape)
+        for part in np.array_split(order, -(-len(order) // batch_size)):
+            rows = X[part]
+            pulls[part] = pull = self._pull(rows @ self.last, own[part])
+            self.steps += 1
+            rate = 1 / (self.steps + delay)
+            push = rows.T @ centre(w[part] * pull) * (scale * self.cost / len(part))
+            self.last = self.last + rate * (push - self.last)
+            self.last *= radius / max(radius, np.linalg.norm(self.last))
+            self.mean = self.mean + 4 / (self.steps + 3) * (self.last - self.mean)
+        return pulls
+
+    def _pull(self, S: Array, own: Array) -> Array:
+        m = 1 / (S.shape[1] - 1)
+        if self.formulation == "sc":
+            return -1.0 * (~own & (-m < S))
+        if self.formulation == "sh-relaxed":
+            return 1.0 * (own & (S < 1))
+        return 2 * (own - S / (1 + m))
+
+
+def run(request: Request) -> Candidates:
+    """One iteration is one epoch. The dual point is each row's mean subgradient."""
+    data, options = request.data, request.options
+    batch_size = checks.count("batch_size", options.get("batch_size", BATCH_SIZE))
+    rng = np.random.default_rng(options.get("seed", 0))
+    zeros, w = np.zeros((data.gram.width, data.T)), data.weights
+    state = Pegasos(request.formulation, request.C * w.sum(), w.mean(), zeros, zeros)
+    epochs = request.max_iter or int(np.clip(50_000 * batch_size / data.n, 20, 5000))
+    pulls, check = np.zeros(data.own.shape), 1
+    for epoch in range(1, epochs + 1):
+        latest = state.epoch(data.X, data.own, data.weights, batch_size, rng.permutation(data.n))
+        pulls += 4 / (epoch + 3) * (latest - pulls)
+        if epoch in (check, epochs) or request.seconds_left() <= 0:
+            check += 1 + check // 4  # spaced out, so that the history stays short
+            coef = state.mean if options.get("average", True) else state.last
+            yield Candidate(request.C * data.weights[:, None] * pulls, coef, n_iter=epoch)
+    raise GaveUp(f"ran its default budget of {epochs} epochs (max_iter sets another)")

@@ -1,0 +1,53 @@
+"""What a solver is handed."""
+
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, field
+from functools import cached_property
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from ..certificate import Bounds, Candidate
+from ..coding import Array
+from ..data import Data
+from .box import Box
+
+Candidates = Generator[Candidate, None, None]
+
+
+class GaveUp(Exception):
+    """A solver has no more points to offer. The message follows its name in a sentence."""
+
+
+@dataclass(frozen=True)
+class Request:
+    formulation: str
+    data: Data
+    C: float
+    box: Box | None  # the dual, where it is a box program
+    program: Callable[[], Any]  # builds the CVXPY program
+    tol: float
+    options: dict[str, Any] = field(default_factory=dict)
+    start: Bounds | None = None
+    max_iter: int | None = None
+    deadline: float = np.inf
+
+    @cached_property
+    def dual(self) -> Box:
+        assert self.box is not None, "the solver table admits only problems with a box dual"
+        return self.box
+
+    def first_point(self) -> tuple[Array, Array]:
+        """B and the multipliers of its equalities: those of the warm start, or zeros."""
+        if self.start is None:
+            return np.zeros(self.dual.t.shape), np.zeros(len(self.dual.e))
+        model, witness = self.start
+        return witness.B, self.dual.multipliers_of(model.intercept, model.rho)
+
+    def seconds_left(self) -> float:
+        return self.deadline - perf_counter()
+
+    def due(self, n_iter: int, every: int) -> bool:
+        """Whether the driver wants a candidate now."""
+        return n_iter % every == 0 or n_iter == self.max_iter or self.seconds_left() <= 0

@@ -1,0 +1,115 @@
+import cvxpy as cp
+import numpy as np
+import pytest
+from helpers import LOSSES, assert_same_optimum, blobs, exact, needs_ecos, real
+from numpy.testing import assert_allclose
+from sklearn.svm import NuSVC
+
+import simplexcvx as sx
+
+
+@pytest.mark.parametrize("solver", ["clarabel", pytest.param("ecos", marks=needs_ecos)])
+@pytest.mark.parametrize("bias", [False, True])
+@pytest.mark.parametrize("loss", LOSSES)
+def test_primal_equals_dual(loss, bias, solver):
+    problem = sx.ScatterProblem(*real("wine", 3), loss=loss, fit_intercept=bias)
+    primal, dual = (problem.solve(solver, form, tol=1e-8) for form in ("primal", "dual"))
+    assert primal.objective == pytest.approx(dual.objective, 1e-7)
+
+
+def test_the_primal_as_the_paper_prints_it():
+    (X, y), mu = blobs(30), 0.2
+    w, b, rho = cp.Variable((3, 3)), cp.Variable(3), cp.Variable()
+    spread = w - np.ones((3, 3)) / 3 @ w
+    shortfall = rho - cp.sum(cp.multiply(spread[y], X), axis=1) - b[y]
+    objective = cp.sum_squares(spread) / 2 - 3 * rho + mu * cp.sum(cp.pos(shortfall))
+    value = cp.Problem(cp.Minimize(objective), [cp.sum(b) == 0]).solve("CLARABEL")
+    solution = exact("hinge", X, y, mu=mu, kernel="linear")
+    assert solution.objective == pytest.approx(value, 1e-6)
+    assert_allclose(solution.coef, spread.value, atol=1e-4)
+    prototypes = [solution.alpha[y == c] @ X[y == c] for c in range(3)]
+    assert_allclose(solution.prototypes, prototypes, atol=1e-12)
+    assert_allclose(solution.coef, prototypes - np.mean(prototypes, axis=0), atol=1e-4)
+
+
+def test_two_classes_give_the_nu_svm():
+    X, y = blobs(40, T=2, spread=2)
+    solution = exact("hinge", X, y, mu=2 / (0.45 * 40))
+    theirs = NuSVC(nu=0.45, tol=1e-9).fit(X, y).decision_function(X)
+    assert_allclose(solution.scores[:, 1] / solution.rho, theirs, atol=1e-3)
+
+
+def test_no_bias_gives_relaxed_sh():
+    X, y = blobs(40, T=4)
+    scatter = exact("hinge", X, y, mu=0.23, fit_intercept=False)
+    relaxed = exact("sh-relaxed", X, y, 0.23 * 3 / (4 * scatter.rho))
+    assert_allclose(scatter.scores, scatter.rho * relaxed.scores, atol=1e-5)
+
+
+@pytest.mark.parametrize("loss", ["hinge", "logistic"])
+def test_an_infeasible_mu_is_refused_with_the_least_feasible_one(loss):
+    with pytest.raises(ValueError, match=r"smallest feasible mu .* 0\.125"):
+        sx.ScatterProblem(*blobs(), mu=0.1, loss=loss)
+
+
+@pytest.mark.parametrize("solver", ["auto", "pg", "active", "interior", "clarabel"])
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_the_least_mu_gives_the_class_means(solver, kernel):
+    solution = sx.ScatterProblem(*blobs(), mu=0.125, kernel=kernel).solve(solver)
+    assert_allclose(solution.alpha, 0.125)
+
+
+@pytest.mark.parametrize("solver", ["auto", "pg", "active", "clarabel", "osqp"])
+def test_a_collapse_stops_and_names_the_cure(solver):
+    problem = sx.ScatterProblem(*blobs(90, spread=9), mu=5, kernel="linear")
+    with pytest.warns(sx.ConvergenceWarning, match="collapsed.*smaller mu"):
+        solution = problem.solve(solver)
+    assert solution.status == "inaccurate" and not solution.coef.any() and solution.n_iter < 2000
+
+
+def test_osqp_is_refused_the_logistic_loss():
+    with pytest.raises(ValueError, match=r"does not take.*'pg', 'clarabel', 'ecos'"):
+        sx.ScatterProblem(*blobs(), loss="logistic").solve("osqp")
+
+
+@pytest.mark.parametrize("form", ["primal", "dual"])
+@pytest.mark.parametrize(
+    ("name", "loss", "conjugate"),
+    [
+        ("hinge", cp.pos, lambda s: 0 * s),
+        ("squared_hinge", lambda t: cp.square(cp.pos(t)), lambda s: cp.square(s) / 4),
+        ("logistic", cp.logistic, lambda s: -cp.entr(s) - cp.entr(1 - s)),
+    ],
+)
+def test_a_users_loss_with_its_conjugate_is_certified(name, loss, conjugate, form):
+    X, y = blobs()
+    solution = sx.ScatterProblem(X, y, loss=loss, conjugate=conjugate).solve("clarabel", form)
+    assert solution.status == "optimal"
+    assert_same_optimum(solution, exact(name, X, y))
+
+
+def test_a_users_loss_alone_is_uncertified():
+    X, y = blobs()
+    alone = sx.ScatterProblem(X, y, loss=cp.exp).solve()
+    assert (alone.status, alone.lower_bound, alone.gap) == ("uncertified", -np.inf, np.inf)
+    both = sx.ScatterProblem(X, y, loss=cp.exp, conjugate=lambda s: -cp.entr(s) - s).solve()
+    assert alone.objective == pytest.approx(both.objective, 1e-6)
+    assert alone.rho == pytest.approx(both.rho, abs=1e-3)
+    assert_allclose(alone.prototypes, both.prototypes, atol=1e-3)
+    with pytest.raises(ValueError, match="conjugate"):
+        sx.ScatterProblem(X, y, loss=cp.exp).solve(form="dual")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"loss": cp.sqrt}, "not convex"),
+        ({"loss": cp.square}, "non-decreasing"),
+        ({"loss": cp.sum}, "one entry per"),
+        ({"loss": cp.pos, "conjugate": lambda s: cp.square(s) - 1}, "not the conjugate"),
+        ({"conjugate": cp.square}, "drop it"),
+    ],
+)
+def test_a_bad_loss_is_refused(options, message):
+    with pytest.raises(ValueError, match=message):
+        sx.ScatterProblem(*blobs(), **options)
