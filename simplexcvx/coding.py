@@ -28,4 +28,4 @@ def simplex_code(T: int) -> Array:
 
 def centre(B: Array) -> Array:
     """Subtract the mean over the classes (the last axis). B G is T/(T−1) times this."""
-    return B - B.mean(axis=-1, keepdims=True)
+    return B - np.einsum("...y->...", B)[..., None] / B.shape[-1]  # faster than mean on short rows

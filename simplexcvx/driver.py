@@ -106,9 +106,8 @@ class Driver:
 
     def keep(self, best: Bounds, stage: str) -> None:
         self.best = best
-        step = Step(
-            stage, self.n_iter, self.seconds, best.model.objective, best.lower_bound, best.gap
-        )
+        values = map(float, (best.model.objective, best.lower_bound, best.gap))
+        step = Step(stage, self.n_iter, self.seconds, *values)
         self.history.append(step)
         if self.verbose:
             print(

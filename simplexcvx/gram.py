@@ -166,7 +166,7 @@ class KernelGram:
         self._filled += len(new)
 
     def _make_semidefinite(self, K: Array) -> None:
-        """Replace K by the nearest semidefinite matrix, if no more than rounding sets them apart."""
+        """Replace K by the nearest semidefinite matrix, if only rounding sets them apart."""
         name = {"poly": "polynomial"}.get(self._kernel.name, self._kernel.name)
         asymmetry = max(np.abs(K[rows] - K[:, rows].T).max() for rows in blocks(self.n, self.n))
         if asymmetry > 1e-5 * max(K.max(), -K.min()):

@@ -43,8 +43,8 @@ def test_a_perturbed_model_has_a_large_gap(kind):
 @pytest.mark.parametrize("kind", ["sh-full", "sh-reduced"])
 def test_an_infeasible_model_is_scaled_into_the_hull(kind):
     X, y = blobs()
-    with pytest.warns(sx.ConvergenceWarning, match="broke the hull"):
-        solution = make(kind, X, y).certify(exact("sh-relaxed", X, y).coef)
+    with pytest.warns(sx.ModelWarning, match="broke the hull"):
+        solution = quietly(make(kind, X, y).certify, exact("sh-relaxed", X, y).coef)
     assert solution.gap > 1e-2 and encloses(solution, exact(kind, X, y))
     assert solution.decision_function(X)[np.eye(3)[y] == 0].min() >= -0.5 - 1e-12
 
@@ -110,8 +110,8 @@ def test_crossed_bounds_are_never_optimal(monkeypatch):
 @pytest.mark.parametrize("solver", ["auto", "clarabel", "osqp"])
 def test_a_float32_gram_matrix_is_certified_as_the_nearest_semidefinite_one(solver):
     X, y = real("wine", 2, standardize=False)
-    K = X.astype(np.float32) @ X.astype(np.float32).T
-    values, vectors = np.linalg.eigh((K.astype(float) + K.T) / 2)
+    K = (X @ X.T).astype(np.float32)
+    values, vectors = np.linalg.eigh(K.astype(float))
     assert values[0] < -0.01
     best = exact("sh-full", vectors * np.sqrt(values.clip(0)), y, kernel="linear")
     problem = make("sh-full", K, y, kernel="precomputed")
@@ -128,7 +128,9 @@ def test_an_offset_leaves_an_rbf_solution_alone(rows):
     X, y = real("wine", 3)
     far = X + np.eye(13)[0] * 1e8
     moved = exact("sh-full", rows(far), y, gamma=0.1)
-    assert_allclose(moved.decision_function(rows(far)), exact("sh-full", X, y, gamma=0.1).scores, atol=1e-4)
+    assert_allclose(
+        moved.decision_function(rows(far)), exact("sh-full", X, y, gamma=0.1).scores, atol=1e-4
+    )
 
 
 @pytest.mark.parametrize("rows", [np.asarray, sparse.csr_array])

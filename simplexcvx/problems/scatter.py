@@ -108,7 +108,7 @@ class ScatterProblem(Problem):
 
         if self._loss.name == "hinge":  # the best ρ is a weighted quantile of the own scores
             order = np.argsort(own)
-            rho = own[order[min(np.searchsorted(np.cumsum(cost[order]), T), len(own) - 1)]]
+            rho = own[order[np.searchsorted(np.cumsum(cost[order])[:-1], T)]]
         else:
             with np.errstate(over="ignore"):
                 rho = losses.minimise(rest, own.mean())[0]
@@ -122,7 +122,7 @@ class ScatterProblem(Problem):
         lower, upper = (np.where(groups, slope * cost[:, None], 0) for slope in self._loss.slopes)
         alpha = with_sums(groups * B[data.own][:, None], lower, upper, self._mass).sum(axis=1)
         conjugate = self._loss.conjugate(np.clip(alpha / cost, *self._loss.slopes))
-        return self._witness(data.scatter(data.own, alpha), -cost @ conjugate)
+        return self._witness(data.scatter(data.own, alpha), -float(cost @ conjugate))
 
     def _alpha(self, B: Array) -> Array:
         return B[self._data.own]
@@ -147,7 +147,7 @@ class ScatterProblem(Problem):
         if mu * most < self._mean_alpha.max() * (1 - 1e-14):
             raise ValueError(
                 f"mu={mu:g} is infeasible: the dual has no point, and the primal is unbounded. "
-                f"The smallest feasible mu for these class sizes is {self._mean_alpha.max() / most}."
+                f"The smallest feasible mu for these classes is {self._mean_alpha.max() / most}."
             )
         if mu * least > self._mean_alpha.min():
             raise ValueError(

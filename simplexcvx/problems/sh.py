@@ -130,7 +130,7 @@ class SHProblem(Problem):
         if self._constraint == "full":
             alpha = repair(B, own * cost, np.full(own.shape, np.inf))
             return self._witness(alpha, cost.sum() - m * (alpha - own * cost).sum())
-        ceiling = {"reduced": np.inf, "relaxed": 0.0, "soft": self._nu * cost}[self._constraint]
+        ceiling = cost * {"reduced": np.inf, "relaxed": 0.0, "soft": self._nu}[self._constraint]
         alpha = repair(B, np.zeros(own.shape), np.where(own, cost, ceiling))
         return self._witness(alpha, alpha[own].sum() - m * alpha[~own].sum())
 

@@ -102,11 +102,15 @@ def certify(problem: Problem, coef: Any, intercept: Any, tol: float) -> Solution
     model = problem._upper(coef, intercept)
     driver.tol = tol
     driver.keep(Bounds(model, driver.bounds.witness), "certify")
-    given, kept = np.r_[coef.ravel(), intercept], np.r_[model.coef.ravel(), model.intercept]
-    if np.linalg.norm(kept) < (1 - 1e-9) * np.linalg.norm(given):
-        theta = np.linalg.norm(kept) / np.linalg.norm(given)
-        driver.reason += f" It broke the hull constraint, and was scaled by {theta:.9g} to meet it."
-    return outcome.certified(problem, driver, "certify", None)
+    given, kept = (
+        np.abs(c).sum() + np.abs(b).sum()
+        for c, b in ((coef, intercept), (model.coef, model.intercept))
+    )
+    solution = outcome.certified(problem, driver, "certify", None)
+    if kept < (1 - tol) * given:
+        note = f"The model broke the hull constraint, so {kept / given:.9g} times it is certified."
+        return replace(solution, notes=(*solution.notes, note))
+    return solution
 
 
 def _request(problem: Problem, tol: float, program: Any, options: dict[str, Any]) -> Request:
@@ -123,7 +127,9 @@ def _drive(problem: Problem, driver: Driver, solvers: list[table.Solver], reques
 
 
 def _better_form(problem: Problem, solver: str) -> str:
-    return "primal" if problem._data.linear or not problem._certifiable else "dual"
+    """As measured by benchmarks/grid.py."""
+    dual = solver == "osqp" and not problem._data.linear and problem._certifiable
+    return "dual" if dual else "primal"
 
 
 def _warn_of_ignored(

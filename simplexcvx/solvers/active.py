@@ -1,8 +1,7 @@
 """A working-set method on the box dual: the fast path for sparse duals, and the polish.
 
 Each round takes the free entries of B and the worst violators, and solves the dual over those
-alone. Only their kernel rows are ever computed. A round has two parts: interior-point steps find
-the entries that belong at a bound, and a Newton step solves the equations of the others exactly.
+alone. Only their kernel rows are ever computed.
 """
 
 from dataclasses import replace
@@ -11,10 +10,10 @@ from itertools import count
 import numpy as np
 
 from ..certificate import Candidate
-from ..coding import Array
-from .barrier import Barrier, Solve, back_solve, cholesky
+from ..coding import Array, centre
 from .box import Box
 from .request import Candidates, GaveUp, Request
+from .small_qp import SmallQP
 from .threads import one_thread
 
 MAX_ENTRIES = 6000  # of a working set, whose Hessian is dense
@@ -42,7 +41,7 @@ def _rounds(request: Request, B: Array, multipliers: Array) -> Candidates:
     # The model is updated by increments, which is iterative refinement: its scores become more
     # exact than any that B could give. Features and hard constraints need that.
     refine = request.data.linear or request.formulation in ("sh-full", "sh-reduced")
-    coef = gram.coef_of(box.expansion(B))
+    coef = centre(gram.coef_of(box.expansion(B)))
     S = gram.scores(coef)
     for n_iter in count(1):
         gradient = box.gradient(B, S, multipliers)
@@ -53,10 +52,10 @@ def _rounds(request: Request, B: Array, multipliers: Array) -> Candidates:
             moved, B, shift = _solve_over(request, box, chosen, B, gradient)
         multipliers = multipliers + shift
         change = gram.coef_of(box.expansion(moved))
-        coef = coef + change
+        coef = centre(coef + change)
         S = gram.scores(coef) if refine else S + gram.scores(change)
         # A check costs more than a round, so wait until the next round could be the last.
-        if _violated(box, B, box.gradient(B, S, multipliers)).sum() < 5 or request.due(n_iter, 4):
+        if _violated(box, B, box.gradient(B, S, multipliers)).sum() < 5 or request.due(n_iter, 8):
             yield Candidate(B, coef if refine else None, box.E @ multipliers, n_iter)
 
 
@@ -88,67 +87,18 @@ def _solve_over(
 ) -> tuple[Array, Array, Array]:
     """Optimise the chosen entries. Return their exact change, the new B, and the change of λ."""
     rows, classes = np.nonzero(chosen)
-    box, x, g, A = whole.at(chosen), B[chosen], gradient[chosen], whole.E[classes]
+    box, x = whole.at(chosen), B[chosen]
     Q = request.data.gram.block(rows)
     Q *= box.scale * ((classes[:, None] == classes) - 1 / B.shape[1])
     Q.flat[:: len(Q) + 1] += box.curvature
     miss = box.e - box.E.T @ B.sum(axis=0)
-    curvature = Q.diagonal().mean() or 1.0
-
-    width, old = box.upper - box.lower, x - box.lower
-    usual = max(
-        old.mean(), min(np.abs(g).max() / curvature, request.C * request.data.weights.mean())
-    )
-    margin = np.minimum(width / 2, usual or 1 / curvature) / 2
-    inside = np.clip(old, margin, width - margin)
-    force = np.abs(g + Q @ (inside - old)).mean() + 1e-3 * np.abs(g).max() or 1.0
-    barrier, shift = Barrier(inside, width, force), np.zeros(len(miss))
-    for _ in range(60):
-        w = barrier.x - old
-        slope = g + Q @ w + A @ shift
-        # The scores and the dual variables set the scale of the objective.
-        scores, size = np.abs(box.t).max() + np.abs(slope - A @ shift).mean(), np.abs(x + w).mean()
-        if barrier.complementarity < 1e-15 * len(x) * size * scores or request.seconds_left() <= 0:
-            break
-        solve = _newton_system(Q, barrier.stiffness(), A, miss - A.T @ w)
-        shift = shift + barrier.step(slope, solve)
-
-    side = barrier.active(scores / size)
-    w = np.choose(side.astype(int) + 1, [-old, barrier.x - old, width - old])
-    free = np.flatnonzero(side == 0)
-    if free.size:
-        # The barrier stays on as a ridge: it keeps a singular system's step inside the box.
-        ridge = barrier.stiffness()[free] + 1e-14 * curvature
-        solve = _newton_system(Q[free][:, free], ridge, A[free], miss - A.T @ w)
-        step, turn = solve(-(g + Q @ w + A @ shift)[free])
-        w[free] = np.clip(w[free] + step, -old[free], (width - old)[free])
-        shift = shift + turn * _determined(A[free])
+    qp = SmallQP(Q, gradient[chosen], box.lower - x, box.upper - x, box.E[classes], miss)
+    usual = request.C * request.data.weights.mean()
+    w, shift = qp.by_pivoting() or qp.by_barrier(x, usual, np.abs(box.t).max(), request.deadline)
     moved, new = np.zeros_like(B), B.copy()
     moved[chosen] = w
-    new[chosen] = np.choose(
-        side.astype(int) + 1, [box.lower, np.clip(x + w, box.lower, box.upper), box.upper]
-    )
-    return moved, new, shift
-
-
-def _determined(A: Array) -> bool:
-    return not A.size or np.linalg.matrix_rank(A) == A.shape[1]
-
-
-def _newton_system(Q: Array, ridge: Array, A: Array, miss: Array) -> Solve:
-    """r ↦ (dx, dλ) with (Q + diag(ridge)) dx + A dλ = r and Aᵀ dx = miss."""
-    H = Q.copy()
-    H.flat[:: len(H) + 1] += ridge
-    L = cholesky(H)
-    HA = back_solve(L, A)
-    inverse = np.linalg.pinv(A.T @ HA, hermitian=True)
-
-    def solve(r: Array) -> tuple[Array, Array]:
-        dx = back_solve(L, r)
-        turn = inverse @ (A.T @ dx - miss)
-        return dx - HA @ turn, turn
-
-    return solve
+    new[chosen] = np.select([w <= qp.lower, w >= qp.upper], [box.lower, box.upper], x + w)
+    return moved, np.clip(new, whole.lower, whole.upper), shift
 
 
 def _scatter_start(request: Request) -> tuple[Array, Array]:

@@ -48,7 +48,8 @@ def run(request: Request) -> Candidates:
                     ratio = 0.5 * np.linalg.norm(S - seen[0]) / moved
                     wanted = np.clip(wanted**0.4 * ratio**0.6, 1e-8 * unit, 1e3 * unit)
                 review, seen = n_iter + int(np.clip(n_iter // 2, 20, 200)), (S, X)
-        rho, resolvent = wanted, None
+        rho = wanted
+        del resolvent  # frees its inverse before the next is made
 
 
 def _first_rho(request: Request, unit: float) -> float:
@@ -58,24 +59,24 @@ def _first_rho(request: Request, unit: float) -> float:
     rho = unit * np.clip(0.03 * C**-0.6 if hard else 0.2 * C**-0.3, 1e-4, 1.0)
     rho *= min(1.0, 1000 / request.data.n) ** 0.7  # more rows bring nearer neighbours
     at_hand = request.data.gram.cache.get("admm", (np.inf,))[0]
-    return at_hand if 1 / 3 < at_hand / rho < 3 else rho
+    return at_hand if 1 / 5 < at_hand / rho < 5 else rho
 
 
 def _nearest(box: Box, U: Array, rho: float, offsets: Array) -> tuple[Array, Array]:
     """The B in the box that minimises ρ/2·‖centre(B) − U‖² − ⟨t, B⟩, and its row means."""
     target, T = U + box.t / rho, U.shape[1]
     offsets = offsets.copy()
-    B = np.empty_like(U)
+    B, ones = np.empty_like(U), np.ones((T, 1))  # products add up short rows faster than sum
     rows: slice | Array = slice(None)
     # The mean solves a piecewise linear equation in each row. Few rows need a second step.
     for _ in range(2 * T + 2):
         trial = target[rows] + offsets[rows]
         B[rows] = clipped = np.minimum(np.maximum(trial, box.lower[rows]), box.upper[rows])
-        miss = clipped.sum(axis=1, keepdims=True) - T * offsets[rows]
-        unsettled = np.abs(miss[:, 0]) > 1e-14 * T * np.abs(trial).max(axis=1)
+        miss = clipped @ ones - T * offsets[rows]
+        unsettled = np.abs(miss[:, 0]) > 1e-14 * (np.abs(trial) @ ones)[:, 0]
         if not unsettled.any():
             break
         rows = np.arange(len(U))[rows][unsettled]
-        at_bound = (clipped != trial)[unsettled].sum(axis=1, keepdims=True)
+        at_bound = ((clipped != trial) @ ones)[unsettled]
         offsets[rows] += miss[unsettled] / np.maximum(at_bound, 1)
     return B, offsets

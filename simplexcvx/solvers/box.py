@@ -106,16 +106,15 @@ def _entropy_prox(V: Array, step: float, upper: Array) -> tuple[Array, Array]:
 def simplex_box(formulation: str, data: Data, C: float, hull_cost: float = 0.0) -> Box:
     """The dual of SC-SVM or of an SH-SVM."""
     cost, m, free = C * data.weights[:, None], data.m, np.inf
-    own: tuple[Any, ...]
-    others: tuple[Any, ...]
-    own, others = {  # (t, lower, upper)
+    table: dict[str, Any] = {  # (t, lower, upper) for the own class, and for the others
         "sc": ((-m, 0, 0), (-m, -cost, 0)),
         "sh-full": ((-m, cost, free), (-m, 0, free)),
         # The other constraints give S ≤ 1, so the hinge is linear and its multiplier is C_i.
         "sh-reduced": ((1, cost, cost), (-m, 0, free)),
         "sh-relaxed": ((1, 0, cost), (-m, 0, 0)),
         "sh-soft": ((1, 0, cost), (-m, 0, hull_cost * cost)),
-    }[formulation]
+    }
+    own, others = table[formulation]
     t, lower, upper = (np.where(data.own, a, b).astype(float) for a, b in zip(own, others))
     E = data.codes if data.fit_intercept else np.empty((data.T, 0))
     return Box(t, lower, upper, data.T * m, E, np.zeros(E.shape[1]), np.zeros_like(t))

@@ -25,9 +25,8 @@ def run(request: Request) -> Candidates:
     F = gram.factor
     p, T = F.shape[1], request.data.T
     if box.e.size:  # the intercept is one more row of the model, left unpenalised
-        stack = sparse.hstack if sparse.issparse(F) else np.hstack
-        F = stack([F, np.ones((gram.n, 1))])
-        F = F.tocsr() if sparse.issparse(F) else F
+        parts = [F, np.ones((gram.n, 1))]
+        F = sparse.hstack(parts, format="csr") if sparse.issparse(F) else np.hstack(parts)
     ridge = (np.arange(F.shape[1]) < p) / box.scale
     sums = np.zeros((F.shape[1], T))  # with the ridge term, what FᵀB must come to
     sums[p:] = np.linalg.lstsq(box.E.T, box.e)[0] if box.e.size else 0

@@ -12,7 +12,7 @@ import numpy as np
 from . import active, pg
 from .request import Candidates, GaveUp, Request
 
-POLISH_ROUNDS = 10
+POLISH_CANDIDATES = 6
 # Each solver's names for its limits on iterations and on seconds.
 LIMITS = {
     "clarabel": ("max_iter", "time_limit"),
@@ -62,7 +62,7 @@ def run(name: str, request: Request) -> Candidates:
         # The logistic dual has no active set, but is strongly concave.
         polish = pg.steps if request.box.entropy else active.polish
         with suppress(GaveUp, np.linalg.LinAlgError):  # a tighter solve may give a better start
-            for point in islice(polish(request, points[0].B, multipliers), POLISH_ROUNDS):
+            for point in islice(polish(request, points[0].B, multipliers), POLISH_CANDIDATES):
                 yield replace(point, n_iter=n_iter, stage="polish")
     if failure:
         raise failure

@@ -44,7 +44,7 @@ FAST = {
     for solver in (
         Solver("pg", pg.run, BOX, "dual", 100_000, 200, warm=True),
         Solver("admm", admm.run, DENSE, "dual", 5_000, 30, warm=True),
-        Solver("active", active.run, DENSE + SPARSE, "dual", 300, 20, warm=True),
+        Solver("active", active.run, DENSE + SPARSE, "dual", 300, 10, warm=True),
         Solver("interior", interior.run, DENSE + SPARSE, "dual", 300, 20),
         Solver("direct", direct.run, ("ls",), "dual", None, 3),
         Solver(
@@ -80,6 +80,8 @@ def _automatic(kind: str, data: Data) -> list[str]:
     if kind == "scatter-logistic":
         return ["pg"]
     n, p = data.n, data.gram.width
+    if kind in DENSE and not data.linear and data.own.size <= 200:
+        return ["active", "admm", "interior"]  # one working set holds it all
     if data.linear and p <= max(min(n, 2000), 100):
         return ["interior", "active"]
     if data.linear and not (n <= p and memory.fits(2.4 * n * n)):
