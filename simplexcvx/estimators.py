@@ -1,0 +1,334 @@
+"""scikit-learn faces of the problems."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from . import checks, formulations
+from .coding import Array
+from .formulations import Formulation
+from .problems.ls import LSProblem
+from .problems.outcome import announce
+from .problems.scatter import ScatterProblem
+from .solution import Solution
+from .solvers.pegasos import BATCH_SIZE, Pegasos
+
+
+class _Classifier(ClassifierMixin, BaseEstimator):
+    """Validation, class weights and prediction. A subclass says how to solve."""
+
+    class_weight: Any
+    solution_: Any
+
+    def _solve(self, X: Any, y: Array, weights: Array | None) -> Solution:
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Solve the problem, and keep its certified `Solution` in ``solution_``."""
+        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64)
+        check_classification_targets(y)
+        self.solution_ = solution = self._solve(X, y, self._weights(y, sample_weight))
+        self.classes_, self.n_iter_ = solution.classes, solution.n_iter
+        self.coef_, self.intercept_ = solution.coef, solution.intercept
+        return self
+
+    def decision_function(self, X: Any) -> Array:
+        """The n×T scores. For two classes, the n scores of ``classes_[1]``."""
+        scores = self._scores(X)
+        return scores[:, 1] if len(self.classes_) == 2 else scores
+
+    def predict(self, X: Any) -> Array:
+        """The label of the highest score."""
+        best = self._scores(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def _scores(self, X: Any) -> Array:
+        X = self._new_rows(X)
+        return self.solution_.decision_function(X)
+
+    def _new_rows(self, X: Any) -> Any:
+        check_is_fitted(self, "classes_")
+        return validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
+
+    def _weights(self, y: Array, sample_weight: Any) -> Array | None:
+        if self.class_weight is None and sample_weight is None:
+            return None
+        w = checks.weights(sample_weight, len(y))
+        present = w > 0
+        classes, index = np.unique(y[present], return_inverse=True)
+        if isinstance(self.class_weight, str):
+            checks.choice("class_weight", self.class_weight, ("balanced",))
+            per_class = w.sum() / (len(classes) * np.bincount(index, w[present]))
+        else:
+            per_class = compute_class_weight(self.class_weight, classes=classes, y=y)
+        w[present] *= per_class[index]
+        return w
+
+    def _common(self, weights: Array | None) -> dict[str, Any]:
+        names = ("kernel", "gamma", "degree", "coef0", "fit_intercept")
+        return {name: getattr(self, name) for name in names} | {"sample_weight": weights}
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.pairwise = getattr(self, "kernel", None) == "precomputed"
+        return tags
+
+
+class SimplexSVC(_Classifier):
+    """SC-SVM or SH-SVM as a scikit-learn classifier.
+
+    :param formulation: ``"sc"``, ``"sh-full"``, ``"sh-reduced"``, ``"sh-relaxed"``,
+        ``"sh-soft"``, or a function ``f(X, y, **options)`` that returns a problem or a program.
+        The options are C, the kernel's arguments, `fit_intercept` and `sample_weight`.
+    :param hull_cost: ν, for ``"sh-soft"``.
+    :param class_weight: a dict, or ``"balanced"``, which counts sample weights.
+
+    The other arguments are those of `SCProblem` and `Problem.solve`.
+    """
+
+    def __init__(
+        self,
+        formulation: Formulation = "sc",
+        *,
+        C: float = 1.0,
+        hull_cost: float = 1.0,
+        kernel: Any = "rbf",
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
+        fit_intercept: bool = False,
+        class_weight: Any = None,
+        solver: str = "auto",
+        tol: float = 1e-6,
+    ):
+        self.formulation = formulation
+        self.C = C
+        self.hull_cost = hull_cost
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.fit_intercept = fit_intercept
+        self.class_weight = class_weight
+        self.solver = solver
+        self.tol = tol
+
+    def _solve(self, X: Any, y: Array, weights: Array | None) -> Solution:
+        if not callable(self.formulation):
+            checks.choice("formulation", self.formulation, formulations.SVMS)
+        built = formulations.build(
+            self.formulation, X, y, C=self.C, hull_cost=self.hull_cost, **self._common(weights)
+        )
+        return built.solve(self.solver, tol=self.tol)
+
+
+class ScatterSVC(_Classifier):
+    """The Scatter SVM as a scikit-learn classifier. See `ScatterProblem` and `SimplexSVC`."""
+
+    def __init__(
+        self,
+        *,
+        mu: float | None = None,
+        loss: Any = "hinge",
+        conjugate: Any = None,
+        kernel: Any = "rbf",
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
+        fit_intercept: bool = True,
+        class_weight: Any = None,
+        solver: str = "auto",
+        tol: float = 1e-6,
+    ):
+        self.mu = mu
+        self.loss = loss
+        self.conjugate = conjugate
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.fit_intercept = fit_intercept
+        self.class_weight = class_weight
+        self.solver = solver
+        self.tol = tol
+
+    def _solve(self, X: Any, y: Array, weights: Array | None) -> Solution:
+        problem = ScatterProblem(
+            X, y, mu=self.mu, loss=self.loss, conjugate=self.conjugate, **self._common(weights)
+        )
+        return problem.solve(self.solver, tol=self.tol)
+
+
+class _Ridge(_Classifier):
+    def predict_proba(self, X: Any) -> Array:
+        """Class probabilities by [MPRS] (7), projected onto the probability simplex."""
+        X = self._new_rows(X)
+        return self.solution_.predict_proba(X)
+
+
+class SimplexRidge(_Ridge):
+    """Simplex least squares as a scikit-learn classifier. See `LSProblem` and `SimplexSVC`."""
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        kernel: Any = "rbf",
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
+        fit_intercept: bool = False,
+        class_weight: Any = None,
+        solver: str = "auto",
+        tol: float = 1e-6,
+    ):
+        self.C = C
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.fit_intercept = fit_intercept
+        self.class_weight = class_weight
+        self.solver = solver
+        self.tol = tol
+
+    def _solve(self, X: Any, y: Array, weights: Array | None) -> Solution:
+        return LSProblem(X, y, C=self.C, **self._common(weights)).solve(self.solver, tol=self.tol)
+
+
+class SimplexRidgeCV(_Ridge):
+    """`SimplexRidge`, with the C of the least leave-one-out square loss.
+
+    After `fit`, ``C_`` is that value, and ``leave_one_out_`` holds the results for all `Cs`.
+    """
+
+    def __init__(
+        self,
+        *,
+        Cs: Any = (0.001, 0.01, 0.1, 1.0, 10.0, 100.0, 1000.0),
+        kernel: Any = "rbf",
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
+        fit_intercept: bool = False,
+        class_weight: Any = None,
+        tol: float = 1e-6,
+    ):
+        self.Cs = Cs
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.fit_intercept = fit_intercept
+        self.class_weight = class_weight
+        self.tol = tol
+
+    def _solve(self, X: Any, y: Array, weights: Array | None) -> Solution:
+        problem = LSProblem(X, y, **self._common(weights))
+        self.leave_one_out_ = results = problem.leave_one_out(self.Cs)
+        self.C_ = float(results.Cs[results.loss.argmin()])
+        return problem.path([self.C_], tol=self.tol)[0]
+
+
+class SimplexPegasos(_Classifier):
+    """Multiclass Pegasos: a linear model without an intercept, by stochastic subgradient steps.
+
+    `fit` runs its budget of epochs, and reports the gap that it reached in ``solution_.gap``
+    without a warning.
+
+    :param formulation: ``"sc"``, ``"sh-relaxed"`` or ``"ls"``.
+    :param average: predict with a weighted mean of the iterates, and not with the last one.
+    """
+
+    def __init__(
+        self,
+        formulation: str = "sc",
+        *,
+        C: float = 1.0,
+        epochs: int = 50,
+        batch_size: int = BATCH_SIZE,
+        average: bool = True,
+        class_weight: Any = None,
+        random_state: Any = None,
+    ):
+        self.formulation = formulation
+        self.C = C
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.average = average
+        self.class_weight = class_weight
+        self.random_state = random_state
+
+    def _solve(self, X: Any, y: Array, weights: Array | None) -> Solution:
+        checks.choice("formulation", self.formulation, Pegasos.LOSSES)
+        problem = formulations.build(
+            self.formulation, X, y, C=self.C, kernel="linear", sample_weight=weights
+        )
+        options = {"batch_size": self.batch_size, "average": self.average, "seed": self._seed()}
+        epochs = checks.count("epochs", self.epochs)
+        solution = formulations.solve(problem, "pegasos", max_iter=epochs, solver_options=options)
+        w = checks.weights(weights, len(y))
+        self._state = self._fresh(w[w > 0], w.sum(), solution.coef.T)
+        self._state.steps = solution.n_iter * -(-int(np.count_nonzero(w)) // self.batch_size)
+        return announce(solution, convergence=False)
+
+    def partial_fit(
+        self,
+        X: Any,
+        y: Any,
+        classes: Any = None,
+        sample_weight: Any = None,
+        *,
+        n_samples: float | None = None,
+    ) -> Self:
+        """One pass over these rows, going on from the current model.
+
+        A stream has no certificate, so ``solution_`` becomes None.
+
+        :param classes: all labels of the stream, on the first call.
+        :param n_samples: on the first call, the size (total weight) of the whole data set, which
+            gives C its meaning. It defaults to that of the first batch.
+        """
+        first = not hasattr(self, "classes_")
+        if first and classes is None:
+            raise ValueError("Pass classes, all the labels of the stream, on the first call.")
+        if isinstance(self.class_weight, str):
+            raise ValueError("class_weight='balanced' needs all rows at once: pass a dict instead.")
+        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, reset=first)
+        check_classification_targets(y)
+        known = np.unique(classes) if first else self.classes_
+        if classes is not None and not np.array_equal(np.unique(classes), known):
+            raise ValueError(f"classes must stay {known.tolist()}: call fit to start afresh.")
+        if len(known) < 2 or not np.isin(y, known).all():
+            raise ValueError(
+                f"classes is {known.tolist()} and y has {np.unique(y).tolist()}: "
+                "name every label of the stream, at least 2 classes, on the first call."
+            )
+        w = checks.weights(sample_weight, len(y))
+        w *= [(self.class_weight or {}).get(label, 1.0) for label in y.tolist()]
+        if first:
+            total = w.sum() if n_samples is None else checks.positive("n_samples", n_samples)
+            self._state = self._fresh(w, total, np.zeros((X.shape[1], len(known))))
+            self.classes_, self.n_iter_, self.intercept_ = known, 0, np.zeros(len(known))
+        order = np.random.default_rng([self._seed(), self.n_iter_]).permutation(len(y))
+        batch_size = checks.count("batch_size", self.batch_size)
+        self._state.epoch(checks.matrix(X), y[:, None] == known, w, batch_size, order)
+        self.coef_ = (self._state.mean if self.average else self._state.last).T
+        self.solution_, self.n_iter_ = None, self.n_iter_ + 1
+        return self
+
+    def _fresh(self, w: Array, total: float, coef: Array) -> Pegasos:
+        checks.choice("formulation", self.formulation, Pegasos.LOSSES)
+        return Pegasos(self.formulation, checks.positive("C", self.C) * total, w.mean(), coef, coef)
+
+    def _seed(self) -> int:
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+    def _scores(self, X: Any) -> Array:
+        return self._new_rows(X) @ self.coef_.T
