@@ -24,7 +24,10 @@ def test_soft_written_by_a_user_equals_the_built_in_one(way, kernel, solver):
         "loss": {"loss": program.slack + outside(program.scores, program.own)},
         "function": {"loss": lambda S, own: cp.pos(1 - S[own]) + outside(S, own)},
     }[way]
-    solution, best = program.extend(**extension).solve(solver), exact("sh-soft", X, y, 2, kernel=kernel)
+    solution, best = (
+        program.extend(**extension).solve(solver),
+        exact("sh-soft", X, y, 2, kernel=kernel),
+    )
     assert (solution.status, solution.lower_bound, solution.gap) == ("uncertified", -np.inf, np.inf)
     assert solution.objective == pytest.approx(best.objective, 1e-6)
     assert_allclose(solution.decision_function(NEW), best.decision_function(NEW), atol=1e-3)
@@ -46,7 +49,9 @@ def test_the_named_expressions_are_those_of_the_solution(kind, kernel):
 
 def test_extending_leaves_the_original_and_keeps_the_hull():
     program = sx.SHProblem(X, y).primal()
-    extended = program.extend(loss=-3 * program.scores[program.own]).extend(penalty=cp.norm1(program.coef) / 100)
+    extended = program.extend(loss=-3 * program.scores[program.own]).extend(
+        penalty=cp.norm1(program.coef) / 100
+    )
     assert "hull" in extended.constraints and extended.solve().scores.min() >= -0.5 - 1e-6
     assert program.solve().status == "optimal"
 

@@ -20,7 +20,9 @@ def test_optima_rise_with_the_constraints():
 def test_soft_meets_both_of_its_ends():
     X, y = blobs(40, T=4)
     for nu, end in ((0, "sh-relaxed"), (1e3, "sh-reduced")):
-        assert_allclose(exact("sh-soft", X, y, hull_cost=nu).scores, exact(end, X, y).scores, atol=1e-4)
+        assert_allclose(
+            exact("sh-soft", X, y, hull_cost=nu).scores, exact(end, X, y).scores, atol=1e-4
+        )
 
 
 @pytest.mark.parametrize("kind", HINGES)
@@ -64,16 +66,22 @@ def test_sparse_rows_equal_dense_rows(kind, kernel):
     X, y = blobs(30, p=6)
     X[X < 0] = 0
     dense, thin = (exact(kind, rows, y, kernel=kernel) for rows in (X, sparse.csc_matrix(X)))
-    assert_allclose(thin.decision_function(X), dense.decision_function(sparse.csr_array(X)), atol=1e-4)
+    assert_allclose(
+        thin.decision_function(X), dense.decision_function(sparse.csr_array(X)), atol=1e-4
+    )
 
 
-@pytest.mark.parametrize(("kind", "optimum"), [("sc", 310.59258), ("sh-reduced", 416.53808), ("sh-relaxed", 55.71154)])
+@pytest.mark.parametrize(
+    ("kind", "optimum"), [("sc", 310.59258), ("sh-reduced", 416.53808), ("sh-relaxed", 55.71154)]
+)
 def test_known_optima_on_digits(kind, optimum):
     X, y = load_digits(return_X_y=True)
     assert make(kind, X / 16, y).solve().objective == pytest.approx(optimum, 1.1e-6)
 
 
-@pytest.mark.parametrize(("kind", "accuracy"), [("sc", 0.70), ("sh-reduced", 0.62), ("sh-relaxed", 0.91)])
+@pytest.mark.parametrize(
+    ("kind", "accuracy"), [("sc", 0.70), ("sh-reduced", 0.62), ("sh-relaxed", 0.91)]
+)
 def test_the_consistent_losses_are_poor_linear_classifiers(kind, accuracy):
     X, y = load_digits(return_X_y=True)
     X = np.c_[(X - X.mean(axis=0)) / 16, np.ones(len(y))]

@@ -31,7 +31,9 @@ def test_leave_one_out_equals_real_refits(kernel, p, fit_intercept):
     assert np.isnan(results.scores[:, 0]).all()
     for k, C in enumerate(Cs):
         refits = [
-            sx.LSProblem(X, y, C=C, sample_weight=w * (np.arange(15) != i), **options).solve().scores[i]
+            sx.LSProblem(X, y, C=C, sample_weight=w * (np.arange(15) != i), **options)
+            .solve()
+            .scores[i]
             for i in range(1, 15)
         ]
         assert_allclose(results.scores[k, 1:], refits, atol=1e-8)

@@ -54,7 +54,12 @@ def test_the_optimum_is_that_of_an_independent_script(kind, fit_intercept):
 @pytest.mark.parametrize("kind", HINGES)
 @pytest.mark.parametrize(
     ("name", "step", "kernel", "C"),
-    [("iris", 1, "linear", 1e3), ("iris", 3, "rbf", 1e-3), ("wine", 1, "linear", 1), ("wine", 3, "rbf", 1e3)],
+    [
+        ("iris", 1, "linear", 1e3),
+        ("iris", 3, "rbf", 1e-3),
+        ("wine", 1, "linear", 1),
+        ("wine", 3, "rbf", 1e3),
+    ],
 )
 def test_a_sample_of_the_grid(name, step, kernel, C, kind, solver):
     problem = make(kind, *real(name, step), C, kernel=kernel)
@@ -84,7 +89,9 @@ def test_kernels_agree_with_their_precomputed_matrices(options, function, form, 
     given = make("sh-reduced", function(X, X), y, kernel="precomputed", sample_weight=w)
     given = given.solve(solver, form, tol=1e-9)
     assert named.objective == pytest.approx(given.objective, 1e-8)
-    assert_allclose(named.decision_function(new), given.decision_function(function(new, X)), atol=1e-3)
+    assert_allclose(
+        named.decision_function(new), given.decision_function(function(new, X)), atol=1e-3
+    )
     assert_allclose(given.scores, given.decision_function(function(X, X)), atol=1e-9)
 
 
@@ -99,7 +106,9 @@ def test_a_solution_holds_what_it_says(kind, solver):
     assert s.support.tolist() == np.flatnonzero(s.coef.any(axis=0)).tolist()
     slack = np.maximum(m + s.scores, 0) * ~own if kind == "sc" else np.maximum(1 - s.scores[own], 0)
     assert_allclose(s.slack, slack, atol=1e-12)
-    assert s.objective == pytest.approx(np.trace(s.coef @ K @ s.coef.T) / 3 + 2 * slack.sum(), 1e-12)
+    assert s.objective == pytest.approx(
+        np.trace(s.coef @ K @ s.coef.T) / 3 + 2 * slack.sum(), 1e-12
+    )
 
     B = {"sc": -s.alpha, "sh-relaxed": own * s.alpha.reshape(30, -1)}.get(kind, s.alpha)
     gain = 1.5 * 60 - m * B.sum() if kind == "sh-full" else B[own].sum() - m * B[~own].sum()
@@ -126,7 +135,9 @@ def test_C_is_the_only_parameter_and_a_sweep_compiles_once(kind, form):
     assert program.problem.is_dpp()
     for C in (0.3, 0.6):
         program.C.value = C
-        fresh = make(kind, X, y, C, **({"mu": C} if program._source.formulation == "scatter" else {}))
+        fresh = make(
+            kind, X, y, C, **({"mu": C} if program._source.formulation == "scatter" else {})
+        )
         assert program.solve().objective == pytest.approx(fresh.solve().objective, 1e-5)
 
 

@@ -36,7 +36,16 @@ def degenerate(case):
     }[case]
 
 
-CASES = ["duplicates", "clashing duplicates", "constant column", "zero row", "class of one", "wide", "rank one", "two rows"]
+CASES = [
+    "duplicates",
+    "clashing duplicates",
+    "constant column",
+    "zero row",
+    "class of one",
+    "wide",
+    "rank one",
+    "two rows",
+]
 
 
 @pytest.mark.parametrize(("solver", "kind"), PAIRS)
@@ -63,7 +72,12 @@ def test_every_method_agrees_with_the_reference(solver, kind, seed, T, log_C, li
 @pytest.mark.parametrize("case", CASES)
 def test_degenerate_problems_are_solved_tightly(case, kind):
     X, y = degenerate(case)
-    for kernel, fit_intercept in [("linear", False), ("linear", True), ("rbf", False), ("rbf", True)]:
+    for kernel, fit_intercept in [
+        ("linear", False),
+        ("linear", True),
+        ("rbf", False),
+        ("rbf", True),
+    ]:
         problem = make(kind, X, y, kernel=kernel, fit_intercept=fit_intercept)
         auto, slow = quietly(problem.solve, tol=1e-9), quietly(problem.solve, "clarabel")
         assert auto.gap <= 1e-9 or "collapsed" in auto.notes[0]
@@ -97,7 +111,9 @@ def test_pg_on_real_data(name, kind):
 @pytest.mark.parametrize("fit_intercept", [False, True])
 def test_working_sets_on_more_rows_than_they_hold(kind, fit_intercept):
     X, y = load_digits(return_X_y=True)
-    problem = make(kind, X[:900], y[:900], fit_intercept=fit_intercept, sample_weight=1 + y[:900] % 3)
+    problem = make(
+        kind, X[:900], y[:900], fit_intercept=fit_intercept, sample_weight=1 + y[:900] % 3
+    )
     assert_same_optimum(problem.solve(tol=1e-9), problem.solve("pg", tol=1e-4))
 
 
@@ -162,7 +178,9 @@ def test_the_linear_path_forms_no_kernel_matrix(kind, rows):
 def test_prediction_in_blocks_equals_prediction_at_once():
     X, y = blobs(90)
     solution, new = make("sc", X, y).solve(), blobs(30_000, seed=1)[0]
-    assert_allclose(solution.decision_function(new)[::997], solution.decision_function(new[::997]), atol=1e-12)
+    assert_allclose(
+        solution.decision_function(new)[::997], solution.decision_function(new[::997]), atol=1e-12
+    )
 
 
 def test_verbose_shows_the_gap(capsys):
@@ -203,7 +221,9 @@ def test_pegasos_is_seeded_and_takes_sparse_rows_and_weights():
     def run(rows, **options):
         problem = make("sc", rows, y, kernel="linear", sample_weight=w)
         with pytest.warns(sx.ConvergenceWarning):
-            return problem.solve("pegasos", max_iter=300, solver_options={"batch_size": 8} | options)
+            return problem.solve(
+                "pegasos", max_iter=300, solver_options={"batch_size": 8} | options
+            )
 
     first = run(X, seed=1)
     assert_allclose(run(sparse.csr_array(X), seed=1).coef, first.coef, atol=1e-9)

@@ -14,7 +14,10 @@ def test_the_table_of_inner_risks(T):
     p, codes = np.random.default_rng(T).dirichlet(np.ones(T)), sx.simplex_code(T)
     relaxed = np.where(p == p.min(), 1 - T, 1) @ codes * (T - 1) / T
     vertex = codes[p.argmax()], T / (T - 1) * (1 - p.max())
-    expected = {"ls": (p @ codes, 1 - np.sum((p @ codes) ** 2)), "sh-relaxed": (relaxed, T * p.min())}
+    expected = {
+        "ls": (p @ codes, 1 - np.sum((p @ codes) ** 2)),
+        "sh-relaxed": (relaxed, T * p.min()),
+    }
     for loss in ("ls", "sc", "sh-full", "sh-reduced", "sh-relaxed"):
         u, risk = expected.get(loss, vertex)
         found = theory.minimize_inner_risk(loss, p)
@@ -69,7 +72,12 @@ def test_the_comparison_inequalities_hold(loss, seed, T):
     U = (0.5 * P + 0.5 * rng.dirichlet(np.ones(T), 4)) @ sx.simplex_code(T)
     chosen = (U @ sx.simplex_code(T).T).argmax(axis=1)
     error = np.mean(P.max(axis=1) - P[range(4), chosen])
-    excess = np.mean([theory.inner_risk(loss, p, u) - theory.minimize_inner_risk(loss, p).risk for p, u in zip(P, U)])
+    excess = np.mean(
+        [
+            theory.inner_risk(loss, p, u) - theory.minimize_inner_risk(loss, p).risk
+            for p, u in zip(P, U)
+        ]
+    )
     assert error <= theory.excess_error_bound(loss, T, excess)
     if loss == "ls":
         leads = np.sort(np.diff(np.sort(P)[:, -2:]).ravel())
@@ -90,7 +98,10 @@ def test_the_bounds_have_the_papers_constants():
         (lambda: theory.excess_error_bound("sh-relaxed", 3, 0.1), "no comparison inequality"),
         (lambda: theory.minimize_inner_risk("sc", [0.5, 0.6]), "sum to 1"),
         (lambda: theory.minimize_inner_risk(lambda S, own: -S[own], [0.7, 0.3]), "unbounded"),
-        (lambda: theory.minimize_inner_risk(lambda S, own: cp.sqrt(S[own]), [0.7, 0.3]), "not convex"),
+        (
+            lambda: theory.minimize_inner_risk(lambda S, own: cp.sqrt(S[own]), [0.7, 0.3]),
+            "not convex",
+        ),
     ],
 )
 def test_bad_input(call, message):

@@ -1,0 +1,239 @@
+"""The command line's arguments and exit status. It imports nothing heavy: see `commands`."""
+
+import argparse
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from . import __version__
+
+SVMS = ["sc", "sh-full", "sh-reduced", "sh-relaxed", "sh-soft"]
+EXIT = "Exit status: 0 done, 2 bad input, 3 not certified to --tol."
+DATA = "a CSV, TSV or LIBSVM file, perhaps gzipped"
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = _parser().parse_args(argv)
+    try:
+        from . import commands
+
+        if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+            sys.stdout.reconfigure(encoding="utf-8")  # labels may be in any script
+
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: commands.say(f"warning: {message}")
+            status: int = getattr(commands, args.command)(args)
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:  # the reader, such as head, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except KeyboardInterrupt:
+        print("simplexcvx: interrupted", file=sys.stderr)
+        return 130
+    except OSError as error:
+        message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
+    except MemoryError:
+        message = "out of memory. Use fewer rows (--rows), or --kernel linear."
+    except ValueError as error:
+        message = str(error)
+    print(f"simplexcvx: error: {message}", file=sys.stderr)
+    return 2
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="simplexcvx",
+        description="Exact multiclass SVMs on the simplex code, each answer with a duality gap.",
+        epilog=f"Start with `simplexcvx compare`. {EXIT}",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"simplexcvx {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str, example: str) -> Any:
+        sub = commands.add_parser(
+            name,
+            help=purpose,
+            description=f"{purpose[0].upper()}{purpose[1:]}.",
+            epilog=f"Example: simplexcvx {name} {example}\n{EXIT}",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+        sub.add_argument("--json", action="store_true", help="print the result as JSON")
+        return sub
+
+    built_in = f"{DATA} (default: the wine data, standardised)"
+    every = [*SVMS, "ls", "scatter"]
+
+    compare = command(
+        "compare",
+        "solve each formulation by the CVXPY reference and by the fast path",
+        "train.csv --test test.csv --standardize --rows 300",
+    )
+    compare.add_argument("data", nargs="?", metavar="DATA", help=built_in)
+    compare.add_argument(
+        "--test", metavar="DATA", help="compare on this file, not the training rows"
+    )
+    compare.add_argument(
+        "--reference",
+        default="clarabel",
+        metavar="S",
+        help="the CVXPY solver: clarabel (default), osqp, ecos, ...",
+    )
+    _add_formulations(compare, every, SVMS[:4])
+    _add_model(compare, single=True)
+
+    fit = command("fit", "train a model and save it", "train.csv -o model.sx --standardize -C 10")
+    fit.add_argument("data", metavar="DATA", help=DATA)
+    fit.add_argument("-o", "--output", required=True, metavar="MODEL", help="the file to write")
+    fit.add_argument(
+        "--formulation",
+        choices=every,
+        default="sc",
+        metavar="F",
+        help=f"{', '.join(every)} (default: sc)",
+    )
+    _add_model(fit, single=True)
+
+    predict = command("predict", "print one predicted label per line", "model.sx new.csv")
+    predict.add_argument("model", metavar="MODEL", help="a file from `simplexcvx fit` or sx.save")
+    predict.add_argument("data", metavar="DATA", help=f"{DATA}, with or without its labels")
+    predict.add_argument(
+        "-o", "--output", metavar="CSV", help="write a CSV file for a spreadsheet instead"
+    )
+
+    study = command(
+        "study",
+        "measure what relaxing SH-SVM costs, by nested cross-validation",
+        "glass.csv --standardize --jobs 2",
+    )
+    study.add_argument("data", nargs="?", metavar="DATA", help=built_in)
+    study.add_argument(
+        "-o",
+        "--output",
+        metavar="FILE",
+        help="also write FILE: .json for everything, .csv for the table over C",
+    )
+    _add_formulations(study, [*SVMS, "ls"], ["sh-relaxed", "sh-reduced", "sh-full"])
+    _add_model(study, single=False)
+    add = study.add_argument_group("cross-validation").add_argument
+    add("--folds", type=int, default=5, metavar="N", help="outer folds (default: 5)")
+    add("--repeats", type=int, default=3, metavar="N", help="repeats of them (default: 3)")
+    add("--inner-folds", type=int, default=3, metavar="N", help="folds that choose C (default: 3)")
+    add(
+        "--scoring",
+        choices=["accuracy", "balanced_accuracy"],
+        default="accuracy",
+        help="chooses C and draws the conclusions (default: accuracy)",
+    )
+    add("--jobs", type=int, metavar="N", help="processes; -1 for all cores (default: 1)")
+
+    for sub in (compare, fit, predict, study):
+        _add_data(sub, training=sub is not predict)
+    return parser
+
+
+def _add_formulations(parser: Any, choices: list[str], default: list[str]) -> None:
+    parser.add_argument(
+        "--formulation",
+        nargs="+",
+        choices=choices,
+        default=default,
+        metavar="F",
+        help=f"any of {', '.join(choices)} (default: {' '.join(default)})",
+    )
+
+
+def _gamma(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text
+
+
+def _add_model(parser: Any, *, single: bool) -> None:
+    add = parser.add_argument_group("model").add_argument
+    if single:
+        add("-C", type=float, help="the weight of the loss (default: 1)")
+        add("--hull-cost", type=float, metavar="NU", help="for sh-soft (default: 1)")
+        add("--mu", type=float, help="for scatter, in place of C (default: from the class sizes)")
+        add(
+            "--loss",
+            choices=["hinge", "squared_hinge", "logistic"],
+            help="for scatter (default: hinge)",
+        )
+    else:
+        add("-C", type=float, nargs="+", help="the grid of C (default: 0.01 0.1 1 10 100)")
+        add("--hull-cost", type=float, nargs="+", metavar="NU", help="for sh-soft (default: 1)")
+    add("--kernel", choices=["rbf", "linear", "poly"], default="rbf", help="(default: rbf)")
+    add("--gamma", type=_gamma, default="scale", help="a number, scale (default) or auto")
+    add("--degree", type=int, default=3, help="for poly (default: 3)")
+    add("--coef0", type=float, default=0.0, help="for poly (default: 0)")
+    add(
+        "--intercept",
+        action=argparse.BooleanOptionalAction,
+        help="fit an intercept (default: for scatter alone)",
+    )
+    add(
+        "--standardize",
+        action="store_true",
+        help="scale each feature to mean 0 and variance 1; a model keeps the scaling",
+    )
+    add = parser.add_argument_group("solving").add_argument
+    add(
+        "--solver",
+        default="auto",
+        metavar="S",
+        help="auto (default), pg, admm, active, interior, direct, pegasos, clarabel, osqp, ecos",
+    )
+    add("--tol", type=float, default=1e-6, help="the relative duality gap to reach (default: 1e-6)")
+    if single:
+        add("--max-iter", type=int, metavar="N", help="stop each solve after N iterations")
+        add("--time-limit", type=float, metavar="SECONDS", help="stop each solve after this time")
+
+
+def _add_data(parser: Any, *, training: bool) -> None:
+    add = parser.add_argument_group("data").add_argument
+    where = "the last" if training else "as in training"
+    add(
+        "--label",
+        metavar="COLUMN",
+        help=f"the label's column: a name, a number from 1, first or last (default: {where})",
+    )
+    add(
+        "--ignore",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="leave a column out; may be repeated",
+    )
+    add(
+        "--header",
+        choices=["yes", "no"],
+        help="whether the first row holds names (default: detect)",
+    )
+    add(
+        "--decimal",
+        choices=[".", ","],
+        metavar="MARK",
+        help="the decimal mark, . or , (default: detect)",
+    )
+    add(
+        "--index-base",
+        type=int,
+        choices=[0, 1],
+        help="a LIBSVM file's first index (default: the model's; else 0 if index 0 occurs)",
+    )
+    if training:
+        add("--rows", type=int, metavar="N", help="train on a stratified sample of N rows")
+        add(
+            "--seed",
+            type=int,
+            default=0,
+            metavar="N",
+            help="for that sample, and for folds (default: 0)",
+        )

@@ -1,0 +1,194 @@
+"""What each command does. Results go to standard output, and messages to standard error."""
+
+import sys
+from argparse import Namespace
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from sklearn.datasets import load_wine
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils import resample
+
+from . import checks, formulations, memory
+from .comparison import solutions
+from .comparison import study as studies
+from .comparison.report import table
+from .files import dataset, model
+from .files.dataset import Dataset
+from .files.output import json_text, writable, write_csv
+from .solution import Inputs, Solution
+from .solvers.table import choose
+
+
+def say(message: str) -> None:
+    print(f"simplexcvx: {message}", file=sys.stderr)
+
+
+def compare(args: Namespace) -> int:
+    data = _scaled(_training(args), args)
+    test = _read(args.test, args, data.inputs) if args.test else None
+    X, y = (test.X, test.y) if test else (None, data.y)
+    problems = [_problem(name, data, args, args.formulation) for name in args.formulation]
+    for problem in problems:  # refuse now what would be refused later
+        for solver in (args.reference, args.solver):
+            try:
+                choose(solver.lower(), problem._kind, problem._data)
+            except ValueError as error:
+                if not str(error).startswith("Too large"):
+                    raise
+                raise ValueError(f"{error} Here: pass --rows 300, or use `fit`.") from None
+    records, notes = [], []
+    for problem in problems:
+        pair = [_solve(problem, solver, data, args) for solver in (args.reference, args.solver)]
+        records += solutions.compare(*pair, X=X, y=_like(y, data.y)).to_records()
+        notes += [f"{problem.formulation}: {note}" for each in pair for note in each.notes]
+    for note in dict.fromkeys(notes):
+        say(f"warning: {note}")
+    print(json_text(records) if args.json else solutions.Comparison(records))
+    return 0 if all(record["status"] == "optimal" for record in records) else 3
+
+
+def fit(args: Namespace) -> int:
+    target = _output(args.output, args.data)
+    data = _scaled(_training(args), args)
+    problem = _problem(args.formulation, data, args, [args.formulation])
+    solution = _solve(problem, args.solver, data, args)
+    for note in solution.notes:
+        say(f"warning: {note}")
+    written = args.output
+    if solution.status != "optimal" and target.exists():
+        written += ".inaccurate"
+        say(f"{args.output} is left as it was; the uncertified model is in {written}.")
+    model.save(solution, written)
+    (record,) = solutions.compare(solution, y=data.y).to_records()
+    record = solutions.summary(solution) | {
+        "training_accuracy": record["accuracy"],
+        "rows": len(solution.scores),
+        "features": data.inputs.n_features,
+        "classes": solution.classes.tolist(),
+        "model": written,
+    }
+    printed = "formulation solver status objective gap training_accuracy rows features seconds"
+    print(json_text(record) if args.json else table([record], printed.split()))
+    return 0 if solution.status == "optimal" else 3
+
+
+def predict(args: Namespace) -> int:
+    if args.output:
+        _output(args.output, args.data, args.model)
+    solution = model.load(args.model)
+    labels = solution.predict(_read(args.data, args, solution._inputs, labelled=False).X).tolist()
+    if args.output:
+        write_csv(args.output, [{"label": label} for label in labels])
+    if args.json:
+        print(json_text(labels))
+    elif not args.output:
+        print(*labels, sep="\n")
+    return 0
+
+
+def study(args: Namespace) -> int:
+    suffix = _output(args.output, args.data).suffix.lower() if args.output else None
+    if suffix not in (None, ".csv", ".json"):
+        raise ValueError(f"Cannot tell the format of {args.output}: end it in .csv or .json.")
+    _refuse_unused(args, args.formulation)
+    data = _training(args)
+    grids = {"Cs": args.C, "hull_costs": args.hull_cost}
+    shared = "standardize folds repeats inner_folds scoring seed solver tol"
+    result = studies.study(
+        data.X,
+        data.y,
+        formulations=args.formulation,
+        n_jobs=args.jobs,
+        verbose=sys.stderr.isatty(),
+        **_model_arguments(args),
+        **{name: values for name, values in grids.items() if values},
+        **{name: getattr(args, name) for name in shared.split()},
+    )
+    print(result.to_json() if args.json else result)
+    if suffix:
+        (result.to_csv if suffix == ".csv" else result.to_json)(args.output)
+    short = any(row["status"] != "optimal" for row in result.to_records("fits"))
+    short |= any(row["not_optimal"] for row in result.to_records("folds"))
+    return 3 if short or result.to_records("failures") else 0
+
+
+def _output(path: str, *inputs: str | None) -> Path:
+    target = writable(path)
+    if any(each and Path(each).resolve() == target for each in inputs):
+        raise ValueError(f"-o {path} would overwrite an input: name another file.")
+    return target
+
+
+def _read(path: str, args: Namespace, known: Inputs | None, *, labelled: bool = True) -> Dataset:
+    header = None if args.header is None else args.header == "yes"
+    form = dataset.Format(args.label, args.ignore, header, args.decimal, args.index_base)
+    data = dataset.read(path, form, known, labelled=labelled)
+    for note in data.notes:
+        say(note)
+    return data
+
+
+def _training(args: Namespace) -> Dataset:
+    if args.data is None:
+        args.standardize = True
+        X, y = load_wine(return_X_y=True)
+        data = Dataset(X, y, Inputs(X.shape[1]), [])
+    else:
+        data = _read(args.data, args, None)
+    if args.rows is not None and checks.count("--rows", args.rows, 2) < data.X.shape[0]:
+        X, y = resample(
+            data.X,
+            data.y,
+            n_samples=args.rows,
+            replace=False,
+            stratify=data.y,
+            random_state=args.seed,
+        )
+        data = replace(data, X=X, y=y)
+    return data
+
+
+def _scaled(data: Dataset, args: Namespace) -> Dataset:
+    """The data, standardised if asked, with inputs that do the same to new rows."""
+    if not args.standardize:
+        return data
+    n, p = data.X.shape
+    memory.require(4.0 * n * p, "the standardised features", "Leave out --standardize.")
+    scaler = StandardScaler().fit(checks.dense(data.X))
+    inputs = replace(data.inputs, mean=scaler.mean_, scale=scaler.scale_)
+    return replace(data, X=inputs.scaled(data.X), inputs=inputs)
+
+
+def _like(labels: Any, training: Any) -> Any:
+    """A test file may lack the labels that made the training file's labels text."""
+    return labels.astype(str) if training.dtype.kind == "U" else labels
+
+
+def _model_arguments(args: Namespace) -> dict[str, Any]:
+    arguments = {name: getattr(args, name) for name in ("kernel", "gamma", "degree", "coef0")}
+    return arguments | ({} if args.intercept is None else {"fit_intercept": args.intercept})
+
+
+def _refuse_unused(args: Namespace, names: list[str]) -> None:
+    for flag, owner in (("--hull-cost", "sh-soft"), ("--mu", "scatter"), ("--loss", "scatter")):
+        if getattr(args, flag[2:].replace("-", "_"), None) is not None and owner not in names:
+            raise ValueError(f"{flag} is for --formulation {owner}: add that, or drop {flag}.")
+    if args.C is not None and set(names) == {"scatter"}:
+        raise ValueError("The Scatter SVM has no C: pass --mu.")
+
+
+def _problem(name: str, data: Dataset, args: Namespace, names: list[str]) -> Any:
+    _refuse_unused(args, names)
+    own = {"mu": args.mu, "loss": args.loss} if name == "scatter" else {"C": args.C}
+    given = {key: value for key, value in own.items() if value is not None}
+    return formulations.build(
+        name, data.X, data.y, hull_cost=args.hull_cost, **given, **_model_arguments(args)
+    )
+
+
+def _solve(problem: Any, solver: str, data: Dataset, args: Namespace) -> Solution:
+    limits = {"tol": args.tol, "max_iter": args.max_iter, "time_limit": args.time_limit}
+    solution = formulations.solve(problem, solver, verbose=sys.stderr.isatty(), **limits)
+    return replace(solution, _inputs=data.inputs)

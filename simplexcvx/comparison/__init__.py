@@ -1,0 +1,1 @@
+"""Solutions, or formulations, side by side."""

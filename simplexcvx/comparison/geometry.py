@@ -1,0 +1,51 @@
+"""What fitted models look like on their training rows: the hull, the support, the distances."""
+
+import numpy as np
+
+from ..coding import centre
+from ..solution import Solution
+from .report import Record
+
+ON_THE_HULL = 1e-4  # in units of a score
+
+
+def describe(solution: Solution) -> Record:
+    """The codes have unit norm, so −m − S is how far f(x) lies beyond a face of the hull."""
+    beyond = -1 / (len(solution.classes) - 1) - solution.scores
+    constrained = solution.formulation in ("sh-full", "sh-reduced", "sh-soft")
+    support = None
+    if solution.status != "uncertified":
+        alpha = solution.alpha
+        size = (
+            np.abs(alpha if alpha.ndim == 1 else centre(alpha)).reshape(len(alpha), -1).max(axis=1)
+        )
+        support = int((size > 1e-6 * size.max()).sum())
+    return {
+        "outside_hull": int((beyond.max(axis=1) > ON_THE_HULL).sum()),
+        "furthest": float(max(beyond.max(), 0)),
+        "active": int((np.abs(beyond) <= ON_THE_HULL).sum()) if constrained else None,
+        "support": support,
+    }
+
+
+def contrast(a: Solution, b: Solution) -> Record:
+    rows = np.flatnonzero(a.scores.argmax(axis=1) != b.scores.argmax(axis=1))
+    overlap = max(a.lower_bound, b.lower_bound) <= min(a.objective, b.objective)
+    nested = {a.formulation, b.formulation} == {"sh-reduced", "sh-full"}
+    return {
+        "distance": _distance(a, b),
+        "disagree": len(rows),
+        "disagreeing_rows": rows.tolist(),
+        # One feasible set holds the other, so equal optima mean the same f.
+        "coincide": overlap if nested and a.status == b.status == "optimal" else None,
+    }
+
+
+def _distance(a: Solution, b: Solution) -> float | None:
+    """‖f_a − f_b‖ in the kernel's norm, if the two have the same kernel."""
+    if vars(a._kernel) != vars(b._kernel) or a.coef.shape != b.coef.shape:
+        return None
+    coef, T = a.coef - b.coef, len(a.classes)
+    values = (a.scores - a.intercept) - (b.scores - b.intercept)
+    squared = np.vdot(coef, coef if a._kernel.name == "linear" else values.T)
+    return float(np.sqrt(max(squared, 0) * (T - 1) / T))

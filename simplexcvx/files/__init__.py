@@ -1,0 +1,1 @@
+"""Data files in; model files and results in and out."""

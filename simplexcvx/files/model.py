@@ -1,0 +1,183 @@
+"""Model files: an uncompressed zip of `model.json` and NumPy arrays. Nothing is pickled."""
+
+import json
+import math
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ..certificate import Step
+from ..coding import Array
+from ..kernels import NAMES, Kernel
+from ..solution import Inputs, LSSolution, ScatterSolution, Solution
+from .output import PathLike, atomically
+
+FORMAT, VERSION = "simplexcvx-model", 1
+# Version 1 is these names. A change to them needs a new version, and a migration in `load`.
+_SCALARS = {
+    "formulation": str,
+    "C": float,
+    "fit_intercept": bool,
+    "status": str,
+    "objective": float,
+    "lower_bound": float,
+    "gap": float,
+    "solver": str,
+    "n_iter": int,
+    "seconds": float,
+}
+_ARRAYS = ("scores", "coef", "intercept", "alpha", "slack", "support")
+_INPUTS = ("n_features", "names", "zero_based", "label", "label_index")
+
+
+def save(solution: Solution, path: PathLike) -> None:
+    """Write a solution, with its certificate. An earlier file is replaced only on success."""
+    if not isinstance(solution, Solution):
+        raise ValueError(
+            f"save takes a Solution, not {type(solution).__name__}. An estimator has one in "
+            "solution_."
+        )
+    kernel, inputs, basis = solution._kernel, solution._inputs, solution._basis
+    if kernel.name == "callable":
+        raise ValueError(
+            "A model file cannot hold a callable kernel. Train with kernel='precomputed', or "
+            "pickle the solution."
+        )
+    meta = {name: getattr(solution, name) for name in (*_SCALARS, "form", "notes", "history")}
+    meta["kernel"] = {name: getattr(kernel, name) for name in ("name", "gamma", "degree", "coef0")}
+    meta["inputs"] = {name: getattr(inputs, name) for name in _INPUTS}
+    arrays = {name: getattr(solution, name) for name in _ARRAYS}
+    arrays |= {"mean": inputs.mean, "scale": inputs.scale}
+    if solution.classes.dtype.kind in "OT":
+        meta["classes"] = _plain_labels(solution.classes)
+    else:
+        arrays["classes"] = solution.classes
+    if sparse.issparse(basis):
+        arrays |= {f"basis_{part}": getattr(basis, part) for part in ("data", "indices", "indptr")}
+    else:
+        arrays["basis"] = basis
+    if isinstance(solution, ScatterSolution):
+        meta["rho"], arrays["prototypes"] = solution.rho, solution.prototypes
+
+    with atomically(path) as file, zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(
+            "model.json", json.dumps({"format": FORMAT, "version": VERSION} | _finite(meta))
+        )
+        for name, array in arrays.items():
+            if array is not None:
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    np.lib.format.write_array(member, array, version=(2, 0), allow_pickle=False)
+
+
+def load(path: PathLike) -> Solution:
+    """Read a file that `save` or ``simplexcvx fit`` wrote. Its certificate is read, not checked."""
+    with open(path, "rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                size = Path(path).stat().st_size
+                members = archive.infolist()
+                if sum(m.file_size for m in members) > size or any(
+                    m.compress_type for m in members
+                ):
+                    raise ValueError(
+                        "it is compressed, or claims more than the limit of its own size"
+                    )
+                meta = json.loads(archive.read("model.json"))
+                if meta["format"] != FORMAT:
+                    raise ValueError(f"its format is {meta['format']!r}")
+                if meta["version"] <= VERSION:
+                    arrays = {
+                        member.filename.removesuffix(".npy"): _read_array(archive, member)
+                        for member in members
+                        if member.filename != "model.json"
+                    }
+                    return _assemble(meta, arrays)
+        except Exception as error:  # a foreign file can fail in any way
+            reason = f"it lacks {error}" if isinstance(error, KeyError) else error
+            raise ValueError(
+                f"{path} is not a simplexcvx model file, or is truncated or damaged ({reason}). "
+                "Copy it again, or fit the model anew."
+            ) from error
+    raise ValueError(
+        f"{path} has format version {meta['version']}, which is newer than this release reads "
+        f"({VERSION}). Upgrade simplexcvx."
+    )
+
+
+def _finite(value: Any) -> Any:
+    """JSON has no infinity, so it is written as the text that float() reads back."""
+    if isinstance(value, dict):
+        return {key: _finite(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(entry) for entry in value]
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _plain_labels(classes: Array) -> list[Any]:
+    labels = [label.item() if isinstance(label, np.generic) else label for label in classes]
+    if odd := [label for label in labels if type(label) not in (str, int, float, bool)]:
+        raise ValueError(
+            f"A model file cannot hold labels of type {type(odd[0]).__name__}: "
+            "train on text or numbers."
+        )
+    return labels
+
+
+def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Array:
+    with archive.open(member) as file:
+        np.lib.format.read_magic(file)
+        shape, _, dtype = np.lib.format.read_array_header_2_0(file)
+        if math.prod(shape) * max(dtype.itemsize, 1) > member.file_size:
+            raise ValueError(
+                f"{member.filename} claims the shape {shape}, beyond the limit of the "
+                f"{member.file_size} bytes that it has"
+            )
+        file.seek(0)
+        return np.lib.format.read_array(file, allow_pickle=False)
+
+
+def _assemble(meta: dict[str, Any], arrays: dict[str, Array]) -> Solution:
+    kernel, given = Kernel(**meta["kernel"]), meta["inputs"]
+    names = None if given["names"] is None else tuple(given["names"])
+    inputs = Inputs(**given | {"names": names}, mean=arrays.get("mean"), scale=arrays.get("scale"))
+    classes = np.array(meta["classes"], dtype=object) if "classes" in meta else arrays["classes"]
+    T, n, p, support = len(classes), len(arrays["scores"]), inputs.n_features, arrays["support"]
+    width = p if kernel.name == "linear" else n
+    basis = arrays.get("basis")
+    if "basis_data" in arrays:
+        csr = tuple(arrays[f"basis_{part}"] for part in ("data", "indices", "indptr"))
+        basis = sparse.csr_array(csr, shape=(len(support), p))
+        basis.check_format()
+
+    shapes = {"scores": (n, T), "coef": (T, width), "intercept": (T,)}
+    if "mean" in arrays or "scale" in arrays:
+        shapes |= {"mean": (p,), "scale": (p,)}
+    for name, shape in shapes.items():
+        if arrays[name].shape != shape or not np.isfinite(arrays[name]).all():
+            raise ValueError(f"{name} is not a finite array of shape {shape}")
+    if (
+        kernel.name not in NAMES
+        or support.dtype.kind != "i"
+        or ((support < 0) | (support >= n)).any()
+    ):
+        raise ValueError("its kernel or support is invalid")
+    if kernel.name in ("rbf", "poly") and getattr(basis, "shape", None) != (len(support), p):
+        raise ValueError("its support rows do not match its coefficients")
+
+    parts: dict[str, Any] = {name: kind(meta[name]) for name, kind in _SCALARS.items()}
+    parts |= {name: arrays[name] for name in _ARRAYS}
+    parts |= {
+        "classes": classes,
+        "form": meta["form"],
+        "notes": tuple(meta["notes"]),
+        "history": tuple(Step(stage, i, *map(float, rest)) for stage, i, *rest in meta["history"]),
+        "_kernel": kernel,
+        "_basis": basis,
+        "_inputs": inputs,
+    }
+    if meta["formulation"] == "scatter":
+        return ScatterSolution(rho=float(meta["rho"]), prototypes=arrays["prototypes"], **parts)
+    return (LSSolution if meta["formulation"] == "ls" else Solution)(**parts)

@@ -1,0 +1,74 @@
+"""Writing files whole or not at all, and text that other programs read as it was meant."""
+
+import csv
+import io
+import json
+import math
+import os
+import re
+import shutil
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+PathLike = str | os.PathLike[str]
+
+# A spreadsheet turns these into formulas, numbers, dates or truth values.
+_NOT_TEXT = re.compile(
+    r"[\W\d]|(true|false)$|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[ /-]?\d", re.I
+)
+
+
+def writable(path: PathLike) -> Path:
+    target = Path(path).resolve()
+    if not target.parent.is_dir():
+        raise ValueError(f"Cannot write {path}: its folder does not exist. Create it first.")
+    if target.exists() and not target.is_file():
+        raise ValueError(f"Cannot write {path}: it is a folder or a device. Name a file.")
+    return target
+
+
+@contextmanager
+def atomically(path: PathLike) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` only once it is complete."""
+    target = writable(path)
+    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        with draft.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        os.replace(draft, target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_csv(path: PathLike, records: Sequence[dict[str, Any]]) -> None:
+    """Text that a spreadsheet would convert gets a leading apostrophe."""
+
+    def cell(value: Any) -> Any:
+        return f"'{value}" if isinstance(value, str) and _NOT_TEXT.match(value) else value
+
+    names = list(dict.fromkeys(name for record in records for name in record))
+    text = io.StringIO()
+    csv.writer(text).writerows([names, *([cell(r.get(name)) for name in names] for r in records)])
+    with atomically(path) as file:
+        # Excel reads UTF-8 only after a byte-order mark, which plain ASCII does not need.
+        file.write(text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig"))
+
+
+def json_text(value: Any) -> str:
+    """Strict JSON: infinity and NaN become null."""
+
+    def plain(item: Any) -> Any:
+        if isinstance(item, dict):
+            return {key: plain(entry) for key, entry in item.items()}
+        if isinstance(item, list | tuple):
+            return [plain(entry) for entry in item]
+        return None if isinstance(item, float) and not math.isfinite(item) else item
+
+    return json.dumps(plain(value), indent=2, allow_nan=False, default=str)

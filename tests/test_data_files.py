@@ -1,0 +1,128 @@
+import gzip
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from simplexcvx.checks import dense
+from simplexcvx.files.dataset import Format, read
+
+CLEAN = "a,b,kind\n1.5,2,NA\n-3.25,4,é x\n5e-1,6,NA\n"
+X, LABELS = [[1.5, 2], [-3.25, 4], [0.5, 6]], ["NA", "é x", "NA"]
+FIRST = "kind,a,b\nNA,1.5,2\né x,-3.25,4\nNA,.5,6\n"
+
+
+@pytest.fixture
+def parse(tmp_path):
+    def parse(content, model=None, **form):
+        (tmp_path / "f").write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read(str(tmp_path / "f"), Format(**form), model, labelled=model is None)
+
+    return parse
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        gzip.compress(CLEAN.encode(), mtime=0),
+        *(CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-be", "cp1252")),
+        *(CLEAN.replace(",", separator) for separator in ("\t", ";", "|", " , ")),
+        *(CLEAN.replace("\n", ending) for ending in ("\r\n", "\r", "\n\n", "\n,,\n", ",,\n")),
+        CLEAN.replace(",", ";").replace(".", ","),
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        CLEAN.split("\n", 1)[1],
+        CLEAN.replace("-3", "−3"),
+        "Trees of 2024\n\n" + CLEAN,
+        "Trees,,\nExported,today,\n,,\n" + CLEAN,
+        "# a, b and the kind, by tree\n" + CLEAN,
+        '"a","b","kind"\n"1,5","2","NA"\n"-3,25","4","é x"\n"0,5","6","NA"',
+        ",a,b,kind\n0,1.5,2,NA\n1,-3.25,4,é x\n2,.5,6,NA\n",
+        "400,410,class\n" + CLEAN.split("\n", 1)[1],
+    ],
+)
+def test_a_file_as_people_save_it(content, parse):
+    data = parse(content)
+    assert_array_equal(data.X, X)
+    assert data.y.tolist() == LABELS
+
+
+@pytest.mark.parametrize("label", ["kind", "first", "1"])
+def test_a_label_that_is_first(label, parse):
+    data = parse(FIRST, label=label)
+    assert_array_equal(data.X, X)
+    assert_array_equal(parse("NA,1,2\n", data.inputs).X, [[1, 2]])
+
+
+def test_labels_are_integers_only_if_plainly_so(parse):
+    assert parse("1,10\n2,+9\n3,10.0\n").y.tolist() == [10, 9, 10]
+    assert parse("1,01\n2,1\n").y.tolist() == ["01", "1"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "empty"),
+        ("a,b,kind\n", "no rows"),
+        (CLEAN.replace("4", ""), r"line 3, column 2 \('b'\): the value is missing"),
+        (CLEAN.replace("1.5,2", "?,?"), r"line 2, column 1 \('a'\): '\?' is not"),
+        (CLEAN.replace("6", "nan"), "line 4, column 2"),
+        (CLEAN.replace("6", "1e999"), "line 4, column 2"),
+        (CLEAN.replace("6,NA", "6,"), "line 4, column 3.*label is missing"),
+        (CLEAN + "1,2\n", "line 5 has 2 columns"),
+        (CLEAN.replace("2,NA", "2,NA,7"), "line 2 has 4 columns"),
+        (CLEAN.replace("6", '"6,5"'), "line 4, column 2.*one mark"),
+        (CLEAN.replace("a,b", "a,a"), "no name of its own"),
+        ("a;kind\n1,234;x\n12;y\n", "decimals or thousands.*--decimal"),
+        ("a,b,c,kind\n1,1,2,3,x\n2,4,5,6,y\n", "line 1 has 4 columns"),
+        (FIRST, "column 1.*--label"),
+        ("label,a,b\n1,2,3\n2,3,4\n", "looks like it"),
+        ("".join(f"{i % 3},id{i}\n" for i in range(30)), "an ID"),
+        ("".join(f"{i},{i % 15}.5\n" for i in range(90)), "continuous"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "gzip file is damaged"),
+        (b"PK\x03\x04abc", "workbook"),
+        ("1 1:1\n2 1000000000000:1\n", "line 2, column 2: index 1000000000000 is above the limit"),
+        ("1 1:1\n\n2 1:1 9000000:1\n", "line 3, column 3: index 9000000 is above the limit"),
+        ("1 1:1\n2 3:1 2:1\n", "line 2, column 3.*rising"),
+        ("1 1:1\n2 1:x\n", "line 2, column 2"),
+        ("1 1:1\n2 1:nan\n", "line 2, column 2.*not finite"),
+        ("1 1:1\nx 1:2\n", "line 2, column 1.*numeric label"),
+        ("1:1 2:2\n", "label is missing"),
+    ],
+)
+def test_a_bad_file_names_its_cause(content, message, parse):
+    with pytest.raises(ValueError, match=message):
+        parse(content)
+
+
+def test_what_the_user_says_wins(parse):
+    assert_array_equal(parse("a;kind\n1,234;x\n12;y\n", decimal=",").X, [[1.234], [12]])
+    assert parse("1,2,3\n4,5,6\n7,8,9\n", header=True).inputs.names == ("1", "2")
+    assert_array_equal(parse(CLEAN, ignore=["a"]).X, [[2], [4], [6]])
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["a,b\n7,8\n", "b,a\n8,7\n", "note,b,kind,a\nhello,8,,7\n", "7,8\n", "7,8,NA\n", "1:7 2:8\n"],
+)
+def test_new_rows_are_matched_to_the_model(content, parse):
+    assert_array_equal(parse(content, parse(CLEAN).inputs).X, [[7, 8]])
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [("a,c\n7,8\n", r"lacks.*\['b'\]"), ("1,2,3,4\n", "needs its 2"), ("1 1:7\n", "--index-base")],
+)
+def test_new_rows_that_do_not_match(content, message, parse):
+    with pytest.raises(ValueError, match=message):
+        parse(content, parse(CLEAN).inputs)
+
+
+def test_the_first_libsvm_index_is_never_guessed_again(parse):
+    zero, one = parse("1 0:1 2:5\n").inputs, parse("+1 1:1 3:5 # note\n-1 2:1\n").inputs
+    assert_array_equal(dense(parse("2 1:3\n", zero).X), [[0, 3, 0]])
+    assert_array_equal(dense(parse("2 1:3\n", one).X), np.array([[3, 0, 0]]))
+    with pytest.raises(ValueError, match="index 0 is below 1"):
+        parse("2 0:3\n", one)
+    with pytest.raises(ValueError, match="beyond the 3 features"):
+        parse("2 3:3\n", zero)
