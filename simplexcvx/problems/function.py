@@ -1,19 +1,19 @@
 """The unknown f in CVXPY, as the primal and the dual programs see it.
 
-With K = F Fᵀ, f is a matrix W with f(x_i) = (F W)_i and ‖f‖ = ‖W‖. The product with F stands
-apart from the product with the codes, so F enters a program T−1 times and not T(T−1) times.
+f is kept per class, as the T functions ⟨c_y, f⟩, which sum to 0; then ‖f‖² is (T−1)/T times the
+sum of their squared norms. With K = F Fᵀ, each class brings one copy of F, and the classes are
+tied only by that sum, so a solver can factor T small systems in place of one of size nT.
 """
 
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
-from scipy import sparse
+from scipy import fft, sparse
 
-from .. import checks
-from ..coding import Array
+from ..checks import Matrix
+from ..coding import Array, centre
 from ..data import Data
-from ..gram import KernelGram
 from ..solvers.table import require_program_size
 
 
@@ -22,57 +22,69 @@ def _factor(data: Data) -> Any:
     return sparse.csr_array(data.gram.factor)
 
 
-class PrimalFunction:
-    """f and its intercept as variables. `stretch` scales the scores against ‖f‖."""
+def _mixing(data: Data) -> Any:
+    """An orthogonal matrix that changes no solution, only the order in which a solver eliminates.
 
-    def __init__(self, data: Data, stretch: float = 1.0):
-        F = _factor(data)
-        self._data, self._to_classes = data, stretch * data.codes.T
-        self.W = cp.Variable((F.shape[1], data.T - 1), name="W")
-        values = cp.Variable((data.n, data.T - 1), name="f")
-        b = (1, data.T - 1)
-        self._b = cp.Variable(b, name="b") if data.fit_intercept else cp.Constant(np.zeros(b))
-        self.constraints = {"representer": values == F @ self.W}
-        self.embedding = values + np.ones((data.n, 1)) @ self._b
-        self.scores = self.embedding @ self._to_classes
-        self.own_scores = self.scores[data.own]
-        self.squared_norm = cp.sum_squares(self.W)
-        self.intercept = (self._b @ self._to_classes)[0]
+    Solvers eliminate the sparsest equations first. Left plain, the ties between the classes would
+    go first and fill everything in. Mixed, they go last, and each class is factored by itself.
+    """
+    rank = data.gram.factor.shape[1]
+    if data.linear or data.T < 4:  # little to fill in
+        return sparse.eye_array(rank, format="csr")
+    groups = np.array_split(np.arange(rank), data.T // 2)
+    blocks = [fft.dct(np.eye(len(group)), norm="ortho") for group in groups if len(group)]
+    return sparse.block_diag(blocks, format="csr")
+
+
+class PrimalFunction:
+    """f and its intercept as variables. `scale` is T/(T−1), or 1 for Scatter's norm."""
+
+    def __init__(self, data: Data, scale: float):
+        F, self._data = _factor(data), data
+        self._W = W = cp.Variable((F.shape[1], data.T), name="W")
+        self.scores = cp.Variable((data.n, data.T), name="scores")
+        self.squared_norm = cp.sum_squares(W) / scale
+        self.constraints = {"centred": _mixing(data) @ cp.sum(W, axis=1) == 0}
+        self.intercept = cp.Constant(np.zeros(data.T))
+        if data.fit_intercept:
+            self.intercept = data.codes @ cp.Variable(data.T - 1, name="b")
+        self.constraints["representer"] = self.scores == self._with_intercept(F @ W)
 
     @property
     def coef(self) -> cp.Expression:
-        return self._through(None).T
+        return (self._W if self._data.linear else self._lift() @ self._W).T
 
     def scores_at(self, X: Any) -> cp.Expression:
-        data = self._data
-        scores = self._through(data.features(data.inputs.check(X)))
-        return scores + np.ones((scores.shape[0], 1)) @ (self._b @ self._to_classes)
+        features: Matrix = self._data.features(self._data.inputs.check(X))
+        if not self._data.linear:
+            features = features @ self._lift()
+        return self._with_intercept(features @ self._W)
 
     def model(self) -> tuple[Array, Array]:
         """The solved coefficients and intercept."""
-        return self._data.gram.lift(self.W.value @ self._to_classes), self.intercept.value
+        return self._data.gram.lift(centre(self._W.value)), self.intercept.value
 
-    def _through(self, features: checks.Matrix | None) -> cp.Expression:
-        """features @ (the model per class), as one constant matrix times W."""
-        gram = self._data.gram
-        if isinstance(gram, KernelGram):
-            lift = gram.lift(np.eye(self.W.shape[0]))
-            features = lift if features is None else features @ lift
-        return (self.W if features is None else features @ self.W) @ self._to_classes
+    def _lift(self) -> Array:
+        return self._data.gram.lift(np.eye(self._W.shape[0]))
+
+    def _with_intercept(self, values: cp.Expression) -> cp.Expression:
+        return values + np.ones((values.shape[0], 1)) @ self.intercept[None, :]
 
 
 class DualFunction:
-    """f = Σ_i k(·, x_i) a_i, for an expression with rows a_i."""
+    """f = Σ_i k(·, x_i) a_i with a_i = Σ_y B_iy c_y, for an n×T expression B."""
 
-    def __init__(self, data: Data, rows: cp.Expression, *, intercept: bool):
-        self._data = data
-        self.A = cp.Variable((data.n, data.T - 1), name="a")
-        self.constraints = {"representer": rows == self.A}
-        self.squared_norm = cp.sum_squares(_factor(data).T @ self.A)
-        if intercept:  # its multiplier is b
-            self.constraints["intercept"] = cp.sum(self.A, axis=0) == 0
+    def __init__(self, data: Data, scale: float, B: cp.Expression, *, intercept: bool):
+        F, self._T = _factor(data), data.T
+        # Whatever the classes share cancels in f. The best `shared` is their mean.
+        shared = _mixing(data) @ cp.Variable((F.shape[1], 1), name="shared")
+        self.squared_norm = scale * cp.sum_squares(F.T @ B - shared @ np.ones((1, data.T)))
+        self.constraints: dict[str, cp.Constraint] = {}
+        if intercept:  # Σ_i a_i = 0
+            self.constraints["intercept"] = cp.sum(B, axis=0) == cp.Variable(name="total")
 
     def intercept(self) -> Array:
+        """b is the multiplier of its constraint."""
         if "intercept" not in self.constraints:
-            return np.zeros(self._data.T)
-        return self._data.codes @ np.ravel(self.constraints["intercept"].dual_value)
+            return np.zeros(self._T)
+        return self.constraints["intercept"].dual_value

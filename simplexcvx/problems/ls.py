@@ -61,9 +61,9 @@ class LSProblem(Problem):
         subject to  r_i = c_y_i − f(x_i)
         """
         data, C = self._data, self._parameter()
-        f = PrimalFunction(data)
+        f = PrimalFunction(data, self._scale)
         r = cp.Variable(self._Y.shape, name="r")
-        margin = self._Y - f.embedding == r
+        margin = self._Y - f.scores @ data.codes / self._scale == r
         loss = cp.sum(cp.square(r), axis=1)
         return PrimalProgram(
             self, C, {"margin": margin}, lambda: self._B(margin.dual_value), f, r, loss
@@ -76,10 +76,11 @@ class LSProblem(Problem):
         """
         data, C, w = self._data, self._parameter(), self._data.weights[:, None]
         r = cp.Variable(self._Y.shape, name="r")
-        f = DualFunction(data, 2 * C * cp.multiply(w, r), intercept=data.fit_intercept)
-        gain = cp.sum(cp.multiply(f.A, self._Y)) - C * cp.sum_squares(cp.multiply(np.sqrt(w), r))
+        a = 2 * C * cp.multiply(w, r)
+        f = DualFunction(data, self._scale, self._B(a), intercept=data.fit_intercept)
+        gain = cp.sum(cp.multiply(a, self._Y)) - C * cp.sum_squares(cp.multiply(np.sqrt(w), r))
         objective = gain - f.squared_norm / 2
-        return DualProgram(self, C, {}, lambda: self._B(f.A.value), f, f.A, objective)
+        return DualProgram(self, C, {}, lambda: self._B(a.value), f, a, objective)
 
     def path(self, Cs: Iterable[float], solver: str = "auto", **options: Any) -> list[Solution]:
         """One certified solution for each C, all from one decomposition."""

@@ -133,7 +133,7 @@ class PrimalProgram(Program):
 
     @property
     def constraints(self) -> dict[str, cp.Constraint]:
-        """The formulation's constraints, by name: ``"margin"``, ``"hull"``, ``"representer"``."""
+        """The constraints by name: ``"margin"``, ``"hull"`` and those that define f."""
         return self._named | self._f.constraints
 
     @cached_property

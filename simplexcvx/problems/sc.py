@@ -54,7 +54,7 @@ class SCProblem(Problem):
         subject to  m + ⟨c_y, f(x_i)⟩ ≤ ξ_iy  for y ≠ y_i,   ξ ≥ 0
         """
         data, others = self._data, ~self._data.own
-        f = PrimalFunction(data)
+        f = PrimalFunction(data, self._scale)
         xi = cp.Variable((data.n, data.T), name="xi", nonneg=True)
         margin = data.m + f.scores[others] <= xi[others]
         loss = cp.sum(xi, axis=1)
@@ -72,7 +72,7 @@ class SCProblem(Problem):
         """
         data, C, others = self._data, self._parameter(), ~self._data.own
         alpha = cp.Variable((data.n, data.T), name="alpha")
-        f = DualFunction(data, -alpha @ data.codes, intercept=data.fit_intercept)
+        f = DualFunction(data, self._scale, -alpha, intercept=data.fit_intercept)
         objective = data.m * cp.sum(alpha) - f.squared_norm / 2
         constraints = {
             "own": alpha[data.own] == 0,

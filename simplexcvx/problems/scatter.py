@@ -59,15 +59,15 @@ class ScatterProblem(Problem):
         self._C = self._feasible(4 * self._mean_alpha.max() if mu is None else mu)
 
     def primal(self) -> PrimalProgram:
-        """The primal ([JKZSM] 5), with w_c − w̄ = sqrt((T−1)/T)·W c_c, which sums to 0::
+        """The primal ([JKZSM] 5), in the variables w_c − w̄, which sum to 0::
 
         minimise    ½ Σ_c ‖w_c − w̄‖² − Tρ + μ Σ_i l(t_i)
         subject to  ⟨w_y_i − w̄, ψ(x_i)⟩ + b_y_i ≥ ρ − t_i,   Σ_c b_c = 0
         """
         data = self._data
-        f = PrimalFunction(data, stretch=np.sqrt(1 - 1 / data.T))
+        f = PrimalFunction(data, self._scale)
         rho, t = cp.Variable(name="rho"), cp.Variable(data.n, name="t")
-        margin = f.own_scores >= rho - t
+        margin = f.scores[data.own] >= rho - t
         loss = self._loss.cvx_value(t)
 
         def B() -> Array:
@@ -88,7 +88,7 @@ class ScatterProblem(Problem):
         s = cp.Variable(data.n, name="s")
         alpha = mu * cp.multiply(data.weights, s)
         B = cp.multiply(alpha[:, None], data.own)
-        f = DualFunction(data, np.sqrt(1 - 1 / data.T) * B @ data.codes, intercept=False)
+        f = DualFunction(data, self._scale, B, intercept=False)
         objective = -f.squared_norm / 2 - mu * (data.weights @ self._loss.cvx_conjugate(s))
         constraints = {"lower": s >= least, "mass": self._groups.T @ alpha == self._mass}
         if most < np.inf:

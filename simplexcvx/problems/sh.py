@@ -65,9 +65,9 @@ class SHProblem(Problem):
         The soft form lets the reduced constraint fail by ζ_iy ≥ 0, and adds ν Σ_y ζ_iy to ξ_i.
         """
         data, hull = self._data, self._hull
-        f = PrimalFunction(data)
+        f = PrimalFunction(data, self._scale)
         xi = cp.Variable(data.n, name="xi", nonneg=True)
-        constraints, loss = {"margin": 1 - f.own_scores <= xi}, xi
+        constraints, loss = {"margin": 1 - f.scores[data.own] <= xi}, xi
         if self._constraint == "soft":
             zeta = cp.Variable((data.n, data.T - 1), name="zeta", nonneg=True)
             constraints["hull"] = f.scores[hull] >= -data.m - cp.vec(zeta, order="C")
@@ -110,7 +110,7 @@ class SHProblem(Problem):
             constraints = {"lower": alpha >= 0, "upper": alpha[own] <= cost}
         if self._constraint == "soft":
             constraints["hull"] = alpha[~own] <= self._nu * C * np.repeat(data.weights, data.T - 1)
-        f = DualFunction(data, B @ data.codes, intercept=data.fit_intercept)
+        f = DualFunction(data, self._scale, B, intercept=data.fit_intercept)
         objective = gain - f.squared_norm / 2
         return DualProgram(self, C, constraints, lambda: B.value, f, alpha, objective)
 
