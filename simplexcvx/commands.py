@@ -34,9 +34,7 @@ def compare(args: Namespace) -> int:
         for solver in (args.reference, args.solver):
             try:
                 choose(solver.lower(), problem._kind, problem._data)
-            except ValueError as error:
-                if not str(error).startswith("Too large"):
-                    raise
+            except memory.TooLarge as error:
                 raise ValueError(f"{error} Here: pass --rows 300, or use `fit`.") from None
     records, notes = [], []
     for problem in problems:

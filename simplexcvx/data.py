@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.linalg import lapack
 
 from . import checks, kernels, memory
 from .checks import Matrix, dense
@@ -91,6 +92,14 @@ class Data:
     @cached_property
     def contrast(self) -> float:
         """Mean squared distance from the centroid over mean k(x, x), on a sample of rows."""
-        K = self.gram.block(np.linspace(0, self.n - 1, min(self.n, 128)).astype(int))
+        K = self._sample_kernel(128)
         size = K.diagonal().mean()
         return float(1 - K.mean() / size) if size > 0 else 0.0
+
+    @cached_property
+    def low_rank(self) -> bool:
+        """Whether a sample of rows has a singular kernel, as under RBF on one or two features."""
+        return self.n > 300 and 0 < lapack.dpstrf(self._sample_kernel(300))[2] < 240
+
+    def _sample_kernel(self, size: int) -> Array:
+        return self.gram.block(np.linspace(0, self.n - 1, min(self.n, size)).astype(int))

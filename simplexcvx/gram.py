@@ -152,12 +152,16 @@ class KernelGram:
         F[pivots - 1] = np.tril(L[:, :rank])
         return F, pivots[:rank] - 1
 
+    def reserve(self) -> None:
+        """Set aside room for K, or refuse. Its pages cost nothing until they are written."""
+        if not len(self._store):
+            require_matrices(self.n, 1)
+            self._store = np.empty((self.n, self.n))
+
     def _compute(self, rows: Array) -> None:
         if self._complete or not (new := rows[self._slot[rows] < 0]).size:
             return
-        if not len(self._store):
-            require_matrices(self.n, 1)
-            self._store = np.empty((self.n, self.n))  # pages cost nothing until they are written
+        self.reserve()
         evaluate = self._kernel.against(self._X)
         free = self._store[self._filled :]
         for part in blocks(len(new), self.n, 2**18):

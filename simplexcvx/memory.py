@@ -8,6 +8,10 @@ import psutil
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
+class TooLarge(ValueError):
+    """A problem is refused for its size."""
+
+
 def available() -> int:
     """Bytes that this process can still allocate."""
     free, process = psutil.virtual_memory().available, psutil.Process()
@@ -25,7 +29,7 @@ def fits(floats: float) -> bool:
 
 def require(floats: float, what: str, way_out: str) -> None:
     if not fits(floats):
-        raise ValueError(
+        raise TooLarge(
             f"Too large: {what} would take {8 * floats / 1e9:,.1f} GB of memory, "
             f"and {available() / 1e9:,.1f} GB is free. {way_out}"
         )

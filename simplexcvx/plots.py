@@ -12,7 +12,7 @@ from .solution import Solution
 try:
     from matplotlib import pyplot
     from matplotlib.axes import Axes
-    from matplotlib.colors import ListedColormap
+    from matplotlib.colors import ListedColormap, to_rgb
 except ImportError as error:
     raise ImportError(
         "simplexcvx.plots needs Matplotlib: `pip install matplotlib`, or install the `plot` extra."
@@ -50,7 +50,7 @@ def triangle(solution: Solution, X: Any, y: Any, *, ax: Axes | None = None) -> A
     outside = int(((points @ codes.T).min(axis=1) < -0.5 - 1e-4).sum())
     title = f"{solution.formulation}: {outside} of {len(points)} outside the hull"
     ax.set(title=title, xlabel="$f_1(x)$", ylabel="$f_2(x)$", aspect="equal")
-    ax.legend(loc="upper right", fontsize="small")
+    ax.legend(title="class", fontsize="small")
     return ax
 
 
@@ -63,12 +63,12 @@ def regions(solution: Solution, X: Any, y: Any, *, ax: Axes | None = None) -> Ax
     margins = 0.08 * np.where(np.ptp(X, axis=0) > 0, np.ptp(X, axis=0), 1)
     u, v = np.meshgrid(*np.linspace(X.min(axis=0) - margins, X.max(axis=0) + margins, 300).T)
     best = solution.decision_function(np.c_[u.ravel(), v.ravel()]).argmax(axis=1)
-    colours = ListedColormap([f"C{k}" for k in range(T)])
-    ax.contourf(u, v, best.reshape(u.shape), np.arange(T + 1) - 0.5, cmap=colours, alpha=0.18)
+    colours = ListedColormap([0.82 + 0.18 * np.array(to_rgb(f"C{k}")) for k in range(T)])
+    ax.pcolormesh(u, v, best.reshape(u.shape), cmap=colours, clim=(-0.5, T - 0.5), rasterized=True)
     _scatter(ax, solution, X, y)
     names = solution._inputs.names or ("$x_1$", "$x_2$")
     ax.set(title=solution.formulation, xlabel=names[0], ylabel=names[1])
-    ax.legend(fontsize="small")
+    ax.legend(title="class", fontsize="small")
     return ax
 
 

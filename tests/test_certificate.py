@@ -97,6 +97,18 @@ def test_a_wrong_box_cannot_certify_itself(monkeypatch):
         assert problem.solve().gap > 1e-3
 
 
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_the_model_of_a_large_dual_point_is_centred(kernel):
+    X, y = real("iris", standardize=False)
+    problem = make("sc", X, y, 1e3, kernel=kernel)
+    best = problem.solve("active", tol=1e-8)
+    for coef in (
+        problem.bounds(Candidate(-best.alpha)).model.coef.T,
+        quietly(problem.certify, best.coef + 1e7).coef,
+    ):
+        assert np.abs(coef.sum(axis=0)).max() < 1e-15 * np.abs(coef).max()
+
+
 def test_crossed_bounds_are_never_optimal(monkeypatch):
     problem = make("sc", *blobs())
     honest = problem._lower

@@ -82,6 +82,12 @@ def test_only_a_primal_extends_and_only_cvxpy_solves_it():
         sx.SCProblem(X, y).primal().extend().solve("pg")
 
 
+def test_a_qp_solver_is_refused_a_cone():
+    program = sx.SCProblem(X, y).primal()
+    with pytest.raises(ValueError, match="only QPs"):
+        program.extend(penalty=cp.norm(program.scores[0])).solve("osqp")
+
+
 def test_an_extension_cut_short_warns():
     with pytest.warns(sx.ConvergenceWarning, match="user_limit"):
         sx.SHProblem(X, y).primal().extend().solve("osqp", max_iter=2)

@@ -175,6 +175,14 @@ def test_the_linear_path_forms_no_kernel_matrix(kind, rows):
     assert peak < 4000**2  # an eighth of that matrix
 
 
+@pytest.mark.parametrize("kind", ["sc", "sh-full"])
+def test_a_kernel_of_low_rank_goes_to_the_interior_method(kind):
+    X, y = blobs(400, p=1)
+    solution = make(kind, X, y, 100).solve()
+    assert (solution.history[0].stage, solution.status) == ("interior", "optimal")
+    assert_allclose(solution.decision_function(X), solution.scores, atol=1e-8)
+
+
 def test_prediction_in_blocks_equals_prediction_at_once():
     X, y = blobs(90)
     solution, new = make("sc", X, y).solve(), blobs(30_000, seed=1)[0]

@@ -109,6 +109,12 @@ def test_a_precomputed_kernel_and_a_class_of_one():
     assert not given.to_records("failures") and given.to_records("recall")[3]["recall"] == 0
 
 
+def test_a_nearly_constant_kernel_is_pointed_out():
+    assert "nearly constant" in str(
+        sx.study(X + np.array([0, 99]), y, formulations=["ls"], **QUICK)
+    )
+
+
 def test_files(result, tmp_path):
     result.to_csv(tmp_path / "a.csv", "tuned")
     result.to_json(tmp_path / "a.json")

@@ -10,6 +10,7 @@ from scipy import stats
 from .. import checks
 from ..coding import Array
 from ..files.output import PathLike, atomically, json_text, write_csv
+from ..problems.outcome import NEARLY_CONSTANT
 from . import geometry
 from .folds import Entry, Outcome, Plan, score
 from .report import Record, table
@@ -124,7 +125,9 @@ def summarise(
             low, high = corrected_interval(gains, np.mean([len(y) for y in truths]) / len(plan.y))
             record = {"metric": metric, "difference": _mean(gains), "low": low, "high": high}
             tables["differences"].append(names | record | {"folds": len(gains)})
-    return Study(tables, (*_conclusions(tables, plan), *_cautions(tables, plan)))
+    notes = {note for e in entries for fit in good.get((e.name, None), []) for note in fit.notes}
+    flat = [note for note in notes if note.startswith(NEARLY_CONSTANT)]
+    return Study(tables, (*_conclusions(tables, plan), *_cautions(tables, plan), *flat))
 
 
 def _mean(values: Any) -> float | None:

@@ -100,7 +100,7 @@ class Problem(ABC):
         data = self._data
         witness = self._lower(candidate.B)
         coef, intercept = candidate.coef, candidate.intercept
-        coef = data.gram.coef_of(self._scale * centre(witness.B)) if coef is None else centre(coef)
+        coef = self._model_of(witness.B) if coef is None else centre(coef)
         if intercept is None or not data.fit_intercept:
             intercept = np.zeros(data.T)
         return Bounds(self._upper(coef, centre(intercept)), witness)
@@ -150,10 +150,13 @@ class Problem(ABC):
             coef, intercept, values + intercept, empty, half * norm, half * rounding, signal
         )
 
+    def _model_of(self, B: Array) -> Array:
+        # Centred again: where B is large beside f, its rounding would leave rows of scores that
+        # do not sum to 0, and such a model can undercut the optimum.
+        return centre(self._data.gram.coef_of(self._scale * centre(B)))
+
     def _witness(self, B: Array, rest: float) -> Witness:
         """B with the dual value  rest − ½‖f_B‖²,  rounded down."""
-        gram = self._data.gram
-        A = self._scale * centre(B)
-        norm, rounding = gram.squared_norm(gram.coef_of(A))
+        norm, rounding = self._data.gram.squared_norm(self._model_of(B))
         half = (norm + rounding) / (2 * self._scale)
         return Witness(B, float(rest - half - 1e-14 * (abs(rest) + half)))

@@ -55,7 +55,7 @@ class LSProblem(Problem):
         self._Y = self._data.codes[self._data.y]
 
     def primal(self) -> PrimalProgram:
-        """The primal::
+        """The primal:
 
         minimise    ½‖f‖² + Σ_i C_i ‖r_i‖²
         subject to  r_i = c_y_i − f(x_i)
@@ -70,7 +70,7 @@ class LSProblem(Problem):
         )
 
     def dual(self) -> DualProgram:
-        """The dual, with a_i = 2 C_i r_i so that C stays a parameter::
+        """The dual, with a_i = 2 C_i r_i so that C stays a parameter:
 
         maximise  Σ_i ⟨a_i, c_y_i⟩ − Σ_i C_i ‖r_i‖² − ½‖f‖²
         """

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .base import Problem
 
 NOT_OPTIMAL = "Not optimal: "
+NEARLY_CONSTANT = "The kernel is nearly constant"
 
 
 def announce(solution: Solution, *, convergence: bool = True) -> Solution:
@@ -91,7 +92,7 @@ def _doubts(data: Data, model: Model, *, solved: bool) -> list[str]:
     doubts = []
     if data.contrast < 0.01:
         doubts.append(
-            "The kernel is nearly constant on these rows, so it can hardly tell them apart. "
+            f"{NEARLY_CONSTANT} on these rows, so it can hardly tell them apart. "
             "Standardise the features" + (", or raise gamma." if data.kernel.name == "rbf" else ".")
         )
     never = np.delete(data.classes, np.unique(model.scores.argmax(axis=1)))

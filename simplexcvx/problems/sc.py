@@ -48,7 +48,7 @@ class SCProblem(Problem):
         self._data = Data(X, y, kernel, gamma, degree, coef0, fit_intercept, sample_weight)
 
     def primal(self) -> PrimalProgram:
-        """The primal with slack variables ([MPRS] C.3)::
+        """The primal with slack variables ([MPRS] C.3):
 
         minimise    ½‖f‖² + Σ_i C_i Σ_y ξ_iy
         subject to  m + ⟨c_y, f(x_i)⟩ ≤ ξ_iy  for y ≠ y_i,   ξ ≥ 0
@@ -65,7 +65,7 @@ class SCProblem(Problem):
         return PrimalProgram(self, self._parameter(), {"margin": margin}, B, f, xi, loss)
 
     def dual(self) -> DualProgram:
-        """The dual ([MPRS] 23, 24)::
+        """The dual ([MPRS] 23, 24):
 
         maximise    m Σ α_iy − ½‖f‖²,   with a_i = −Σ_y α_iy c_y
         subject to  0 ≤ α_iy ≤ C_i,   α_iy_i = 0

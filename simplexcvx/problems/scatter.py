@@ -59,7 +59,7 @@ class ScatterProblem(Problem):
         self._C = self._feasible(4 * self._mean_alpha.max() if mu is None else mu)
 
     def primal(self) -> PrimalProgram:
-        """The primal ([JKZSM] 5), in the variables w_c − w̄, which sum to 0::
+        """The primal ([JKZSM] 5), in the variables w_c − w̄, which sum to 0:
 
         minimise    ½ Σ_c ‖w_c − w̄‖² − Tρ + μ Σ_i l(t_i)
         subject to  ⟨w_y_i − w̄, ψ(x_i)⟩ + b_y_i ≥ ρ − t_i,   Σ_c b_c = 0
@@ -77,7 +77,7 @@ class ScatterProblem(Problem):
         return PrimalProgram(self, mu, {"margin": margin}, B, f, t, loss, rho, -data.T * rho)
 
     def dual(self) -> DualProgram:
-        """The dual for any loss ([JKZSM] 8), with s_i = α_i/μ so that μ stays a parameter::
+        """The dual for any loss ([JKZSM] 8), with s_i = α_i/μ so that μ stays a parameter:
 
         maximise    −½ αᵀ𝒦α − μ Σ_i l*(s_i),   𝒦_ij = K_ij (δ(y_i, y_j) − 1/T)
         subject to  s in the domain of l*,   Σα = T;  with a bias, Σα = 1 in each class

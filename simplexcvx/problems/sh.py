@@ -56,7 +56,7 @@ class SHProblem(Problem):
         self._hull = {"full": own | ~own, "relaxed": own & ~own}.get(constraint, ~own)
 
     def primal(self) -> PrimalProgram:
-        """The primal ([MPRS] C.4)::
+        """The primal ([MPRS] C.4):
 
         minimise    ½‖f‖² + Σ_i C_i ξ_i
         subject to  1 − ⟨c_y_i, f(x_i)⟩ ≤ ξ_i,   ξ ≥ 0
@@ -87,7 +87,7 @@ class SHProblem(Problem):
         return PrimalProgram(self, self._parameter(), constraints, B, f, xi, loss)
 
     def dual(self) -> DualProgram:
-        """The SH-dual ([MPRS] C.4), with a_i = Σ_y α_iy c_y and α ≥ 0::
+        """The SH-dual ([MPRS] C.4), with a_i = Σ_y α_iy c_y and α ≥ 0:
 
         reduced  maximise Σ_i (α_iy_i − m Σ_{y≠y_i} α_iy) − ½‖f‖²,  α_iy_i ≤ C_i
         soft     the same, and α_iy ≤ ν C_i for y ≠ y_i

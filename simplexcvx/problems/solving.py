@@ -66,7 +66,11 @@ def solve(
 
     build = cache(lambda: program or (problem.primal() if used == "primal" else problem.dual()))
     request = _request(problem, driver.tol, build, options)
-    if (program is not None and program._extended) or not problem._certifiable:
+    extended = program is not None and program._extended
+    users_own = extended or problem._kind == "scatter-custom"
+    if users_own and name in table.QP_ONLY and not build().problem.is_qp():
+        raise ValueError(f"{name} solves only QPs, and this is none. Use 'clarabel' or 'ecos'.")
+    if extended or not problem._certifiable:
         return _uncertified(problem, build(), first.name, driver, options)
     if warm_start is not None and first.warm:
         request = replace(request, start=_start(problem, request, warm_start))
@@ -183,9 +187,12 @@ def _start(problem: Problem, request: Request, old: Solution) -> Bounds:
     # Where most of B is at a bound it grows with C; where the margin is hard it stays.
     scaled = (fitted(ratio * B) for ratio in {1.0, problem._C / old.C})
     witness = max(map(problem._lower, scaled), key=lambda witness: witness.value)
-    coef = old.coef.T if old.coef.shape[1] == data.gram.width else None
-    same_space = data.linear == (old._kernel.name == "linear")
-    return problem.bounds(Candidate(witness.B, coef if same_space else None, old.intercept))
+    coef = None
+    if not data.linear and old._kernel.name != "linear":
+        coef = data.gram.coef_of(old.coef.T[data.rows])
+    elif data.linear and old._kernel.name == "linear" and old.coef.shape[1] == data.gram.width:
+        coef = old.coef.T
+    return problem.bounds(Candidate(witness.B, coef, old.intercept))
 
 
 def _prune(problem: Problem, driver: Driver) -> None:
@@ -195,15 +202,13 @@ def _prune(problem: Problem, driver: Driver) -> None:
         return
     size = np.abs(centre(witness.B)).max(axis=1)
     in_use = size > 0 if data.linear else (size > 0) | model.coef.any(axis=1)
+    # A row of B adds nothing to f if it is constant.
+    idle = witness.B[data.own][:, None] if problem._kind in table.DENSE else 0.0
     for threshold in (1e-4, 1e-7):
         keep = size > threshold * size.max()
         if not (in_use & ~keep).any():
             return
-        B = np.where(
-            keep[:, None],
-            witness.B,
-            witness.B.mean(axis=1, keepdims=True).clip(0, None) * (problem._kind in table.DENSE),
-        )
+        B = np.where(keep[:, None], witness.B, idle)
         pruned = model.coef if data.linear else data.gram.coef_of(model.coef * keep[:, None])
         for coef in (pruned, None):
             bounds = problem.bounds(Candidate(B, coef, model.intercept))
@@ -226,11 +231,13 @@ def _foreign_model(problem: Problem, coef: Any, intercept: Any) -> tuple[Array, 
         raise ValueError("coef or intercept contains NaN or infinity: pass a finite model.")
     if not data.fit_intercept and np.ptp(intercept):
         raise ValueError("This problem has no intercept: build it with fit_intercept=True.")
+    # Twice, since removing a large common part leaves its rounding behind.
+    coef, intercept = centre(centre(coef.T)), centre(centre(intercept))
     if data.linear:
-        return centre(coef.T), centre(intercept)
-    if coef[:, data.absent].any():
+        return coef, intercept
+    if coef[data.absent].any():
         raise ValueError("coef uses rows of weight 0, which are absent: set those columns to 0.")
-    return data.gram.coef_of(centre(coef.T[data.rows])), centre(intercept)
+    return data.gram.coef_of(coef[data.rows]), intercept
 
 
 def _uncertified(

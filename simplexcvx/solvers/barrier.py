@@ -38,22 +38,27 @@ class Barrier:
         side[self._capped[upper]] = 1
         return side
 
-    def step(self, gradient: Array, solve: Solve) -> Array:
-        """Take one step, and return that of the other unknowns."""
+    def step(self, gradient: Array, solve: Solve, *, apart: bool = False) -> Array:
+        """Take one step, and return that of the other unknowns.
+
+        `apart` lets x and the multipliers go different lengths, which is quicker where the
+        problem is nearly a linear program.
+        """
         s, z = self._s, self._z
 
-        def towards(products: Array) -> tuple[Array, Array, Array, float]:
+        def towards(products: Array) -> tuple[Array, Array, Array, float, float]:
             dx, others = solve(self._gather(products / s, -1) - gradient)
             ds = np.concatenate([dx, -dx[self._capped]])
             dz = (products - z * ds) / s - z
-            return ds, dz, others, 1 / max(1.0, -(ds / s).min() / 0.995, -(dz / z).min() / 0.995)
+            a, b = (1 / max(1.0, -ratio.min() / 0.995) for ratio in (ds / s, dz / z))
+            return (ds, dz, others, a, b) if apart else (ds, dz, others, min(a, b), min(a, b))
 
-        ds, dz, _, length = towards(np.zeros_like(s))
+        ds, dz, _, a, b = towards(np.zeros_like(s))
         total = self.complementarity
-        centring = ((s + length * ds) @ (z + length * dz) / total) ** 3
-        ds, dz, others, length = towards(centring * total / len(s) - length * ds * dz)
-        self._s, self._z = s + length * ds, z + length * dz
-        return length * others
+        centring = ((s + a * ds) @ (z + b * dz) / total) ** 3
+        ds, dz, others, a, b = towards(centring * total / len(s) - min(a, b) * ds * dz)
+        self._s, self._z = s + a * ds, z + b * dz
+        return b * others
 
     def _gather(self, per_bound: Array, upper_sign: float) -> Array:
         total = per_bound[: self._size].copy()

@@ -64,10 +64,14 @@ class Box:
 
         B, slope, excess = at(multipliers)
         for _ in range(50):
-            if np.abs(excess).max() <= 1e-14 * np.abs(B).sum():
+            rounding = 1e-15 * np.sqrt(len(B)) * (np.abs(B).sum() + np.vdot(slope, np.abs(V)))
+            if np.abs(excess).max() <= rounding:
                 break
             jacobian = (self.E.T * (step * (slope.sum(axis=0) + 1e-9))) @ self.E
             move = np.linalg.solve(jacobian, excess)
+            # Where no entry is free the Jacobian says nothing, and the move would be endless.
+            reach = np.abs(V - B - step * (self.E @ multipliers)).max() + 1 + 10 * step
+            move /= max(1, step * np.abs(move).max() / reach)
             B, slope, after = at(multipliers + move)
             if after @ move < -1e-3 * (excess @ move):
                 move *= first_zero(lambda s, x=multipliers, d=move: -at(x + s * d)[2] @ d)
@@ -87,7 +91,7 @@ def first_zero(slope: Callable[..., float]) -> float:
         return 1.0
     if slope(0.0) >= 0:
         return 0.0
-    return brentq(slope, 0.0, 1.0, xtol=1e-300, rtol=1e-4, maxiter=200, disp=False)
+    return brentq(slope, 0.0, 1.0, xtol=1e-300, rtol=1e-6, maxiter=200, disp=False)
 
 
 def _entropy_prox(V: Array, step: float, upper: Array) -> tuple[Array, Array]:

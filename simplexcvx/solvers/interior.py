@@ -10,6 +10,7 @@ from itertools import count
 import numpy as np
 from scipy import linalg, sparse
 
+from .. import memory
 from ..certificate import Candidate
 from ..checks import Matrix, dense
 from ..coding import Array, centre
@@ -24,6 +25,8 @@ def run(request: Request) -> Candidates:
     box, gram = request.dual, request.data.gram
     F = gram.factor
     p, T = F.shape[1], request.data.T
+    way_out = "Use solver='auto', or fewer features."
+    memory.require((T + 4.0) * p * p, f"{T} Newton blocks of {p:,} x {p:,}", way_out)
     if box.e.size:  # the intercept is one more row of the model, left unpenalised
         parts = [F, np.ones((gram.n, 1))]
         F = sparse.hstack(parts, format="csr") if sparse.issparse(F) else np.hstack(parts)
@@ -58,7 +61,7 @@ def run(request: Request) -> Candidates:
             gradient = (F @ W - box.t + box.curvature * B)[movable]
             mismatch = F.T @ B - sums - ridge[:, None] * W
             D = 1 / (barrier.stiffness() + terms.curvature)
-            W = W + barrier.step(gradient, newton_step(W, D, mismatch))
+            W = W + barrier.step(gradient, newton_step(W, D, mismatch), apart=True)
         B = box.lower + spread(barrier.x)
         yield Candidate(B, gram.lift(W[:p]), W[p] if box.e.size else None, n_iter)
 

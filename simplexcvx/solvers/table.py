@@ -6,7 +6,7 @@ from functools import partial
 
 from .. import memory
 from ..data import Data
-from ..gram import NYSTROEM, require_matrices
+from ..gram import KernelGram, require_matrices
 from . import active, admm, direct, interior, pegasos, pg, reference
 from .request import Candidates, Request
 
@@ -87,6 +87,8 @@ def _automatic(kind: str, data: Data) -> list[str]:
     if data.linear and not (n <= p and memory.fits(2.4 * n * n)):
         return ["pg", "active"]
     last_resort = ["interior"] if p <= 2500 else []
+    if kind in DENSE and data.low_rank:
+        return ["interior", "admm", "active"]
     if kind in DENSE:
         return ["admm", *last_resort, "active"]
     return [*(["pg"] if kind == "scatter-squared_hinge" else []), "active", *last_resort, "pg"]
@@ -124,7 +126,7 @@ def require_program_size(data: Data, limit: float = 1e7) -> None:
     """Refuse a CVXPY program that no solver would finish."""
     entries = (data.X.size if data.linear else data.n**2) * (data.T - 1)
     if entries > limit:
-        raise ValueError(
+        raise memory.TooLarge(
             f"Too large for this CVXPY route: {data.n:,} rows and {data.T} classes make a program "
             f"of {entries:,} coefficients, and the limit is {limit:,.0f}. Use solver='auto', which "
             "gives the same certificate for the built-in formulations, or fewer rows."
@@ -132,11 +134,10 @@ def require_program_size(data: Data, limit: float = 1e7) -> None:
 
 
 def _require_size(solver: Solver, data: Data) -> None:
-    n, p, cached = data.n, data.gram.width, solver.name in data.gram.cache
     if solver.form is None:
         require_program_size(data, 4e6 if solver.name == "ecos" else 1e7)
-    elif solver.name == "admm" and not cached:
-        require_matrices(n, 2.3)
-    elif solver.name == "interior":
-        way_out = "Use solver='auto'." if data.linear else NYSTROEM
-        memory.require((data.T + 4.0) * p * p, f"{data.T} Newton blocks of {p:,} x {p:,}", way_out)
+    elif solver.name == "admm" or (solver.name == "interior" and not data.linear):
+        if not data.gram.cache:  # otherwise an earlier solve holds that memory already
+            require_matrices(data.n, 2.4)
+    elif isinstance(data.gram, KernelGram):
+        data.gram.reserve()

@@ -1,0 +1,12 @@
+project = "simplexcvx"
+author = "The simplexcvx developers"
+html_theme = "furo"
+html_title = project
+html_show_copyright = False
+extensions = ["myst_parser", "sphinx.ext.autodoc"]
+exclude_patterns = ["_build"]
+myst_enable_extensions = ["dollarmath"]
+myst_heading_anchors = 3
+default_role = "literal"
+autodoc_member_order = "bysource"
+autodoc_typehints = "none"

@@ -1,0 +1,20 @@
+"""A variant: a group penalty drops a feature from all classes at once."""
+
+import cvxpy as cp
+import numpy as np
+from sklearn.datasets import load_wine
+from sklearn.preprocessing import scale
+
+import simplexcvx as sx
+
+
+def select(X, y, strength=15):
+    program = sx.SCProblem(X, y, kernel="linear", fit_intercept=True).primal()
+    groups = cp.sum(cp.norm(program.coef, 2, axis=0))
+    solution = program.extend(penalty=strength * groups).solve()
+    return np.linalg.norm(solution.coef, axis=0) > 1e-5
+
+
+if __name__ == "__main__":
+    wine = load_wine()
+    print("Kept:", *np.array(wine.feature_names)[select(scale(wine.data), wine.target)], sep="\n  ")

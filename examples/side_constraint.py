@@ -1,0 +1,19 @@
+"""A variant: a side constraint makes a chosen point come out as a chosen class."""
+
+from sklearn.datasets import load_iris
+
+import simplexcvx as sx
+
+
+def fit(X, y, point, label, lead=0.1):
+    program = sx.SHProblem(X, y, constraint="reduced").primal()
+    scores, wanted = program.scores_at([point])[0], program.classes == label
+    return program.extend(constraints=[scores[wanted] >= scores[~wanted] + lead]).solve()
+
+
+if __name__ == "__main__":
+    iris = load_iris()
+    X, y = iris.data, iris.target_names[iris.target]
+    point = [6.0, 2.8, 4.6, 1.5]
+    print("Plain:      ", *sx.SHProblem(X, y, constraint="reduced").solve().predict([point]))
+    print("Constrained:", *fit(X, y, point, "virginica").predict([point]))

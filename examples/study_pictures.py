@@ -1,0 +1,38 @@
+"""A study over C and over the hull cost, and a race of solvers. Needs the `plot` extra.
+
+    python examples/study_pictures.py [FOLDER]
+
+It uses FOLDER/glass.csv.gz, or the wine data without a folder, and writes study.png.
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+from matplotlib import pyplot
+from sklearn.datasets import load_wine
+from sklearn.preprocessing import scale
+
+import simplexcvx as sx
+from simplexcvx import plots
+
+
+def main(X, y, path="study.png", **options):
+    figure, axes = pyplot.subplots(1, 3, figsize=(13, 3.8), layout="constrained")
+    options |= {"standardize": True, "repeats": 1}
+    plots.over_C(sx.study(X, y, **options), ax=axes[0])
+    dial = {"formulations": ["sh-soft"], "hull_costs": [0, 0.03, 0.1, 0.3, 1, 3], "Cs": [1, 10]}
+    plots.over_hull_cost(sx.study(X, y, **options | dial), "outside_hull", ax=axes[1])
+    problem = sx.SHProblem(scale(X), y)
+    race = [problem.solve(solver) for solver in ("admm", "active", "interior", "pg", "osqp")]
+    plots.convergence(*race, ax=axes[2])
+    figure.savefig(path)
+    return axes
+
+
+if __name__ == "__main__":
+    if len(sys.argv) > 1:
+        table = np.loadtxt(Path(sys.argv[1]) / "glass.csv.gz", delimiter=",", skiprows=1)
+        main(table[:, :-1], table[:, -1].astype(int))
+    else:
+        main(*load_wine(return_X_y=True))

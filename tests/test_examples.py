@@ -1,0 +1,91 @@
+"""Each example runs, at a small size, and shows what it says that it shows."""
+
+import numpy as np
+import pytest
+from helpers import assert_same_optimum, blobs, real
+from numpy.testing import assert_allclose
+
+import check_your_solver
+import cost_matrix
+import dask_sweep
+import feature_selection
+import first_solution
+import inconsistency
+import nystroem
+import relaxed_against_constrained
+import scatter_prototypes
+import side_constraint
+import simplexcvx as sx
+import study_pictures
+
+NAMINGS = [np.array(["a", "b", "c"]), np.array(["z", "x", "y"])]
+
+
+@pytest.fixture(autouse=True)
+def in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_first_solution():
+    primal, dual, fast = first_solution.main()
+    assert_same_optimum(primal, dual)
+    assert_same_optimum(primal, fast)
+
+
+def test_check_your_solver():
+    verdicts = check_your_solver.main()
+    assert (verdicts[0].status, verdicts[-1].status) == ("inaccurate", "optimal")
+
+
+def test_relaxed_against_constrained():
+    relaxed, full = relaxed_against_constrained.main()
+    assert relaxed.scores.min() < -0.6 and full.scores.min() >= -0.5 - 1e-12
+
+
+def test_inconsistency():
+    relaxed, full = inconsistency.main(sizes=[600], draws=3)
+    assert relaxed > 2 * full
+
+
+def test_scatter_prototypes():
+    X, y, (means, _, borders) = scatter_prototypes.main()
+    assert_allclose(means.prototypes, [X[y == c].mean(axis=0) for c in range(3)], atol=1e-9)
+    assert borders.prototypes.std(axis=0).max() < means.prototypes.std(axis=0).min()
+
+
+def test_feature_selection():
+    X, y = real("wine")
+    X = np.c_[X, np.random.default_rng(0).normal(size=(len(y), 3))]
+    one, other = (feature_selection.select(X, names[y]) for names in NAMINGS)
+    assert (one == other).all() and 2 <= one.sum() < 13 and not one[13:].any()
+
+
+def test_cost_matrix():
+    X, y = blobs(60, spread=2.5)
+    plain = cost_matrix.fit(X, y, {})
+    assert plain.objective == pytest.approx(sx.SCProblem(X, y).solve().objective, 1e-5)
+    one, other = (cost_matrix.fit(X, names[y], {(names[0], names[1]): 9}) for names in NAMINGS)
+    assert_allclose(other.scores[:, [2, 0, 1]], one.scores, atol=1e-4)
+    assert (one.predict(X)[y == 0] == "b").sum() < (plain.predict(X)[y == 0] == 1).sum()
+
+
+def test_side_constraint():
+    X, y = real("iris", 3)
+    assert sx.SHProblem(X, y, constraint="reduced").solve().predict(X[[20]]) == 1
+    one, other = (side_constraint.fit(X, names[y], X[20], names[2]) for names in NAMINGS)
+    assert one.predict(X[[20]]) == "c"
+    assert_allclose(other.scores[:, [2, 0, 1]], one.scores, atol=1e-4)
+
+
+def test_nystroem():
+    assert nystroem.main(n=2000) > 0.9
+
+
+def test_dask_sweep():
+    on_cluster, here = dask_sweep.main(), dask_sweep.sweep()
+    assert_allclose(on_cluster.cv_results_["mean_test_score"], here.cv_results_["mean_test_score"])
+
+
+def test_study_pictures():
+    axes = study_pictures.main(*blobs(30), folds=2, inner_folds=2, Cs=[1, 10])
+    assert [len(ax.lines) for ax in axes] == [3, 2, 5]

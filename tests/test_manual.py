@@ -1,0 +1,74 @@
+"""The code in the README and the manual runs, and the public surface is what it says."""
+
+import ast
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+import simplexcvx as sx
+from simplexcvx import cli, plots, theory
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+
+
+def commands(page):
+    """Those that need no data folder."""
+    lines = "".join(blocks(page, "sh")).splitlines()
+    return [line for line in lines if line.startswith("simplexcvx ") and "$DATA" not in line]
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+def test_the_python_in_a_page_runs(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for block in blocks(page, "python"):
+        exec(block, names)
+    assert names["sx"] is sx
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if commands(p)], ids=lambda p: p.name)
+def test_the_commands_in_a_page_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("train.csv", "test.csv"):
+        shutil.copy(ROOT / "tests" / "data" / "small.csv", name)
+    for command in commands(page):
+        assert cli.main(shlex.split(command, comments=True)[1:]) == 0
+
+
+def test_the_readme_shows_real_output(capsys):
+    assert cli.main(["compare"]) == 0
+    shown, real = blocks(PAGES[0], "text")[0].splitlines(), capsys.readouterr().out.splitlines()
+    for a, b in zip(map(str.split, shown[1:]), map(str.split, real[1:]), strict=True):
+        assert a[:3] == b[:3] and float(a[3]) == pytest.approx(float(b[3]), 2e-6)
+
+
+def test_the_public_names():
+    names = """ConvergenceWarning LSProblem ModelWarning SCProblem SHProblem ScatterProblem
+        ScatterSVC SimplexPegasos SimplexRidge SimplexRidgeCV SimplexSVC Solution compare load save
+        simplex_code study"""
+    assert sx.__all__ == names.split() and all(callable(getattr(sx, name)) for name in sx.__all__)
+    assert plots.__all__ == ["convergence", "over_C", "over_hull_cost", "regions", "triangle"]
+    names = """Counterexample InnerMinimum excess_error_bound find_counterexample inner_risk
+        minimize_inner_risk noise_bound"""
+    assert theory.__all__ == names.split()
+
+
+def test_imports_point_down_the_map():
+    rows = re.findall(r"^\| (`.*?) \|", (ROOT / "docs" / "code.md").read_text("utf-8"), re.M)
+    order = [name.strip("/") for row in rows for name in re.findall("`(.*?)`", row)]
+    package = ROOT / "simplexcvx"
+    for path in set(package.rglob("*.py")) - set(package.glob("__*")):
+        parts = path.relative_to(package).with_suffix("").parts
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.level == len(parts):
+                for name in [node.module] if node.module else [alias.name for alias in node.names]:
+                    below = order[order.index(parts[0]) :]
+                    assert name.split(".")[0] in [*below, "__version__"], path
