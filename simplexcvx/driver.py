@@ -28,6 +28,7 @@ class Driver:
     history: list[Step] = field(default_factory=list)
     n_iter: int = 0
     solver: str = ""
+    alternative: str = "another solver"  # to suggest if this solve falls short
     reason: str = ""  # why the last solver stopped short, and what to try
 
     @property
@@ -73,7 +74,7 @@ class Driver:
                 if request.max_iter is not None and candidate.n_iter >= request.max_iter:
                     self.reason = (
                         f"{solver.name} reached its limit of {request.max_iter} iterations. "
-                        f"Raise max_iter, or try {solver.alternative}."
+                        f"Raise max_iter, or try {self.alternative}."
                     )
                     return self.max_iter is not None
                 # Progress is the solver's own, so that it can catch up with a better start.
@@ -86,7 +87,7 @@ class Driver:
         except (GaveUp, np.linalg.LinAlgError) as error:
             self.reason = (
                 f"{solver.name} {error if isinstance(error, GaveUp) else f'failed ({error})'}. "
-                f"Standardise the features, lower C, loosen tol, or try {solver.alternative}."
+                f"Standardise the features, lower C, loosen tol, or try {self.alternative}."
             )
         finally:
             candidates.close()

@@ -134,6 +134,22 @@ def test_a_warm_start_may_come_from_another_problem(old):
     assert_same_optimum(solution, exact("sh-full", X, y))
 
 
+def test_a_warm_start_may_come_from_an_extended_program():
+    problem = make("sc", *blobs())
+    assert problem.solve(warm_start=problem.primal().extend().solve()).gap <= 1e-6
+
+
+@pytest.mark.parametrize("kind", ["sc", "sh-full", "sh-relaxed", "hinge"])
+@pytest.mark.parametrize("n", [150, 2500])
+def test_many_sparse_features(kind, n):
+    y = np.arange(n) % 3
+    X = sparse.random_array((n, 2100), density=0.005, random_state=0, format="csr")
+    X = sparse.hstack([X, np.eye(3)[y] * (np.arange(n) % 5 > 0)[:, None] / 5], format="csr")
+    solution = make(kind, X, y, 0.1, kernel="linear").solve()
+    assert solution.status == "optimal" and solution.solver != "interior"
+    assert_allclose(X @ solution.coef.T + solution.intercept, solution.scores, atol=1e-12)
+
+
 @pytest.mark.parametrize(
     ("solver", "options", "message"),
     [

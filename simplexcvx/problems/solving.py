@@ -1,4 +1,4 @@
-"""From a user's call to a driver's run: options, warm starts, paths and foreign models."""
+"""From a user's call to a driver's run: `solve`, `path` and `certify`."""
 
 from __future__ import annotations
 
@@ -12,13 +12,12 @@ import numpy as np
 
 from .. import checks
 from ..certificate import Bounds, Candidate, Witness
-from ..coding import Array, centre
 from ..driver import Driver
 from ..notices import warn
 from ..solution import Solution
 from ..solvers import reference, table
 from ..solvers.request import GaveUp, Request
-from . import outcome
+from . import outcome, points
 
 if TYPE_CHECKING:
     from .base import Problem
@@ -56,6 +55,8 @@ def solve(
         raise ValueError(
             f"A program needs a CVXPY solver such as 'clarabel'; {name!r} is for problem.solve()."
         )
+    if name != "auto":
+        driver.alternative = "solver='auto'"
     name = "clarabel" if program is not None and name == "auto" else name
     solvers = table.choose(name, problem._kind, problem._data)
     first = solvers[0]
@@ -73,12 +74,12 @@ def solve(
     if extended or not problem._certifiable:
         return _uncertified(problem, build(), first.name, driver, options)
     if warm_start is not None and first.warm:
-        request = replace(request, start=_start(problem, request, warm_start))
+        request = replace(request, start=points.warm_start(problem, request.dual, warm_start))
     _drive(problem, driver, solvers, request)
     if not driver.bounds.optimal(tol) and problem._hopeless(driver.bounds):
         driver.keep(driver.bounds._replace(model=problem._zero()), "collapse")
     else:
-        _prune(problem, driver)
+        points.prune(problem, driver)
     return outcome.certified(problem, driver, driver.solver or first.name, used)
 
 
@@ -96,7 +97,7 @@ def certify(problem: Problem, coef: Any, intercept: Any, tol: float) -> Solution
     tol = checks.positive("tol", tol)
     if not problem._certifiable:
         raise ValueError("Without the conjugate of the loss there is no bound: pass conjugate=.")
-    coef, intercept = _foreign_model(problem, coef, intercept)
+    coef, intercept = points.foreign_model(problem, coef, intercept)
     # A subgradient at the foreign point would give a useless bound, so solve for our own.
     driver = Driver(problem.bounds, problem._hopeless, max(tol / 100, 1e-12))
     solvers = table.choose("auto", problem._kind, problem._data)
@@ -161,83 +162,6 @@ def _warn_of_ignored(
                 warn(f"{name} has no {option} that we know of: it is checked only between solves.")
     elif unknown := sorted(set(options) - set(solver.options)):
         warn(f"{name} ignores the options {unknown}. It takes {list(solver.options) or 'none'}.")
-
-
-def _start(problem: Problem, request: Request, old: Solution) -> Bounds:
-    """An earlier solution, as a point of this problem."""
-    data, box = problem._data, request.dual
-    if len(old.scores) != data.n_given or old.classes.tolist() != data.classes.tolist():
-        raise ValueError(
-            f"warm_start has {len(old.scores)} rows and the classes {old.classes.tolist()}; this "
-            f"problem has {data.n_given} and {data.classes.tolist()}. Leave warm_start out."
-        )
-    alpha = old.alpha[data.rows]
-    if old.formulation == "ls":
-        B = alpha @ data.codes.T / (data.T * data.m)
-    elif alpha.ndim == 1:
-        B = data.own * alpha[:, None]
-    else:
-        B = -alpha if old.formulation == "sc" else alpha
-
-    def fitted(B: Array) -> Array:
-        """A constant added to a row leaves f alone, and can bring its own entry into the box."""
-        shift = (np.clip(B, box.lower, box.upper) - B)[data.own]
-        return B + shift[:, None] * (alpha.ndim == 2)
-
-    # Where most of B is at a bound it grows with C; where the margin is hard it stays.
-    scaled = (fitted(ratio * B) for ratio in {1.0, problem._C / old.C})
-    witness = max(map(problem._lower, scaled), key=lambda witness: witness.value)
-    coef = None
-    if not data.linear and old._kernel.name != "linear":
-        coef = data.gram.coef_of(old.coef.T[data.rows])
-    elif data.linear and old._kernel.name == "linear" and old.coef.shape[1] == data.gram.width:
-        coef = old.coef.T
-    return problem.bounds(Candidate(witness.B, coef, old.intercept))
-
-
-def _prune(problem: Problem, driver: Driver) -> None:
-    """Drop the rows whose dual variables are all but zero, if the certificate survives that."""
-    (model, witness), data = driver.bounds, problem._data
-    if not driver.bounds.optimal(driver.tol):
-        return
-    size = np.abs(centre(witness.B)).max(axis=1)
-    in_use = size > 0 if data.linear else (size > 0) | model.coef.any(axis=1)
-    # A row of B adds nothing to f if it is constant.
-    idle = witness.B[data.own][:, None] if problem._kind in table.DENSE else 0.0
-    for threshold in (1e-4, 1e-7):
-        keep = size > threshold * size.max()
-        if not (in_use & ~keep).any():
-            return
-        B = np.where(keep[:, None], witness.B, idle)
-        pruned = model.coef if data.linear else data.gram.coef_of(model.coef * keep[:, None])
-        for coef in (pruned, None):
-            bounds = problem.bounds(Candidate(B, coef, model.intercept))
-            if bounds.optimal(driver.tol) and bounds.resolves_f(driver.tol):
-                driver.keep(bounds, "prune")
-                return
-
-
-def _foreign_model(problem: Problem, coef: Any, intercept: Any) -> tuple[Array, Array]:
-    data = problem._data
-    coef = np.array(coef, dtype=float)
-    intercept = np.zeros(data.T) if intercept is None else np.array(intercept, dtype=float)
-    shape = (data.T, data.gram.width if data.linear else data.n_given)
-    if coef.shape != shape or intercept.shape != (data.T,):
-        raise ValueError(
-            f"coef must have shape {shape} (classes by {'features' if data.linear else 'rows'}) "
-            f"and intercept ({data.T},); got {coef.shape} and {intercept.shape}."
-        )
-    if not (np.isfinite(coef).all() and np.isfinite(intercept).all()):
-        raise ValueError("coef or intercept contains NaN or infinity: pass a finite model.")
-    if not data.fit_intercept and np.ptp(intercept):
-        raise ValueError("This problem has no intercept: build it with fit_intercept=True.")
-    # Twice, since removing a large common part leaves its rounding behind.
-    coef, intercept = centre(centre(coef.T)), centre(centre(intercept))
-    if data.linear:
-        return coef, intercept
-    if coef[data.absent].any():
-        raise ValueError("coef uses rows of weight 0, which are absent: set those columns to 0.")
-    return data.gram.coef_of(coef[data.rows]), intercept
 
 
 def _uncertified(

@@ -61,20 +61,19 @@ def _rounds(request: Request, B: Array, multipliers: Array) -> Candidates:
 
 def _violated(box: Box, B: Array, gradient: Array) -> Array:
     """The entries that the gradient would pull off their bound."""
-    return ((gradient < 0) & (box.upper > B) & (box.lower == B)) | (
-        (gradient > 0) & (box.lower < B) & (box.upper == B)
-    )
+    at_lower, at_upper = B == box.lower, B == box.upper
+    return np.where(gradient < 0, at_lower, at_upper & (gradient > 0)) & (box.lower < box.upper)
 
 
 def _working_set(box: Box, B: Array, gradient: Array) -> Array:
-    free = (box.lower < B) & (box.upper > B)
+    free = (box.lower < B) & (B < box.upper)
     chosen, T = free.copy(), B.shape[1]
     quota = -(-max(NEWCOMERS, free.sum()) // T)
     violated = _violated(box, B, gradient)
     # Each class sends the entries at either bound that are most eager to leave it. Those that
     # are not eager yet come too, in small numbers: under an equality, entries move in pairs.
     for bound, eagerness in ((box.lower, -gradient), (box.upper, gradient)):
-        waiting = (bound == B) & (box.lower < box.upper)
+        waiting = (B == bound) & (box.lower < box.upper)
         for c in range(T):
             rows = np.flatnonzero(waiting[:, c])
             wanted = min(quota, violated[:, c].sum() + 3)
@@ -107,16 +106,15 @@ def _scatter_start(request: Request) -> tuple[Array, Array]:
     rng = np.random.default_rng(0)
     sample = np.zeros(box.t.shape, dtype=bool)
     for c in range(data.T):
-        sample[
-            rng.permutation(np.flatnonzero(data.y == c))[: max(3, 2 * NEWCOMERS // data.T)], c
-        ] = True
+        rows = rng.permutation(np.flatnonzero(data.y == c))
+        sample[rows[: max(3, 2 * NEWCOMERS // data.T)], c] = True
     # The sample stands for its class, so its bounds grow. They may not shrink the feasible set.
     growth = (data.weights @ data.own) / (data.weights @ sample)
     coarse = replace(box, upper=box.upper * growth * 1.001, curvature=box.curvature / growth)
     zeros = np.zeros(box.t.shape)
     with one_thread(True):
         _, B, multipliers = _solve_over(request, coarse, sample, zeros, zeros)
-    if (box.upper >= B).all():
+    if (B <= box.upper).all():
         return B, multipliers
     S = data.gram.scores(data.gram.coef_of(box.expansion(B)))
     order = np.argsort(S, axis=0)

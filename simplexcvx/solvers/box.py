@@ -51,7 +51,7 @@ class Box:
         shrink = 1 / (1 + step * self.curvature)
         V = V * shrink
         B = np.minimum(np.maximum(V, self.lower), self.upper)
-        return B, shrink * ((self.lower < V) & (self.upper > V))
+        return B, shrink * ((self.lower < V) & (V < self.upper))
 
     def project(self, V: Array, step: float, multipliers: Array) -> tuple[Array, Array]:
         """`prox` on the equalities too, by Newton's method on their multipliers."""

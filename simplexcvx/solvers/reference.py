@@ -107,6 +107,7 @@ def _settings(name: str, accuracy: float, polished: bool) -> dict[str, Any]:
         "osqp": {"eps_abs": first_order, "eps_rel": first_order, "max_iter": 10_000},
         "scs": {"eps_abs": first_order, "eps_rel": first_order, "max_iters": 20_000},
     }
-    known["osqp"]["polishing"] = not polished  # one polish is enough
+    if polished:  # one polish is enough, and our own programs are never infeasible
+        known["osqp"] |= {"polishing": False, "eps_prim_inf": 1e-15, "eps_dual_inf": 1e-15}
     # Without this, CVXPY would carry one call's limits into the next.
     return known.get(name, {}) | {"warm_start": False}

@@ -30,14 +30,6 @@ class Solver:
     options: tuple[str, ...] = ()
     warm: bool = False
 
-    @property
-    def alternative(self) -> str:
-        return (
-            "solver='auto'"
-            if self.form is None or self.name in ("pg", "pegasos")
-            else "solver='clarabel'"
-        )
-
 
 FAST = {
     solver.name: solver
