@@ -54,6 +54,15 @@ def test_a_label_that_is_first(label, parse):
     assert_array_equal(parse("NA,1,2\n", data.inputs).X, [[1, 2]])
 
 
+@pytest.mark.parametrize(
+    ("header", "labels"), [("0,1,2,3", "35"), ("1,2,3,kind", "xy"), ("2019,2020,2021,kind", "35")]
+)
+def test_a_header_of_numbers(header, labels, parse):
+    body = "".join(f"{i}.5,7,8,{labels[i % 2]}\n" for i in range(12))
+    assert_array_equal(parse(f"{header}\n{body}").X, parse(body).X)
+    assert len(parse(body).X) == 12
+
+
 def test_labels_are_integers_only_if_plainly_so(parse):
     assert parse("1,10\n2,+9\n3,10.0\n").y.tolist() == [10, 9, 10]
     assert parse("1,01\n2,1\n").y.tolist() == ["01", "1"]
@@ -69,6 +78,9 @@ def test_labels_are_integers_only_if_plainly_so(parse):
         (CLEAN.replace("6", "nan"), "line 4, column 2"),
         (CLEAN.replace("6", "1e999"), "line 4, column 2"),
         (CLEAN.replace("6,NA", "6,"), "line 4, column 3.*label is missing"),
+        ("?,x\n1,y\n2,x\n", "line 1, column 1"),
+        (CLEAN + CLEAN, "line 5, column 1"),
+        ("#a,1\n#b,2\n", "line 1, column 1"),
         (CLEAN + "1,2\n", "line 5 has 2 columns"),
         (CLEAN.replace("2,NA", "2,NA,7"), "line 2 has 4 columns"),
         (CLEAN.replace("6", '"6,5"'), "line 4, column 2.*one mark"),

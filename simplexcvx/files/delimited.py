@@ -88,7 +88,7 @@ def parse(text: str, header: bool | None, label: str | None) -> Table:
     full = [i for i in range(start) if _used_width(rows[i][1]) >= width]
     top = next((i for i in full if not rows[i][1][0].startswith("#")), full[-1] if full else start)
     if header is None:
-        header = top < start or _is_numeric_header(rows[top:], width, label)
+        header = _is_header(rows[top:], width, label, mostly_text=top < start)
     for line, cells in rows[:top]:
         filled = sum(map(bool, cells))
         if not cells[0].startswith("#") and (
@@ -149,26 +149,27 @@ def _first_data_row(rows: list[Row]) -> int:
             f"found no rows of numbers from line {rows[0][0]} on. Expected CSV, TSV or LIBSVM, "
             "with numeric features and one label in each row."
         )
-    return next(
-        i
-        for i, count in enumerate(counts)
-        if 2 * count >= usual and not rows[i][1][0].startswith("#")
-    )
+    comment = [cells[0].startswith("#") for _, cells in rows[:200]]
+    return next((i for i, count in enumerate(counts) if 2 * count >= usual and not comment[i]), 0)
 
 
-def _is_numeric_header(rows: list[Row], width: int, label: str | None) -> bool:
-    """Columns named 0, 1, 2, ... or by wavelength look like data, but for their label's name."""
-    first, body = rows[0][1][:width], [cells for _, cells in rows[1:]]
-    for j, cell in enumerate(first):
-        named = cell.lower() in LABEL_NAMES or (cell == label and not NUMBER.fullmatch(cell))
-        if named and not any(cells[j : j + 1] == [cell] for cells in body):
-            return True
-    return (
-        width > 3
-        and first[:-1] == [str(j) for j in range(width - 1)]
-        and not any(cells[-1] == first[-1] for cells in body)
-        and len(body) > 10
-    )
+def _is_header(rows: list[Row], width: int, label: str | None, *, mostly_text: bool) -> bool:
+    """Whether the first row holds names. Columns named 0, 1, 2, ... or by year look like data."""
+    first, body = rows[0][1], [cells for _, cells in rows[1:]]
+    words = [j for j, cell in enumerate(first) if cell and not _numeric([cell])]
+    if any(cells[j : j + 1] == [first[j]] for j in words for cells in body):
+        return mostly_text and first in body  # a label recurs, and a name only in a second header
+    if mostly_text or any(first[j].lower() in LABEL_NAMES or first[j] == label for j in words):
+        return True
+    if len(body) < 10:
+        return False
+    last = first[width - 1] if len(first) >= width else ""
+    a_name = last.isalpha() and last.lower() not in ("na", "nan", "inf", "null", "none")
+    if a_name and all(_numeric(cells[width - 1 : width]) for cells in body):
+        return True
+    counting = [[str(j + start) for j in range(width)] for start in (0, 1)]
+    named = words == [width - 1]
+    return width > 3 and any(first[: width - named] == row[: width - named] for row in counting)
 
 
 def _ragged(line: int, found: int, width: int) -> str:
