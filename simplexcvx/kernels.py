@@ -86,6 +86,8 @@ def resolve(kernel: Any, gamma: Any, degree: Any, coef0: Any, X: Matrix, w: Arra
     if isinstance(gamma, str):
         checks.choice("gamma", gamma, ("scale", "auto"))
         variance = _variance(X, w) if gamma == "scale" else 1.0
+        if not np.isfinite(variance):
+            raise ValueError("The variance of the features overflows: scale them down.")
         gamma = 1 / (X.shape[1] * variance) if variance > 0 else 1.0
     gamma = checks.positive("gamma", gamma)
     if kernel == "rbf":

@@ -38,6 +38,7 @@ def spoilt(array, value):
         ({"sample_weight": 0 * y}, "zero"),
         ({"sample_weight": y == 1}, "only one class"),
         ({"sample_weight": spoilt(y, np.nan)}, "NaN"),
+        ({"X": 1e200 * X}, "overflows"),
         ({"kernel": "sigmoid"}, "choose from"),
         ({"gamma": -1}, "gamma must be"),
         ({"fit_intercept": "no"}, "True or False"),
@@ -148,6 +149,13 @@ def test_the_callers_arrays_are_neither_changed_nor_kept(kind, kernel):
         assert np.array_equal(array, copy)
         array[:] = 0
     assert problem.solve().objective == pytest.approx(first.objective, 1e-5)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_problem_pickles(kind):
+    problem = make(kind, X, y)
+    copy = pickle.loads(pickle.dumps(problem))
+    assert copy.solve().objective == pytest.approx(problem.solve().objective, 1e-6)
 
 
 def test_a_solution_is_frozen_and_pickles():

@@ -43,6 +43,14 @@ def test_leave_one_out_equals_real_refits(kernel, p, fit_intercept):
         assert results.loss[k] == pytest.approx(np.average((misses**2).sum(axis=1), weights=w[1:]))
 
 
+def test_an_intercept_absorbs_a_large_offset():
+    X, y = blobs()
+    near, far = (
+        sx.LSProblem(rows, y, kernel="linear", fit_intercept=True).solve() for rows in (X, X + 1e6)
+    )
+    assert_allclose(far.scores, near.scores, atol=1e-7)
+
+
 def test_probabilities_are_frequencies_where_the_fit_is_exact():
     X, y = np.repeat(np.eye(2), 4, axis=0), [0, 0, 1, 2, 1, 1, 1, 2]
     probabilities = sx.LSProblem(X, y, C=1e8, kernel="linear").solve().predict_proba(np.eye(2))

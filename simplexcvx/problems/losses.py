@@ -28,6 +28,10 @@ class Loss:
     cvx_value: Symbolic
     cvx_conjugate: Symbolic | None
 
+    def __reduce__(self) -> tuple[Any, ...]:  # lambdas do not pickle
+        given = (self.name, None) if self.name in BUILT_IN else (self.cvx_value, self.cvx_conjugate)
+        return resolve, given
+
 
 BUILT_IN = {
     loss.name: loss

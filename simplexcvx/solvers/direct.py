@@ -45,6 +45,11 @@ def _in_feature_space(data: Data) -> bool:
     return data.linear and data.gram.width <= data.n
 
 
+def _origin(data: Data) -> Array:
+    """An intercept absorbs any shift of the features, and centred ones lose fewer digits."""
+    return data.fit_intercept * (data.weights @ data.X) / data.weights.sum()
+
+
 def spectrum(data: Data) -> tuple[Array, Array, Array | None]:
     """U and e with K̃ = U diag(e) Uᵀ; in the feature space also V·sqrt(e) of the SVD of s X."""
     if "spectrum" not in data.gram.cache:
@@ -53,7 +58,9 @@ def spectrum(data: Data) -> tuple[Array, Array, Array | None]:
             n, p = data.X.shape
             way_out = "Use solver='pegasos', or fewer features."
             memory.require(3.0 * n * p + 5 * p * p, f"the SVD of {n:,} x {p:,} features", way_out)
-            U, singular, Vt = np.linalg.svd(s * dense(data.X), full_matrices=False)
+            U, singular, Vt = np.linalg.svd(
+                s * (dense(data.X) - _origin(data)), full_matrices=False
+            )
             data.gram.cache["spectrum"] = U, singular**2, Vt.T * singular
         else:
             require_matrices(data.n, 4)
@@ -69,7 +76,8 @@ def _by_spectrum(data: Data, C: float) -> tuple[Array, Array, Array]:
     if V is None:
         return data.gram.coef_of(2 * C * s * R), b[0], R / s
     inside = U.T @ (s * (data.codes[data.y] - b))
-    return V @ (inside / (e[:, None] + 1 / (2 * C))), b[0], R / s
+    W = V @ (inside / (e[:, None] + 1 / (2 * C)))
+    return W, b[0] - _origin(data) @ W, R / s
 
 
 def left_out_residuals(data: Data, Cs: Array) -> Array:
