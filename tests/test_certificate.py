@@ -152,6 +152,17 @@ def test_distances_do_not_cancel_between_far_clusters(rows):
     assert apart.objective == pytest.approx(2 * exact("sc", X, y, gamma=0.5).objective, 1e-6)
 
 
+@pytest.mark.parametrize("kind", [*HINGES, "ls"])
+@pytest.mark.parametrize("offset", [1e3, 1e6])
+def test_linear_bounds_hold_on_offset_features(kind, offset):
+    X, y = blobs()
+    X = np.round(X * 64) / 64  # so that adding the offset is exact
+    options = {"kernel": "linear", "fit_intercept": True}
+    far = quietly(make(kind, X + offset, y, **options).solve, tol=1e-12)
+    near = quietly(make(kind, X, y, **options).solve, tol=1e-12)
+    assert 0 <= far.gap < 1e-5 and far.lower_bound <= near.objective
+
+
 def test_a_kernel_spoilt_by_an_offset_is_refused():
     X, y = real("wine", 3)
     with pytest.raises(ValueError, match=r"semidefinite|symmetric"):

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from copy import copy
+from dataclasses import replace
 from typing import Any, Self
 
 import cvxpy as cp
@@ -12,6 +13,7 @@ from .. import checks
 from ..certificate import Bounds, Candidate, Model, Witness
 from ..coding import Array, centre
 from ..data import Data
+from ..gram import EPS
 from ..solution import Solution
 from ..solvers.box import Box
 from . import solving
@@ -100,10 +102,10 @@ class Problem(ABC):
         data = self._data
         witness = self._lower(candidate.B)
         coef, intercept = candidate.coef, candidate.intercept
-        coef = self._model_of(witness.B) if coef is None else centre(coef)
+        coef = self._coef_of(witness.B) if coef is None else centre(coef)
         if intercept is None or not data.fit_intercept:
             intercept = np.zeros(data.T)
-        return Bounds(self._upper(coef, centre(intercept)), witness)
+        return Bounds(self._model(coef, centre(intercept)), witness)
 
     @property
     def _kind(self) -> str:
@@ -150,13 +152,22 @@ class Problem(ABC):
             coef, intercept, values + intercept, empty, half * norm, half * rounding, signal
         )
 
-    def _model_of(self, B: Array) -> Array:
+    def _model(self, coef: Array, intercept: Array) -> Model:
+        """`_upper`, with the rounding of linear scores, which cancel on features far from 0."""
+        model, data = self._upper(coef, intercept), self._data
+        if not data.linear:
+            return model
+        size = np.sqrt(data.gram.diagonal) * np.linalg.norm(model.coef)
+        losing = (model.slack.reshape(data.n, -1) > 0).any(axis=1)
+        return replace(model, rounding=model.rounding + EPS * (self._cost * size) @ losing)
+
+    def _coef_of(self, B: Array) -> Array:
         # Centred again: where B is large beside f, its rounding would leave rows of scores that
         # do not sum to 0, and such a model can undercut the optimum.
         return centre(self._data.gram.coef_of(self._scale * centre(B)))
 
     def _witness(self, B: Array, rest: float) -> Witness:
         """B with the dual value  rest − ½‖f_B‖²,  rounded down."""
-        norm, rounding = self._data.gram.squared_norm(self._model_of(B))
+        norm, rounding = self._data.gram.squared_norm(self._coef_of(B))
         half = (norm + rounding) / (2 * self._scale)
         return Witness(B, float(rest - half - 1e-14 * (abs(rest) + half)))
