@@ -134,6 +134,13 @@ def test_a_warm_start_may_come_from_another_problem(old):
     assert_same_optimum(solution, exact("sh-full", X, y))
 
 
+@pytest.mark.parametrize(("kind", "Cs"), [("sh-relaxed", [0.02, 0.2]), ("hinge", [0.008, 0.05])])
+def test_a_larger_C_does_not_crowd_the_working_set(kind, Cs, monkeypatch):
+    monkeypatch.setattr("simplexcvx.solvers.active.MAX_ENTRIES", 800)
+    first, second = make(kind, *load_digits(return_X_y=True)).path(Cs, "active")
+    assert len(first.support) > 1200 and second.status == "optimal"
+
+
 def test_a_warm_start_may_come_from_an_extended_program():
     problem = make("sc", *blobs())
     assert problem.solve(warm_start=problem.primal().extend().solve()).gap <= 1e-6

@@ -21,8 +21,17 @@ NEWCOMERS = 200
 
 
 def run(request: Request) -> Candidates:
-    cold_scatter = request.start is None and request.formulation == "scatter"
-    return _rounds(request, *(_scatter_start(request) if cold_scatter else request.first_point()))
+    box, start = request.dual, request.start
+    if start is None and request.formulation == "scatter":
+        return _rounds(request, *_scatter_start(request))
+    B, multipliers = request.first_point()
+    if start and request.formulation in ("sh-relaxed", "scatter"):
+        # After C has grown, the entries at its old bound are all free, and would crowd a round.
+        S = start.model.scores
+        gradient = box.gradient(B, S - start.model.intercept, multipliers)
+        stale = (0 < B) & (box.upper < np.inf) & (np.abs(gradient) > 1e-3 * np.abs(S).mean())
+        B = np.where(stale, _packed((B * stale).sum(axis=0), np.where(stale, box.upper, 0), S), B)
+    return _rounds(request, B, multipliers)
 
 
 def polish(request: Request, B: Array, multipliers: Array) -> Candidates:
@@ -117,8 +126,12 @@ def _scatter_start(request: Request) -> tuple[Array, Array]:
     if (B <= box.upper).all():
         return B, multipliers
     S = data.gram.scores(data.gram.coef_of(box.expansion(B)))
-    order = np.argsort(S, axis=0)
-    room = np.take_along_axis(np.minimum(box.upper, data.T), order, axis=0)
-    filled = np.clip(B.sum(axis=0) - (np.cumsum(room, axis=0) - room), 0, room)
-    np.put_along_axis(B, order, filled, axis=0)
-    return B, multipliers
+    return _packed(B.sum(axis=0), np.minimum(box.upper, data.T), S), multipliers
+
+
+def _packed(mass: Array, room: Array, S: Array) -> Array:
+    """Each class's mass, filling the room of its rows from the lowest score up."""
+    order, B = np.argsort(S, axis=0), np.empty_like(S)
+    room = np.take_along_axis(room, order, axis=0)
+    np.put_along_axis(B, order, np.clip(mass - (np.cumsum(room, axis=0) - room), 0, room), axis=0)
+    return B
