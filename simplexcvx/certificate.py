@@ -74,9 +74,9 @@ class Bounds(NamedTuple):
     def optimal(self, tol: float) -> bool:
         return -ROUNDING <= self.gap <= tol
 
-    def resolves_f(self, tol: float) -> bool:
+    def resolves_f(self, tol: float, leeway: float = 1) -> bool:
         """Whether the gap is small beside f itself, and not only beside the objective."""
-        return self.excess <= max(1e-4, 100 * tol) * self.model.signal
+        return self.excess <= leeway * max(1e-4, 100 * tol) * self.model.signal
 
     def best(self, other: "Bounds") -> "Bounds":
         """The better model and the better witness. On a tie, the later one."""

@@ -29,7 +29,8 @@ def compare(args: Namespace) -> int:
     data = _scaled(_training(args), args)
     test = _read(args.test, args, data.inputs) if args.test else None
     X, y = (test.X, test.y) if test else (None, data.y)
-    problems = [_problem(name, data, args, args.formulation) for name in args.formulation]
+    _refuse_unused(args, args.formulation)
+    problems = [_problem(name, data, args) for name in args.formulation]
     for problem in problems:  # refuse now what would be refused later
         for solver in (args.reference, args.solver):
             try:
@@ -50,7 +51,8 @@ def compare(args: Namespace) -> int:
 def fit(args: Namespace) -> int:
     target = _output(args.output, args.data)
     data = _scaled(_training(args), args)
-    problem = _problem(args.formulation, data, args, [args.formulation])
+    _refuse_unused(args, [args.formulation])
+    problem = _problem(args.formulation, data, args)
     solution = _solve(problem, args.solver, data, args)
     for note in solution.notes:
         say(f"warning: {note}")
@@ -177,8 +179,7 @@ def _refuse_unused(args: Namespace, names: list[str]) -> None:
         raise ValueError("The Scatter SVM has no C: pass --mu.")
 
 
-def _problem(name: str, data: Dataset, args: Namespace, names: list[str]) -> Any:
-    _refuse_unused(args, names)
+def _problem(name: str, data: Dataset, args: Namespace) -> Any:
     own = {"mu": args.mu, "loss": args.loss} if name == "scatter" else {"C": args.C}
     given = {key: value for key, value in own.items() if value is not None}
     return formulations.build(

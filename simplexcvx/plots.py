@@ -7,6 +7,7 @@ import numpy as np
 from . import checks
 from .coding import Array, simplex_code
 from .comparison.findings import Study
+from .comparison.geometry import ON_THE_HULL
 from .solution import Solution
 
 try:
@@ -47,7 +48,7 @@ def triangle(solution: Solution, X: Any, y: Any, *, ax: Axes | None = None) -> A
     for code in codes:
         ax.plot([0, -0.9 * code[0]], [0, -0.9 * code[1]], color="0.6", lw=0.8, ls=":", zorder=0)
     _scatter(ax, solution, points, y)
-    outside = int(((points @ codes.T).min(axis=1) < -0.5 - 1e-4).sum())
+    outside = int(((points @ codes.T).min(axis=1) < -0.5 - ON_THE_HULL).sum())
     title = f"{solution.formulation}: {outside} of {len(points)} outside the hull"
     ax.set(title=title, xlabel="$f_1(x)$", ylabel="$f_2(x)$", aspect="equal")
     ax.legend(title="class", fontsize="small")

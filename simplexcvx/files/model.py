@@ -13,7 +13,7 @@ from ..certificate import Step
 from ..coding import Array
 from ..kernels import NAMES, Kernel
 from ..solution import Inputs, LSSolution, ScatterSolution, Solution
-from .output import PathLike, atomically
+from .output import PathLike, atomically, finite
 
 FORMAT, VERSION = "simplexcvx-model", 1
 # Version 1 is these names. A change to them needs a new version, and a migration in `load`.
@@ -62,10 +62,9 @@ def save(solution: Solution, path: PathLike) -> None:
     if isinstance(solution, ScatterSolution):
         meta["rho"], arrays["prototypes"] = solution.rho, solution.prototypes
 
+    meta = finite(meta, str)  # float() reads that text back
     with atomically(path) as file, zipfile.ZipFile(file, "w") as archive:
-        archive.writestr(
-            "model.json", json.dumps({"format": FORMAT, "version": VERSION} | _finite(meta))
-        )
+        archive.writestr("model.json", json.dumps({"format": FORMAT, "version": VERSION} | meta))
         for name, array in arrays.items():
             if array is not None:
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
@@ -105,15 +104,6 @@ def load(path: PathLike) -> Solution:
         f"{path} has format version {meta['version']}, which is newer than this release reads "
         f"({VERSION}). Upgrade simplexcvx."
     )
-
-
-def _finite(value: Any) -> Any:
-    """JSON has no infinity, so it is written as the text that float() reads back."""
-    if isinstance(value, dict):
-        return {key: _finite(entry) for key, entry in value.items()}
-    if isinstance(value, list | tuple):
-        return [_finite(entry) for entry in value]
-    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def _plain_labels(classes: Array) -> list[Any]:

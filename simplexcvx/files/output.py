@@ -8,7 +8,7 @@ import os
 import re
 import shutil
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -63,12 +63,13 @@ def write_csv(path: PathLike, records: Sequence[dict[str, Any]]) -> None:
 
 def json_text(value: Any) -> str:
     """Strict JSON: infinity and NaN become null."""
+    return json.dumps(finite(value, lambda _: None), indent=2, allow_nan=False, default=str)
 
-    def plain(item: Any) -> Any:
-        if isinstance(item, dict):
-            return {key: plain(entry) for key, entry in item.items()}
-        if isinstance(item, list | tuple):
-            return [plain(entry) for entry in item]
-        return None if isinstance(item, float) and not math.isfinite(item) else item
 
-    return json.dumps(plain(value), indent=2, allow_nan=False, default=str)
+def finite(value: Any, stand_in: Callable[[float], Any]) -> Any:
+    """Nested dicts and lists, with a stand-in for each infinity or NaN, which JSON lacks."""
+    if isinstance(value, dict):
+        return {key: finite(entry, stand_in) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return [finite(entry, stand_in) for entry in value]
+    return stand_in(value) if isinstance(value, float) and not math.isfinite(value) else value

@@ -37,7 +37,7 @@ def certified(problem: Problem, driver: Driver, solver: str, form: str | None) -
         notes.append(
             f"{NOT_OPTIMAL}the gap is {best.gap:.1e}, and tol is {driver.tol:g}. {driver.reason}"
         )
-    elif best.excess > 10 * max(1e-4, 100 * driver.tol) * best.model.signal:
+    elif not best.resolves_f(driver.tol, leeway=10):
         notes.append(
             "f is zero, or so small that the gap does not pin it down, so its predictions say "
             "little. Standardise the features, raise C, or use a more flexible kernel."
