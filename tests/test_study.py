@@ -70,6 +70,11 @@ def test_the_geometry(result):
     assert pair.disagreeing_rows == np.flatnonzero(relaxed.predict(X) != full.predict(X)).tolist()
 
 
+def test_every_row_supports_least_squares():
+    study = sx.study(X, y > 0, formulations=["ls"], **QUICK)
+    assert [row["support"] for row in study.to_records()] == [len(y)] * 2
+
+
 def test_the_interval_allows_for_overlap():
     low, high = corrected_interval(np.array([0.0, 0.02, 0.04]), 0.2)
     assert (high - low) / 2 == pytest.approx(4.302653 * 0.02 * np.sqrt(1 / 3 + 1 / 4))

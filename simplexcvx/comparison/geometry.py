@@ -15,10 +15,9 @@ def describe(solution: Solution) -> Record:
     constrained = solution.formulation in ("sh-full", "sh-reduced", "sh-soft")
     support = None
     if solution.status != "uncertified":
-        alpha = solution.alpha
-        size = (
-            np.abs(alpha if alpha.ndim == 1 else centre(alpha)).reshape(len(alpha), -1).max(axis=1)
-        )
+        alpha = solution.alpha.reshape(len(beyond), -1)
+        # A constant row adds nothing to f, but only where alpha has a column per class.
+        size = np.abs(centre(alpha) if alpha.shape == beyond.shape else alpha).max(axis=1)
         support = int((size > 1e-6 * size.max()).sum())
     return {
         "outside_hull": int((beyond.max(axis=1) > ON_THE_HULL).sum()),
