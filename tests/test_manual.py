@@ -50,7 +50,7 @@ def test_the_readme_shows_real_output(capsys):
         assert a[:3] == b[:3] and float(a[3]) == pytest.approx(float(b[3]), 2e-6)
 
 
-def test_the_public_names():
+def test_no_name_becomes_public_by_accident():
     names = """ConvergenceWarning LSProblem ModelWarning SCProblem SHProblem ScatterProblem
         ScatterSVC SimplexPegasos SimplexRidge SimplexRidgeCV SimplexSVC Solution compare load save
         simplex_code study"""

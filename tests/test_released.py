@@ -1,0 +1,103 @@
+"""Programs written against a release, and what they stored, still work. See surface.py."""
+
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+import surface
+from numpy.testing import assert_allclose
+from sklearn.base import clone
+from surface import X, y
+
+import simplexcvx as sx
+from simplexcvx import cli
+
+RELEASE = Path(__file__).parent / "data" / "release-bea8d8a"
+PINNED = json.loads(RELEASE.with_suffix(".json").read_text())
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+
+
+@pytest.fixture(scope="module")
+def api():
+    return surface.python_api()
+
+
+@pytest.fixture
+def stored():
+    return pickle.loads(RELEASE.with_suffix(".pickle").read_bytes())
+
+
+def test_every_released_call_binds_as_it_did(api):
+    for name, released in PINNED["signatures"].items():
+        now = api[0][name]
+        positional = [each for each in released if each[1] == "POSITIONAL_OR_KEYWORD"]
+        assert [each[:2] for each in now[: len(positional)]] == [each[:2] for each in positional]
+        by_name = {each[0]: each for each in now}
+        for parameter, kind, default in released:
+            _, kind_now, default_now = by_name.pop(parameter)
+            assert kind_now == kind and default in (None, default_now), (name, parameter)
+        for parameter, kind, default in by_name.values():
+            assert kind == "KEYWORD_ONLY" and default is not None, (name, parameter)
+
+
+def test_every_released_member_is_there(api):
+    for kind, names in PINNED["members"].items():
+        assert set(names) <= set(api[1][kind]), kind
+
+
+def test_every_released_flag_means_what_it_did():
+    flags = surface.flags()
+    for flag, released in PINNED["flags"].items():
+        now = flags.pop(flag)
+        assert set(released["choices"] or ()) <= set(now["choices"] or ()), flag
+        assert released["choices"] or not now["choices"], flag
+        for fact in ("nargs", "default", "required"):
+            assert now[fact] == released[fact], flag
+    assert not any(new["required"] for new in flags.values())
+
+
+def test_every_released_key_is_there():
+    keys = surface.keys()
+    for record, released in PINNED["keys"].items():
+        assert set(released) <= set(keys[record]), record
+
+
+def test_pickles_predict_as_they_did(stored):
+    assert len(stored) == 11
+    for thing, scores in stored.values():
+        assert_allclose(thing.decision_function(X), scores, atol=1e-12)
+        assert (thing.predict(X) == np.unique(y)[scores.argmax(axis=1)]).all()
+
+
+def test_pickled_solutions_are_whole(stored, tmp_path):
+    for thing, scores in stored.values():
+        if (solution := getattr(thing, "solution_", thing)) is None:
+            continue
+        sx.save(solution, tmp_path / "model")
+        for copy in (solution, sx.load(tmp_path / "model"), pickle.loads(pickle.dumps(solution))):
+            assert all(hasattr(copy, name) for name in sx.Solution.__dataclass_fields__)
+            assert repr(copy) == repr(solution) and copy.history == solution.history
+            assert_allclose(copy.decision_function(X), scores, atol=1e-12)
+
+
+def test_pickled_estimators_fit_again(stored):
+    for thing, scores in stored.values():
+        if getattr(thing, "solution_", None) is not None:
+            assert repr(clone(thing)) == repr(thing)
+            assert_allclose(thing.fit(X, y).decision_function(X), scores, atol=1e-2)
+
+
+def test_a_pickled_stream_goes_on(stored):
+    fresh = sx.SimplexPegasos(random_state=0).partial_fit(X, y, classes=y).partial_fit(X, y)
+    assert_allclose(stored["stream"][0].partial_fit(X, y).coef_, fresh.coef_)
+
+
+def test_a_pickled_model_still_knows_where_its_files_had_the_label(stored, tmp_path, capsys):
+    solution, _ = stored["loaded"]
+    sx.save(solution, tmp_path / "model")
+    np.savetxt(tmp_path / "new.csv", np.c_[np.zeros(len(X)), X], delimiter=",")
+    assert cli.main(["predict", str(tmp_path / "model"), str(tmp_path / "new.csv")]) == 0
+    assert capsys.readouterr().out.split() == solution.predict(X).tolist()
