@@ -1,13 +1,11 @@
 """Candidates, the bounds that they prove, and the gap rule."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from .coding import Array
-
-ROUNDING = 1e-13  # bounds that cross by a relative amount below this have merely met
 
 
 @dataclass(frozen=True)
@@ -29,25 +27,18 @@ class Model:
     intercept: Array
     scores: Array
     slack: Array
-    objective: float
-    rounding: float  # an estimate of the floating-point error in `objective`
+    objective: float  # rounded up
     signal: float  # how much f counts for in `objective`
     rho: float = 0.0  # the margin of a Scatter SVM
-
-    def scaled(self, theta: float) -> "Model":
-        """θ·(f, b), for a model whose objective is still ½‖f‖² alone."""
-        parts = {name: theta * getattr(self, name) for name in ("coef", "intercept", "scores")}
-        return replace(
-            self, **parts, objective=theta**2 * self.objective, signal=theta * self.signal
-        )
 
 
 @dataclass(frozen=True)
 class Witness:
-    """A feasible dual point. Its value, less rounding, bounds the optimum from below."""
+    """A feasible dual point. Its value bounds the optimum from below."""
 
     B: Array
-    value: float
+    value: float  # rounded down
+    allowance: float = 0.0  # by about this much
 
 
 class Bounds(NamedTuple):
@@ -56,7 +47,7 @@ class Bounds(NamedTuple):
 
     @property
     def lower_bound(self) -> float:
-        return self.witness.value - self.model.rounding
+        return self.witness.value
 
     @property
     def excess(self) -> float:
@@ -64,15 +55,18 @@ class Bounds(NamedTuple):
         return self.model.objective - self.lower_bound
 
     @property
+    def size(self) -> float:
+        return max(abs(self.model.objective), abs(self.lower_bound))
+
+    @property
     def gap(self) -> float:
         """The relative gap. It keeps its sign, so that crossed bounds show."""
         if not np.isfinite(self.excess):
             return np.inf
-        size = max(abs(self.model.objective), abs(self.lower_bound))
-        return self.excess / size if size else 1.0  # 0/0 proves nothing
+        return self.excess / self.size if self.size else 1.0  # 0/0 proves nothing
 
     def optimal(self, tol: float) -> bool:
-        return -ROUNDING <= self.gap <= tol
+        return 0 <= self.gap <= tol
 
     def resolves_f(self, tol: float, leeway: float = 1) -> bool:
         """Whether the gap is small beside f itself, and not only beside the objective."""
@@ -81,7 +75,7 @@ class Bounds(NamedTuple):
     def best(self, other: "Bounds") -> "Bounds":
         """The better model and the better witness. On a tie, the later one."""
         return Bounds(
-            min(other.model, self.model, key=lambda model: model.objective + model.rounding),
+            min(other.model, self.model, key=lambda model: model.objective),
             max(other.witness, self.witness, key=lambda witness: witness.value),
         )
 

@@ -29,3 +29,9 @@ def simplex_code(T: int) -> Array:
 def centre(B: Array) -> Array:
     """Subtract the mean over the classes (the last axis). B G is T/(T−1) times this."""
     return B - np.einsum("...y->...", B)[..., None] / B.shape[-1]  # faster than mean on short rows
+
+
+def centre_fully(B: Array) -> Array:
+    """`centre` for a model. Removing a large common part leaves its rounding behind, and scores
+    that do not sum to 0 can undercut the optimum; so remove that too."""
+    return centre(centre(B))

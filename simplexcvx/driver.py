@@ -7,7 +7,8 @@ from time import perf_counter
 
 import numpy as np
 
-from .certificate import ROUNDING, Bounds, Candidate, Step
+from .certificate import Bounds, Candidate, Step
+from .rounding import LEAST_GAP
 from .solvers.request import GaveUp, Request
 from .solvers.table import Solver
 
@@ -16,7 +17,7 @@ from .solvers.table import Solver
 class Driver:
     """One solve. `judge` turns a candidate into bounds, and is all that the driver believes."""
 
-    judge: Callable[[Candidate], Bounds]
+    judge: Callable[[Candidate, float], Bounds]
     hopeless: Callable[[Bounds], str | None]  # why the gap can never close, once that is plain
     tol: float
     max_iter: int | None = None
@@ -101,7 +102,7 @@ class Driver:
         parts = (candidate.B, candidate.coef, candidate.intercept)
         if not all(part is None or np.abs(part).max() < 1e100 for part in parts):
             return None
-        bounds = self.judge(candidate)
+        bounds = self.judge(candidate, self.tol)
         self.keep(self.best.best(bounds) if self.best else bounds, candidate.stage or stage)
         return bounds
 
@@ -121,13 +122,13 @@ class Driver:
 
     def _settled(self) -> bool:
         assert self.best is not None
-        if self.best.gap < -ROUNDING:
+        if self.best.gap < 0:
             self.reason = (
                 "The bounds crossed, so rounding has spoilt one of them. "
                 "Standardise the features, or lower C."
             )
             return True
         if self.best.optimal(self.tol):
-            return self.best.resolves_f(self.tol) or self.best.gap <= ROUNDING
+            return self.best.resolves_f(self.tol) or self.best.gap <= LEAST_GAP
         self.reason = self.hopeless(self.best) or ""
         return bool(self.reason)

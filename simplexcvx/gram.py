@@ -4,18 +4,18 @@ A model is a matrix `coef` with one column per class. It has a row per feature u
 kernel (`FeatureGram`) and a row per training row under any other (`KernelGram`).
 """
 
+from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import linalg
 
-from . import memory
+from . import memory, rounding
 from .checks import Matrix, dense
-from .coding import Array
+from .coding import Array, centre_fully
 from .kernels import Kernel, blocks
 
-EPS = float(np.finfo(float).eps)
 NYSTROEM = (
     "Map the rows with sklearn.kernel_approximation.Nystroem and use kernel='linear', "
     "which needs no kernel matrix; or train on fewer rows."
@@ -25,6 +25,18 @@ NYSTROEM = (
 def require_matrices(n: int, copies: float) -> None:
     what = f"the {n:,} x {n:,} kernel matrix" + (" with its work space" if copies > 1 else "")
     memory.require(copies * n * n, what, NYSTROEM)
+
+
+class Evaluation(NamedTuple):
+    scores: Array
+    error: Array  # per row, the most by which a score is off
+    squared_norm: float  # Σ_y ‖model y‖²
+    norm_error: float
+
+
+def _largest(coef: Array) -> Array:
+    """Per row. Centring spreads the rounding of one class over all, so they share this size."""
+    return np.abs(coef).max(axis=1)
 
 
 class FeatureGram:
@@ -43,10 +55,26 @@ class FeatureGram:
     def scores(self, coef: Array) -> Array:
         return self.X @ coef
 
-    def squared_norm(self, coef: Array, scores: Array | None = None) -> tuple[float, float]:
-        """Σ_y ‖model y‖², and an estimate of its rounding error."""
-        value = float(np.vdot(coef, coef))
-        return value, EPS * value
+    def evaluate(self, coef: Array, dtype: Any = float) -> Evaluation:
+        """A centred model's scores and norm, computed in `dtype`, with bounds on their errors."""
+        scores, share = rounding.product(coef.astype(dtype), self.X.T)
+        share += rounding.coefficients(coef.shape[1])
+        error = share * (self._magnitudes @ _largest(coef))
+        return Evaluation(scores.T.astype(float), error, float(np.sum(coef**2)), 0.0)
+
+    def evaluate_sum(self, A: Array, dtype: Any = float) -> Evaluation:
+        """The same for the model Σ_i k(·, x_i) A_i, which is itself a rounded sum."""
+        coef, share = rounding.product(A.astype(dtype), self.X)
+        coef = centre_fully(coef.T).astype(float)
+        share += rounding.coefficients(A.shape[1])
+        off = share * (self._magnitudes.T @ _largest(A))
+        norm_error = float(np.sum((2 * np.abs(coef) + off[:, None]) * off[:, None]))
+        scores, error, norm, _ = self.evaluate(coef)
+        return Evaluation(scores, error + self._magnitudes @ off, norm, norm_error)
+
+    @cached_property
+    def _magnitudes(self) -> Matrix:
+        return abs(self.X) if self.X.min() < 0 else self.X
 
     def block(self, rows: Array) -> Array:
         X = self.X[rows]
@@ -77,9 +105,10 @@ class KernelGram:
         self._slot = np.full(self.n, -1)  # where row i stands in _store, if it is computed
         self._store = np.empty((0, self.n))
         self._filled = 0
-        self._last = np.empty(0), np.empty(0)  # the latest product, and its result
+        self._last: tuple[Array, Any, Evaluation] | None = None  # the latest model evaluated
         self._complete = False  # _store is K, in order
-        if kernel.name == "rbf" or (kernel.name == "poly" and kernel.coef0 >= 0):
+        self._by_formula = kernel.name == "rbf" or (kernel.name == "poly" and kernel.coef0 >= 0)
+        if self._by_formula:
             self.diagonal = kernel.diagonal(X)  # these are semidefinite by construction
         else:
             require_matrices(self.n, 2)
@@ -91,26 +120,75 @@ class KernelGram:
         return A - self._negative @ (self._negative.T @ A) if self._negative.size else A
 
     def scores(self, coef: Array) -> Array:
-        if np.array_equal(coef, (last := self._last)[0]):  # a dual point and its own model
-            return last[1].copy()
-        used = np.flatnonzero(coef.any(axis=1))
+        if self._last and np.array_equal(coef, self._last[0]):  # a solver goes on from a check
+            return self._last[2].scores.copy()
+        A, rows = self._terms(coef)
+        return (A.T @ rows).T
+
+    def evaluate(self, coef: Array, dtype: Any = float) -> Evaluation:
+        if self._last and self._last[1] is dtype and np.array_equal(coef, self._last[0]):
+            return self._last[2]  # a dual point and its own model
+        entries, lengths = self._entry_errors if dtype is float else self._errors_in(dtype)
+        sizes, roots = _largest(coef), np.sqrt(entries)
+        product, share = self._product(np.column_stack([coef, sizes, roots * sizes]), dtype)
+        share += rounding.coefficients(coef.shape[1])
+        scores = product[:, :-2]
+        if lengths is None:  # K is positive, so the product has added up the sizes too
+            error = share * product[:, -2] + roots * product[:, -1]
+        else:  # |K_ij| ≤ length_i·length_j
+            error = (share + entries) * lengths * (lengths @ sizes)
+        terms = coef * scores
+        norm_error = error @ np.abs(coef).sum(axis=1) + rounding.SUM * np.abs(terms).sum()
+        self._last = coef.copy(), dtype, Evaluation(scores, error, terms.ravel().sum(), norm_error)
+        return self._last[2]
+
+    def evaluate_sum(self, A: Array, dtype: Any = float) -> Evaluation:
+        return self.evaluate(centre_fully(self.coef_of(A)), dtype)
+
+    def _terms(self, A: Array) -> tuple[Array, Array]:
+        """Rows of A and of K, in the same order, that hold every term of K A."""
+        used = np.flatnonzero(A.any(axis=1))
         self._compute(used)
         slots = used if self._complete else self._slot[used]
         stored = self._store if self._complete else self._store[: self._filled]
         if 3 * len(used) < len(stored):
-            scores = (coef[used].T @ stored[slots]).T
-        else:
-            ordered = np.zeros((len(stored), coef.shape[1]))
-            ordered[slots] = coef[used]
-            scores = (ordered.T @ stored).T
-        self._last = coef.copy(), scores
-        return scores.copy()
+            return A[used], stored[slots]
+        ordered = np.zeros((len(stored), A.shape[1]))
+        ordered[slots] = A[used]
+        return ordered, stored
 
-    def squared_norm(self, coef: Array, scores: Array | None = None) -> tuple[float, float]:
-        scores = self.scores(coef) if scores is None else scores
-        # Large coefficients that cancel leave the rounding of K's entries behind.
-        size = float(self.diagonal @ (coef**2).sum(axis=1))
-        return float(np.vdot(coef, scores)), EPS * np.sqrt(self.n) * size
+    def _product(self, A: Array, dtype: Any) -> tuple[Array, float]:
+        """K A, and the error of its sums. Beyond float64, K's entries are computed anew."""
+        used = np.flatnonzero(A.any(axis=1))
+        if dtype is float or not self._by_formula or not used.size:
+            A, rows = self._terms(A)
+            product, share = rounding.product(A.astype(dtype), rows)
+            return product.T.astype(float), share
+        X, product = self._X.astype(dtype), np.empty(A.shape)
+        rows_against = self._kernel.against(X)
+        for part in blocks(self.n, self.n):
+            block, share = rounding.product(A[used].astype(dtype), rows_against(X[part]).T[used])
+            product[part] = block.T
+        return product, share
+
+    @cached_property
+    def _entry_errors(self) -> tuple[Any, Array | None]:
+        return self._errors_in(float)
+
+    def _errors_in(self, dtype: Any) -> tuple[Any, Array | None]:
+        """e and the rows' lengths: K_ij is off by e·length_i·length_j, or sqrt(e_i·e_j)·K_ij."""
+        kernel = self._kernel
+        if kernel.name == "rbf":
+            exponents = kernel.exponents(self._X.astype(dtype, copy=False)).astype(float)
+            return rounding.rbf_entries(exponents, self._X.shape[1], dtype), None
+        entries, diagonal = rounding.GIVEN_ENTRY, np.abs(self.diagonal)
+        if kernel.name == "poly":
+            dtype = dtype if self._by_formula else float
+            entries = rounding.polynomial_entry(kernel.degree, self._X.shape[1], dtype)
+            diagonal = replace(kernel, coef0=abs(kernel.coef0)).diagonal(self._X)
+        if self._negative.size:  # eigenvectors spread the largest row's rounding over all
+            diagonal = np.full(self.n, diagonal.max())
+        return entries, np.sqrt(diagonal)
 
     def block(self, rows: Array) -> Array:
         if self._complete:
@@ -182,7 +260,7 @@ class KernelGram:
         K /= 2
         trace = np.abs(K.diagonal()).sum()
         shifted = K.copy()
-        shifted.flat[:: self.n + 1] += 4 * EPS * trace
+        shifted.flat[:: self.n + 1] += self.n * rounding.GIVEN_ENTRY * K.diagonal() + 1e-300
         if linalg.lapack.dpotrf(shifted.T, overwrite_a=True)[1] == 0:
             return  # semidefinite as far as float64 can tell
         del shifted

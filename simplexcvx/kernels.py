@@ -15,6 +15,8 @@ from .checks import Matrix, dense
 from .coding import Array
 
 NAMES = ("linear", "rbf", "poly", "precomputed")
+# From this γ‖x‖² on, RBF distances in float64 are taken by subtracting, which is slow and exact.
+FAR = 1e3
 
 
 def blocks(n: int, width: int, size: int = 2**20) -> Iterator[slice]:
@@ -52,6 +54,11 @@ class Kernel:
             parts = [self(X[rows], X[rows]).diagonal() for rows in blocks(X.shape[0], 1, 256)]
             return np.concatenate(parts)
         return self._of_products(row_norms(X, squared=True))
+
+    def exponents(self, X: Matrix) -> Array:
+        """For the RBF kernel among the rows of X: each row's largest term in an exponent."""
+        exponents = _moved(X, _origin(X), self.gamma)[1]
+        return np.minimum(exponents, FAR) if X.dtype == float else exponents
 
     def _of_products(self, products: Array) -> Array:
         with np.errstate(over="ignore"):
@@ -108,28 +115,33 @@ def _variance(X: Matrix, w: Array) -> float:
     return float(stored @ (X.data - mean) ** 2 + zeros * mean**2)
 
 
-def _rbf_against(Z: Matrix, gamma: float) -> Callable[[Matrix], Array]:
+def _origin(Z: Matrix) -> Array:
     # ‖x‖² − 2⟨x,z⟩ + ‖z‖² cancels far from the origin, so move the origin into the data.
     origin = np.asarray(Z.mean(axis=0)).ravel()
     if sparse.issparse(Z):
         origin *= (Z != 0).mean(axis=0) > 0.5  # a column of mostly zeros surrounds it already
+    return origin
 
-    def moved(X: Matrix) -> tuple[Matrix, Array]:
-        if sparse.issparse(X):
-            X = X - sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array(origin[None])
-        else:
-            X = X - origin
-        return X, gamma * row_norms(X, squared=True)
 
-    Z_moved, z_norms = moved(Z)
+def _moved(X: Matrix, origin: Array, gamma: float) -> tuple[Matrix, Array]:
+    if sparse.issparse(X):
+        X = X - sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array(origin[None])
+    else:
+        X = X - origin
+    return X, gamma * (row_norms(X, squared=True) if X.dtype == float else (X * X).sum(axis=1))
+
+
+def _rbf_against(Z: Matrix, gamma: float) -> Callable[[Matrix], Array]:
+    origin = _origin(Z)
+    Z_moved, z_norms = _moved(Z, origin, gamma)
 
     def rows(X: Matrix) -> Array:
-        X_moved, x_norms = moved(X)
+        X_moved, x_norms = _moved(X, origin, gamma)
         exponent = dense((2 * gamma * X_moved) @ Z_moved.T)
         exponent -= x_norms[:, None]
         exponent -= z_norms
         # Rows that are still far out lose digits against their neighbours: subtract those exactly.
-        far = np.flatnonzero(x_norms > 1e3)
+        far = np.flatnonzero((x_norms > FAR) & (X.dtype == float))
         if far.size and not sparse.issparse(Z):
             exponent[far] = -gamma * cdist(dense(X[far]), Z, "sqeuclidean")
         else:

@@ -112,7 +112,7 @@ def test_the_model_of_a_large_dual_point_is_centred(kernel):
 def test_crossed_bounds_are_never_optimal(monkeypatch):
     problem = make("sc", *blobs())
     honest = problem._lower
-    monkeypatch.setattr(problem, "_lower", lambda B: replace(honest(B), value=honest(B).value + 1))
+    monkeypatch.setattr(problem, "_lower", lambda B: replace(honest(B), gains=honest(B).gains + 1))
     with pytest.warns(sx.ConvergenceWarning, match="crossed"):
         solution = problem.solve(tol=1e-9)
     assert solution.status == "inaccurate" and solution.gap < 0
@@ -198,6 +198,23 @@ def test_is_certain_is_never_wrong(kind, kernel):
         assert agrees[certain].all()
         proven, wrong = proven + certain.sum(), wrong + (~agrees).sum()
     assert proven > 100 and wrong > 0
+
+
+@pytest.mark.parametrize("length", [0.1, 10])
+@pytest.mark.parametrize("kind", ["sc", "hinge"])
+def test_is_certain_has_exactly_the_radius_that_the_gap_allows(kind, length):
+    """Where every loss is linear, the excess is ½‖f − f*‖², so a model can use up the radius."""
+    X, y = blobs(T=2, p=2)
+    options = {"mu": 2 / 24} if kind == "hinge" else {"C": 1e-4}
+    problem = make(kind, np.c_[X, 0 * y], y, kernel="linear", fit_intercept=False, **options)
+    best = problem.solve(tol=1e-12)
+    # The optimum ignores the third feature. This model lets it favour class 0 over class 1.
+    push = 0.1 * np.abs(best.coef).max()
+    pushed = quietly(problem.certify, best.coef + np.outer([push, -push], [0, 0, 1]), tol=1e-10)
+    favours_0 = (best.coef[0] - best.coef[1]) / np.linalg.norm(best.coef[0] - best.coef[1])
+    new = length * (np.array([0, 0, 1]) + np.outer([1e-3, -1e-3], favours_0))
+    assert pushed.predict(new).tolist() == [0, 0] and best.predict(new[1:]) != 0
+    assert pushed.is_certain(new).tolist() == [True, False]
 
 
 def test_is_certain_says_what_it_needs():

@@ -3,20 +3,19 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from copy import copy
-from dataclasses import replace
 from typing import Any, Self
 
 import cvxpy as cp
 import numpy as np
 
 from .. import checks
-from ..certificate import Bounds, Candidate, Model, Witness
-from ..coding import Array, centre
+from ..certificate import Bounds, Candidate, Model
+from ..coding import Array, centre_fully
 from ..data import Data
-from ..gram import EPS
 from ..solution import Solution
 from ..solvers.box import Box
-from . import solving
+from . import objectives, solving
+from .objectives import DualPoint, Trial
 from .outcome import announce
 from .program import DualProgram, PrimalProgram
 
@@ -40,11 +39,11 @@ class Problem(ABC):
         """The dual as a CVXPY program. Nothing is solved yet."""
 
     @abstractmethod
-    def _upper(self, coef: Array, intercept: Array) -> Model:
+    def _upper(self, f: Trial) -> Model:
         """The model, made feasible, with its primal value."""
 
     @abstractmethod
-    def _lower(self, B: Array) -> Witness:
+    def _lower(self, B: Array) -> DualPoint:
         """The dual point, made feasible, with its value."""
 
     @abstractmethod
@@ -97,15 +96,27 @@ class Problem(ABC):
         """
         return announce(solving.certify(self, coef, intercept, tol))
 
-    def bounds(self, candidate: Candidate) -> Bounds:
+    def bounds(self, candidate: Candidate, tol: float = 0.0) -> Bounds:
         """Repair a candidate, and evaluate both objectives from its coefficients."""
-        data = self._data
-        witness = self._lower(candidate.B)
+        data, scale, point = self._data, self._scale, self._lower(candidate.B)
         coef, intercept = candidate.coef, candidate.intercept
-        coef = self._coef_of(witness.B) if coef is None else centre(coef)
+        coef = objectives.model_of(data, scale, point.B) if coef is None else centre_fully(coef)
         if intercept is None or not data.fit_intercept:
             intercept = np.zeros(data.T)
-        return Bounds(self._model(coef, centre(intercept)), witness)
+        intercept = centre_fully(intercept)
+
+        witness = objectives.witness(data, scale, point)
+        f = objectives.trial(data, scale, self._cost, coef, intercept)
+        bounds = Bounds(self._upper(f), witness)
+        if bounds.optimal(tol):
+            return bounds
+        excess = self._upper(f.at_face_value()).objective - witness.value - witness.allowance
+        if excess > tol / 2 * bounds.size:
+            return bounds
+        if witness.allowance > tol / 4 * bounds.size:
+            witness = objectives.witness(data, scale, point, np.longdouble)
+        f = objectives.trial(data, scale, self._cost, coef, intercept, np.longdouble)
+        return bounds.best(Bounds(self._upper(f), witness))
 
     @property
     def _kind(self) -> str:
@@ -139,35 +150,5 @@ class Problem(ABC):
 
     def _zero(self) -> Model:
         """f = 0, which is feasible in every formulation."""
-        return self._upper(np.zeros((self._data.gram.width, self._data.T)), np.zeros(self._data.T))
-
-    def _evaluate(self, coef: Array, intercept: Array) -> Model:
-        """A model's scores, with ½‖f‖² as its objective so far."""
-        values = self._data.gram.scores(coef)
-        norm, rounding = self._data.gram.squared_norm(coef, values)
-        signal = max(norm / self._scale, self._cost @ np.abs(values).max(axis=1))
-        half = 1 / (2 * self._scale)
-        empty = np.empty(0)
-        return Model(
-            coef, intercept, values + intercept, empty, half * norm, half * rounding, signal
-        )
-
-    def _model(self, coef: Array, intercept: Array) -> Model:
-        """`_upper`, with the rounding of linear scores, which cancel on features far from 0."""
-        model, data = self._upper(coef, intercept), self._data
-        if not data.linear:
-            return model
-        size = np.sqrt(data.gram.diagonal) * np.linalg.norm(model.coef)
-        losing = (model.slack.reshape(data.n, -1) > 0).any(axis=1)
-        return replace(model, rounding=model.rounding + EPS * (self._cost * size) @ losing)
-
-    def _coef_of(self, B: Array) -> Array:
-        # Centred again: where B is large beside f, its rounding would leave rows of scores that
-        # do not sum to 0, and such a model can undercut the optimum.
-        return centre(self._data.gram.coef_of(self._scale * centre(B)))
-
-    def _witness(self, B: Array, rest: float) -> Witness:
-        """B with the dual value  rest − ½‖f_B‖²,  rounded down."""
-        norm, rounding = self._data.gram.squared_norm(self._coef_of(B))
-        half = (norm + rounding) / (2 * self._scale)
-        return Witness(B, float(rest - half - 1e-14 * (abs(rest) + half)))
+        coef, intercept = np.zeros((self._data.gram.width, self._data.T)), np.zeros(self._data.T)
+        return self._upper(objectives.trial(self._data, self._scale, self._cost, coef, intercept))

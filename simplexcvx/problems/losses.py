@@ -7,7 +7,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 from scipy.optimize import minimize_scalar
-from scipy.special import entr
+from scipy.special import entr, xlog1py
 
 from .. import checks
 from ..coding import Array
@@ -49,7 +49,7 @@ BUILT_IN = {
             "logistic",
             (0, 1),
             lambda t: np.logaddexp(0, t),
-            lambda s: -entr(s) - entr(1 - s),
+            lambda s: xlog1py(1 - s, -s) - entr(s),
             cp.logistic,
             lambda s: -cp.entr(s) - cp.entr(1 - s),
         ),

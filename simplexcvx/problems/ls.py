@@ -1,20 +1,21 @@
 """Simplex least squares ([MPRS] B.1)."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
 
 from .. import checks, memory
-from ..certificate import Model, Witness
-from ..coding import Array
+from ..certificate import Model
+from ..coding import Array, centre
 from ..data import Data
 from ..solution import LSSolution, Solution
 from ..solvers import direct
 from .base import Problem
 from .function import DualFunction, PrimalFunction
+from .objectives import DualPoint, Trial, stray_mass
 from .program import DualProgram, PrimalProgram
 
 
@@ -104,17 +105,20 @@ class LSProblem(Problem):
         loss = np.einsum("cik,cik->ci", residuals, residuals) @ share
         return LeaveOneOut(grid, everyone, loss, (scores.argmax(axis=2) == data.y) @ share)
 
-    def _upper(self, coef: Array, intercept: Array) -> Model:
-        model = self._evaluate(coef, intercept)
-        r = self._Y - model.scores @ self._data.codes / self._scale
-        return replace(model, slack=r, objective=model.objective + self._cost @ (r**2).sum(axis=1))
+    def _upper(self, f: Trial) -> Model:
+        data = self._data
+        misses = np.abs(np.where(data.own, 1, -data.m) - f.scores) + f.error
+        r = self._Y - f.scores @ data.codes / self._scale
+        return f.charged(self._cost[:, None] * misses**2 / self._scale, slack=r)
 
-    def _lower(self, B: Array) -> Witness:
-        A, w = self._alpha(B), self._data.weights
-        if self._data.fit_intercept:
-            A = A - np.outer(w / w.sum(), A.sum(axis=0))
-        gain = np.vdot(A, self._Y) - (A**2).sum(axis=1) @ (1 / (4 * self._cost))
-        return self._witness(self._B(A), gain)
+    def _lower(self, B: Array) -> DualPoint:
+        data, B = self._data, centre(B)
+        if data.fit_intercept:
+            B = B - np.outer(data.weights / data.weights.sum(), B.sum(axis=0))
+        # ⟨a_i, c_y_i⟩ − ‖a_i‖²/(4 C_i), in the T scores of a_i
+        A = self._scale * centre(B)
+        gains = np.column_stack([A[data.own], -(A**2) / (4 * self._scale * self._cost[:, None])])
+        return DualPoint(B, gains, stray_mass(data, B))
 
     def _alpha(self, B: Array) -> Array:
         return B @ self._data.codes

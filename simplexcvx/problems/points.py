@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..certificate import Bounds, Candidate
-from ..coding import Array, centre
+from ..coding import Array, centre, centre_fully
 from ..driver import Driver
 from ..solution import Solution
 from ..solvers import table
@@ -40,7 +40,8 @@ def warm_start(problem: Problem, box: Box, old: Solution) -> Bounds:
 
     # Where most of B is at a bound it grows with C; where the margin is hard it stays.
     scaled = (fitted(ratio * B) for ratio in {1.0, problem._C / old.C})
-    witness = max(map(problem._lower, scaled), key=lambda witness: witness.value)
+    witnesses = (problem.bounds(Candidate(B)).witness for B in scaled)
+    witness = max(witnesses, key=lambda witness: witness.value)
     coef = None
     if not data.linear and old._kernel.name != "linear":
         coef = data.gram.coef_of(old.coef.T[data.rows])
@@ -64,8 +65,7 @@ def foreign_model(problem: Problem, coef: Any, intercept: Any) -> tuple[Array, A
         raise ValueError("coef or intercept contains NaN or infinity: pass a finite model.")
     if not data.fit_intercept and np.ptp(intercept):
         raise ValueError("This problem has no intercept: build it with fit_intercept=True.")
-    # Twice, since removing a large common part leaves its rounding behind.
-    coef, intercept = centre(centre(coef.T)), centre(centre(intercept))
+    coef, intercept = centre_fully(coef.T), centre_fully(intercept)
     if data.linear:
         return coef, intercept
     if coef[data.absent].any():
@@ -89,7 +89,7 @@ def prune(problem: Problem, driver: Driver) -> None:
         B = np.where(keep[:, None], witness.B, idle)
         pruned = model.coef if data.linear else data.gram.coef_of(model.coef * keep[:, None])
         for coef in (pruned, None):
-            bounds = problem.bounds(Candidate(B, coef, model.intercept))
+            bounds = problem.bounds(Candidate(B, coef, model.intercept), driver.tol)
             if bounds.optimal(driver.tol) and bounds.resolves_f(driver.tol):
                 driver.keep(bounds, "prune")
                 return

@@ -193,7 +193,7 @@ class PrimalProgram(Program):
         in_use = any(self.slack.id == variable.id for variable in self.problem.variables())
         slack = self.slack.value if in_use else np.zeros(self.slack.shape)
         objective = float(self.problem.objective.value)
-        return Model(coef, intercept, scores, slack, objective, 0.0, 0.0, self._rho())
+        return Model(coef, intercept, scores, slack, objective, 0.0, self._rho())
 
 
 _BY_THE_RULES = "by CVXPY's rules (DCP). Rewrite it with CVXPY's convex atoms."

@@ -1,18 +1,18 @@
 """The simplex cone SVM ([MPRS] C.3), also known as Lee-Lin-Wahba's."""
 
-from dataclasses import replace
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
 
 from .. import checks
-from ..certificate import Model, Witness
+from ..certificate import Model
 from ..coding import Array
 from ..data import Data
 from ..solvers.box import Box, simplex_box
 from .base import Problem
 from .function import DualFunction, PrimalFunction
+from .objectives import DualPoint, Trial, stray_mass
 from .program import DualProgram, PrimalProgram
 from .repair import with_equal_sums
 
@@ -81,16 +81,19 @@ class SCProblem(Problem):
         }
         return DualProgram(self, C, constraints, lambda: -alpha.value, f, alpha, objective)
 
-    def _upper(self, coef: Array, intercept: Array) -> Model:
-        model = self._evaluate(coef, intercept)
-        xi = np.maximum(self._data.m + model.scores, 0) * ~self._data.own
-        return replace(model, slack=xi, objective=model.objective + self._cost @ xi.sum(axis=1))
+    def _upper(self, f: Trial) -> Model:
+        m, others = self._data.m, ~self._data.own
 
-    def _lower(self, B: Array) -> Witness:
+        def xi(scores: Array) -> Array:
+            return np.maximum(m + scores, 0) * others
+
+        return f.charged(self._cost[:, None] * xi(f.scores + f.error), slack=xi(f.scores))
+
+    def _lower(self, B: Array) -> DualPoint:
         upper = self._cost[:, None] * ~self._data.own
         repair = with_equal_sums if self._data.fit_intercept else np.clip
         alpha = repair(-B, np.zeros_like(upper), upper)
-        return self._witness(-alpha, self._data.m * alpha.sum())
+        return DualPoint(-alpha, self._data.m * alpha, stray_mass(self._data, alpha))
 
     def _alpha(self, B: Array) -> Array:
         return 0.0 - B

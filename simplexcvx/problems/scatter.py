@@ -1,14 +1,13 @@
 """The Scatter SVM ([JKZSM] Appendix S1)."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, Self
 
 import cvxpy as cp
 import numpy as np
 
-from .. import checks
-from ..certificate import Bounds, Model, Witness
+from .. import checks, rounding
+from ..certificate import Bounds, Model
 from ..coding import Array
 from ..data import Data
 from ..solution import ScatterSolution, Solution
@@ -16,6 +15,7 @@ from ..solvers.box import Box, scatter_box
 from . import losses
 from .base import Problem
 from .function import DualFunction, PrimalFunction
+from .objectives import DualPoint, Trial
 from .program import DualProgram, PrimalProgram
 from .repair import with_sums
 
@@ -99,9 +99,9 @@ class ScatterProblem(Problem):
 
         return DualProgram(self, mu, constraints, lambda: B.value, f, alpha, objective, margins)
 
-    def _upper(self, coef: Array, intercept: Array) -> Model:
-        model, T = self._evaluate(coef, intercept), self._data.T
-        own, cost = model.scores[self._data.own], self._cost
+    def _upper(self, f: Trial) -> Model:
+        T = self._data.T
+        own, cost = (f.scores - f.error)[self._data.own], self._cost
 
         def rest(rho: float) -> float:
             return cost @ self._loss.value(rho - own) - T * rho
@@ -112,17 +112,20 @@ class ScatterProblem(Problem):
         else:
             with np.errstate(over="ignore"):
                 rho = losses.minimise(rest, own.mean())[0]
-        objective = model.objective + rest(rho)
-        rounding = model.rounding + 3e-14 * T * abs(rho)  # the two terms of `rest` cancel
-        return replace(model, slack=rho - own, objective=objective, rounding=rounding, rho=rho)
+        slack = rho - f.scores[self._data.own]
+        return f.charged(-T * rho, cost * self._loss.value(rho - own), slack=slack, rho=rho)
 
-    def _lower(self, B: Array) -> Witness:
+    def _lower(self, B: Array) -> DualPoint:
         assert self._loss.conjugate is not None
         data, cost, groups = self._data, self._cost, self._groups
         lower, upper = (np.where(groups, slope * cost[:, None], 0) for slope in self._loss.slopes)
         alpha = with_sums(groups * B[data.own][:, None], lower, upper, self._mass).sum(axis=1)
-        conjugate = self._loss.conjugate(np.clip(alpha / cost, *self._loss.slopes))
-        return self._witness(data.scatter(data.own, alpha), -float(cost @ conjugate))
+        sums, error = rounding.column_sums(groups * alpha[:, None])
+        stray = float((np.abs(sums - self._mass) + error).sum())
+        # l* is convex, so it is largest at an end of the interval that α/μ may really lie in.
+        ends = (np.clip(alpha / cost * (1 + side * stray), *self._loss.slopes) for side in (-1, 1))
+        gains = -cost * np.maximum(*map(self._loss.conjugate, ends))
+        return DualPoint(data.scatter(data.own, alpha), gains, stray, target=0.0)
 
     def _alpha(self, B: Array) -> Array:
         return B[self._data.own]

@@ -1,18 +1,18 @@
 """The simplex halfspace SVM ([MPRS] C.4), with each treatment of its hull constraint."""
 
-from dataclasses import replace
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
 
 from .. import checks
-from ..certificate import Model, Witness
+from ..certificate import Model
 from ..coding import Array
 from ..data import Data
 from ..solvers.box import Box, simplex_box
 from .base import Problem
 from .function import DualFunction, PrimalFunction
+from .objectives import DualPoint, Trial, stray_mass
 from .program import DualProgram, PrimalProgram
 from .repair import with_equal_sums
 
@@ -114,25 +114,24 @@ class SHProblem(Problem):
         objective = gain - f.squared_norm / 2
         return DualProgram(self, C, constraints, lambda: B.value, f, alpha, objective)
 
-    def _upper(self, coef: Array, intercept: Array) -> Model:
-        model, m = self._evaluate(coef, intercept), self._data.m
-        violation = np.maximum(-m - model.scores, 0) * self._hull
+    def _upper(self, f: Trial) -> Model:
+        own, m = self._data.own, self._data.m
+        violation = np.maximum(-m - (f.scores - f.error), 0) * self._hull
         if self._constraint != "soft":
             # f = 0 is strictly feasible, so shrinking towards it always reaches the hull.
-            model, violation = model.scaled(m / (m + violation.max())), 0 * violation
-        xi = np.maximum(1 - model.scores[self._data.own], 0)
-        loss = xi + self._nu * violation.sum(axis=1)
-        return replace(model, slack=xi, objective=model.objective + self._cost @ loss)
+            f, violation = f.scaled(m / (m + violation.max())), 0 * violation
+        loss = np.maximum(1 - (f.scores - f.error)[own], 0) + self._nu * violation.sum(axis=1)
+        return f.charged(self._cost * loss, slack=np.maximum(1 - f.scores[own], 0))
 
-    def _lower(self, B: Array) -> Witness:
+    def _lower(self, B: Array) -> DualPoint:
         own, m, cost = self._data.own, self._data.m, self._cost[:, None]
         repair = with_equal_sums if self._data.fit_intercept else np.clip
         if self._constraint == "full":
             alpha = repair(B, own * cost, np.full(own.shape, np.inf))
-            return self._witness(alpha, cost.sum() - m * (alpha - own * cost).sum())
+            return DualPoint(alpha, m * (cost - alpha), stray_mass(self._data, alpha))
         ceiling = cost * {"reduced": np.inf, "relaxed": 0.0, "soft": self._nu}[self._constraint]
         alpha = repair(B, np.zeros(own.shape), np.where(own, cost, ceiling))
-        return self._witness(alpha, alpha[own].sum() - m * alpha[~own].sum())
+        return DualPoint(alpha, m * (alpha[own][:, None] - alpha), stray_mass(self._data, alpha))
 
     def _alpha(self, B: Array) -> Array:
         return B[self._data.own] if self._constraint == "relaxed" else B

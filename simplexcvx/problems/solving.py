@@ -104,7 +104,7 @@ def certify(problem: Problem, coef: Any, intercept: Any, tol: float) -> Solution
     _drive(problem, driver, solvers, _request(problem, driver.tol, problem.dual, {}))
     if driver.bounds.optimal(tol):
         driver.reason = "A better model exists: compare this one with problem.solve()."
-    model = problem._model(coef, intercept)
+    model = problem.bounds(Candidate(driver.bounds.witness.B, coef, intercept), tol).model
     driver.tol = tol
     driver.keep(Bounds(model, driver.bounds.witness), "certify")
     given, kept = (

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..coding import Array, centre
+from ..coding import Array, centre, centre_fully
 from ..kernels import blocks
 from .request import GaveUp, Request
 
@@ -33,7 +33,7 @@ class Resolvent:
     def refine(self, V: Array, X: Array, b: Array) -> None:
         """Correct a guess (X, b) of the step from V against K itself, and start anew from there."""
         gram = self._data.gram
-        S = gram.scores(centre(gram.coef_of(self._scale * X))) + b
+        S = gram.scores(centre_fully(gram.coef_of(self._scale * X))) + b
         correction = self._apply(V - X - S / self._rho)
         self._anchor, self._image = V, X + np.outer(self._ones, b / self._rho) + correction
 

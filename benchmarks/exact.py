@@ -1,0 +1,146 @@
+"""Both bounds of a solution, recomputed with 100 digits. It shares no code with the library."""
+
+from dataclasses import dataclass, field
+from decimal import Decimal, localcontext
+
+import numpy as np
+
+ZERO, ONE, INFINITY = Decimal(0), Decimal(1), Decimal("Infinity")
+SCATTER = ("hinge", "squared_hinge", "logistic")
+
+exactly = np.frompyfunc(lambda value: Decimal(float(value)), 1, 1)
+
+
+@dataclass
+class Case:
+    """A problem. `kind` is a formulation or a Scatter loss, and y runs over 0, ..., T − 1."""
+
+    kind: str
+    X: np.ndarray
+    y: np.ndarray
+    C: float
+    weights: np.ndarray | float = 1.0
+    intercept: bool = False
+    nu: float = 1.0
+    #: The kernel's arguments. "precomputed" stands for the inner products of X.
+    kernel: dict = field(default_factory=lambda: {"kernel": "linear"})
+
+
+def exact_bounds(case, solution):
+    """The dual value of `alpha` and the primal value of `coef`, each made exactly feasible."""
+    with localcontext(prec=100, Emin=-(10**15), Emax=10**15):
+        K = kernel_matrix(exactly(case.X), **case.kernel)
+        cost = exactly(case.C) * exactly(case.weights * np.ones(len(case.y)))
+        own = case.y[:, None] == np.arange(case.y.max() + 1)
+        return dual_value(case, K, cost, own, solution), primal_value(case, K, cost, own, solution)
+
+
+def kernel_matrix(X, kernel, gamma=1.0, degree=1, coef0=0.0):
+    if kernel == "rbf":
+        return np.exp(-Decimal(gamma) * ((X[:, None] - X) ** 2).sum(axis=2))
+    return (Decimal(gamma) * (X @ X.T) + Decimal(coef0)) ** degree
+
+
+def centred(A):
+    return A - A.sum(axis=-1, keepdims=True) / A.shape[-1]
+
+
+def positive(A):
+    return np.maximum(A, ZERO)
+
+
+def codes(T):
+    """[MPRS] Algorithm 1."""
+    if T == 2:
+        return np.array([[ONE], [-ONE]])
+    m = ONE / (T - 1)
+    rest = np.c_[[-m] * (T - 1), codes(T - 1) * (1 - m * m).sqrt()]
+    return np.array([[ONE] + [ZERO] * (T - 2), *rest])
+
+
+def primal_value(case, K, cost, own, solution):
+    T = own.shape[1]
+    m, coef = ONE / (T - 1), centred(exactly(solution.coef.T))
+    if case.kernel["kernel"] == "linear":
+        S, norm = exactly(case.X) @ coef, (coef**2).sum()
+    else:
+        S = K @ coef
+        norm = (coef * S).sum()
+    S = S + centred(exactly(solution.intercept))
+
+    if case.kind in SCATTER:
+        t = Decimal(solution.rho) - S[own]
+        if case.kind == "logistic":
+            loss = positive(t) + np.array([(1 + (-abs(each)).exp()).ln() for each in t])
+        else:
+            loss = positive(t) ** (1 if case.kind == "hinge" else 2)
+        return norm / 2 - T * Decimal(solution.rho) + cost @ loss
+
+    if case.kind in ("sh-full", "sh-reduced"):
+        theta = m / max(m, -(S if case.kind == "sh-full" else S[~own]).min())
+        S, norm = theta * S, theta**2 * norm
+    if case.kind == "sc":
+        loss = (positive(m + S) * ~own).sum(axis=1)
+    elif case.kind == "ls":
+        loss = ((codes(T)[case.y] - S @ codes(T) / (T * m)) ** 2).sum(axis=1)
+    else:
+        loss = positive(1 - S[own])
+    if case.kind == "sh-soft":
+        loss = loss + Decimal(case.nu) * (positive(-m - S) * ~own).sum(axis=1)
+    return norm / (2 * T * m) + cost @ loss
+
+
+def dual_value(case, K, cost, own, solution):
+    T, alpha = own.shape[1], exactly(solution.alpha)
+    m = ONE / (T - 1)
+    if case.kind in SCATTER:
+        return scatter_dual_value(case, K, cost, own, alpha)
+    if case.kind == "ls":
+        A = alpha - np.outer(cost, alpha.sum(axis=0)) / cost.sum() * case.intercept
+        gain = (A * codes(T)[case.y]).sum() - ((A**2).sum(axis=1) / (4 * cost)).sum()
+        return gain - (A * (K @ A)).sum() / 2
+
+    C, zeros = cost[:, None], np.full(own.shape, ZERO)
+    lower, upper = {
+        "sc": (-C * ~own, zeros),
+        "sh-full": (C * own, zeros + INFINITY),
+        "sh-reduced": (zeros, np.where(own, C, INFINITY)),
+        "sh-relaxed": (zeros, C * own),
+        "sh-soft": (zeros, np.where(own, C, Decimal(case.nu) * C)),
+    }[case.kind]
+    B = -alpha if case.kind == "sc" else own * alpha[:, None] if alpha.ndim == 1 else alpha
+    B = np.minimum(np.maximum(B, lower), upper)
+    if case.intercept:
+        common = min(max(B.sum() / T, lower.sum(axis=0).max()), upper.sum(axis=0).min())
+        B = np.array([with_sum(*column, common) for column in zip(B.T, lower.T, upper.T)]).T
+    if case.kind == "sh-full":
+        gain = (1 + m) * cost.sum() - m * B.sum()
+    else:
+        gain = B[own].sum() - m * B[~own].sum()
+    A = B @ codes(T)
+    return gain - (A * (K @ A)).sum() / 2
+
+
+def scatter_dual_value(case, K, cost, own, alpha):
+    T, zeros = own.shape[1], cost * 0
+    upper = zeros + INFINITY if case.kind == "squared_hinge" else cost
+    alpha = np.minimum(positive(alpha), upper)
+    for rows in own.T if case.intercept else [slice(None)]:
+        alpha[rows] = with_sum(alpha[rows], zeros[rows], upper[rows], 1 if case.intercept else T)
+    s = alpha / cost
+    if case.kind == "logistic":
+        conjugate = [sum(p * p.ln() for p in (each, 1 - each) if p > 0) for each in s]
+    else:
+        conjugate = s**2 / 4 * (case.kind == "squared_hinge")
+    A = centred(own * alpha[:, None])
+    return -(A * (K @ A)).sum() / 2 - cost @ conjugate
+
+
+def with_sum(x, lower, upper, wanted):
+    """x moved inside its bounds, so that it adds up to `wanted`. Large entries move most."""
+    miss = wanted - x.sum()
+    if abs(miss) <= abs(x).sum() * Decimal("1e-90"):
+        return x
+    room = np.minimum(upper - x if miss > 0 else x - lower, abs(x) + abs(miss))
+    assert room.sum() >= abs(miss) * (1 - Decimal("1e-60"))
+    return x + miss * room / room.sum()

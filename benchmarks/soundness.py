@@ -1,0 +1,96 @@
+"""Do the bounds hold on badly scaled problems, and on solves that are cut short?
+
+Each seeded problem is solved, and both bounds are recomputed with 100 digits. Exits with 1 if any
+bound is on the wrong side of its exact value, by however little.
+"""
+
+import argparse
+import sys
+from collections import Counter
+from decimal import Decimal
+
+import numpy as np
+from common import header, problem, row
+from exact import SCATTER, Case, exact_bounds
+
+KINDS = ("sc", "sh-full", "sh-reduced", "sh-relaxed", "sh-soft", "ls", *SCATTER)
+WRONG = {"a wrong bound": 0, "by over 1e-11": 1e-11, "by over 1e-6": 1e-6}
+
+
+def draw_rows(rng, y):
+    """Clusters, orthogonal rows, or a grid on which rows repeat; of any size, and offset."""
+    n, p = len(y), rng.integers(1, 7)
+    clusters = 1.5 * rng.normal(size=(y.max() + 1, p))[y] + rng.normal(size=(n, p))
+    X = [clusters, clusters, np.eye(n), clusters.round()][rng.integers(4)]
+    size = 10 ** rng.uniform(-6, 6) if rng.random() < 0.6 else 1.0
+    offset = 10 ** rng.uniform(0, 6) if rng.random() < 0.3 else 0.0
+    return size * X + offset
+
+
+def draw_kernel(rng, X):
+    gamma = 10 ** rng.uniform(-2, 2) / (X.shape[1] * X.var() or 1)
+    degree, coef0 = int(rng.integers(2, 4)), float(rng.integers(2))
+    kernels = [
+        {"kernel": "linear"},
+        {"kernel": "rbf", "gamma": gamma},
+        {"kernel": "poly", "gamma": gamma, "degree": degree, "coef0": coef0},
+        {"kernel": "precomputed"},
+    ]
+    return kernels[rng.choice(4, p=[0.35, 0.35, 0.2, 0.1])]
+
+
+def draw(seed):
+    """A problem, and the options of its solve."""
+    rng, kind = np.random.default_rng(seed), KINDS[seed % len(KINDS)]
+    T = rng.integers(2, 7)
+    y = np.arange(rng.integers(T, 41)) % T
+    y = np.sort(y) if rng.random() < 0.5 else y  # sorted rows make the largest partial sums
+    X = draw_rows(rng, y)
+    weights = 10 ** (rng.uniform(-6, 6, len(y)) * rng.choice([0, 0.1, 1]))
+    C = 10 ** rng.uniform(-6, 6)
+    if kind in SCATTER:  # μ starts from its least feasible value
+        C = 10 ** rng.uniform(0.01, 3) / np.bincount(y, weights).min()
+    intercept, nu = bool(rng.integers(2)), 10 ** rng.uniform(-1, 1)
+    case = Case(kind, X, y, C, weights, intercept, nu, draw_kernel(rng, X))
+
+    others = {"ls": [], "logistic": ["pg"]}.get(kind, ["pg", "active", "interior", "osqp"])
+    solver = rng.choice(["auto", "auto", "clarabel", *others])
+    max_iter = int(rng.choice([1, 3, 10])) if rng.random() < 0.2 else 500
+    return case, {"solver": solver, "tol": rng.choice([1e-2, 1e-6, 1e-9]), "max_iter": max_iter}
+
+
+def build(case):
+    X = case.X @ case.X.T if case.kernel["kernel"] == "precomputed" else case.X
+    weights = case.weights * np.ones(len(case.y))
+    options = case.kernel | {"fit_intercept": case.intercept, "sample_weight": weights}
+    if case.kind in SCATTER:
+        return problem("scatter", X, case.y, mu=case.C, loss=case.kind, **options)
+    if case.kind == "sh-soft":
+        options["hull_cost"] = case.nu
+    return problem(case.kind, X, case.y, case.C, **options)
+
+
+def overreach(case, solution):
+    """How far the worse bound lies on the wrong side, relative to the objective. It must be ≤ 0."""
+    dual, primal = exact_bounds(case, solution)
+    beyond = max(Decimal(solution.lower_bound) - dual, primal - Decimal(solution.objective))
+    return float(beyond / (max(abs(primal), abs(dual)) or 1))
+
+
+if __name__ == "__main__":
+    arguments = argparse.ArgumentParser(description=__doc__)
+    arguments.add_argument("--problems", type=int, default=2000)
+    counts = {kind: Counter() for kind in (*KINDS, "all")}
+    for seed in range(arguments.parse_args().problems):
+        case, options = draw(seed)
+        solution = build(case).solve(**options)
+        if (excess := overreach(case, solution)) > 0:
+            print(f"seed {seed}: {solution} has a bound that is wrong by {excess:.1e}", flush=True)
+        verdicts = [solution.status, *(name for name in WRONG if excess > WRONG[name])]
+        for kind in (case.kind, "all"):
+            counts[kind].update(verdicts)
+    columns = ("optimal", "inaccurate", *WRONG)
+    header("problem", *columns)
+    for kind, count in counts.items():
+        row(kind, *(count[column] for column in columns))
+    sys.exit(counts["all"]["a wrong bound"] > 0)
