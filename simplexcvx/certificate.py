@@ -17,6 +17,7 @@ class Candidate:
     intercept: Array | None = None
     n_iter: int = 0
     stage: str = ""  # shown in the history in place of the solver's name
+    rho: float = 0.0  # the margin of a Scatter SVM, for a solver that goes on from here
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Witness:
     B: Array
     value: float  # rounded down
     allowance: float = 0.0  # by about this much
+    exists: bool = True  # False where we have no dual
 
 
 class Bounds(NamedTuple):
@@ -70,6 +72,7 @@ class Bounds(NamedTuple):
 
     def resolves_f(self, tol: float, leeway: float = 1) -> bool:
         """Whether the gap is small beside f itself, and not only beside the objective."""
+        # ‖f − f*‖² ≤ 2·excess, so 1e-4 of the signal leaves f right to about a percent.
         return self.excess <= leeway * max(1e-4, 100 * tol) * self.model.signal
 
     def best(self, other: "Bounds") -> "Bounds":

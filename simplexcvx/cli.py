@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from . import __version__
+from .formulations import COMPARED, NAMES, STUDIED, taking
 
-SVMS = ["sc", "sh-full", "sh-reduced", "sh-relaxed", "sh-soft"]
 EXIT = "Exit status: 0 done, 2 bad input, 3 not certified to --tol."
 DATA = "a CSV, TSV or LIBSVM file, perhaps gzipped"
 
@@ -67,7 +67,6 @@ def _parser() -> argparse.ArgumentParser:
         return sub
 
     built_in = f"{DATA} (default: the wine data, standardised)"
-    every = [*SVMS, "ls", "scatter"]
 
     compare = command(
         "compare",
@@ -84,7 +83,7 @@ def _parser() -> argparse.ArgumentParser:
         metavar="S",
         help="the CVXPY solver: clarabel (default), osqp, ecos, ...",
     )
-    _add_formulations(compare, every, SVMS[:4])
+    _add_formulations(compare, NAMES, COMPARED)
     _add_model(compare, single=True)
 
     fit = command("fit", "train a model and save it", "train.csv -o model.sx --standardize -C 10")
@@ -92,10 +91,10 @@ def _parser() -> argparse.ArgumentParser:
     fit.add_argument("-o", "--output", required=True, metavar="MODEL", help="the file to write")
     fit.add_argument(
         "--formulation",
-        choices=every,
+        choices=NAMES,
         default="sc",
         metavar="F",
-        help=f"{', '.join(every)} (default: sc)",
+        help=f"{', '.join(NAMES)} (default: sc)",
     )
     _add_model(fit, single=True)
 
@@ -118,7 +117,7 @@ def _parser() -> argparse.ArgumentParser:
         metavar="FILE",
         help="also write FILE: .json for everything, .csv for the table over C",
     )
-    _add_formulations(study, [*SVMS, "ls"], ["sh-relaxed", "sh-reduced", "sh-full"])
+    _add_formulations(study, taking("C"), STUDIED)
     _add_model(study, single=False)
     add = study.add_argument_group("cross-validation").add_argument
     add("--folds", type=int, default=5, metavar="N", help="outer folds (default: 5)")
@@ -137,12 +136,12 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _add_formulations(parser: Any, choices: list[str], default: list[str]) -> None:
+def _add_formulations(parser: Any, choices: Sequence[str], default: Sequence[str]) -> None:
     parser.add_argument(
         "--formulation",
         nargs="+",
         choices=choices,
-        default=default,
+        default=list(default),
         metavar="F",
         help=f"any of {', '.join(choices)} (default: {' '.join(default)})",
     )

@@ -26,6 +26,13 @@ def simplex_code(T: int) -> Array:
     return codes
 
 
+def placed(mask: Array, values: Array) -> Array:
+    """An array with `values` where `mask` is set, row by row, and zeros elsewhere."""
+    full = np.zeros(mask.shape)
+    full[mask] = values
+    return full
+
+
 def centre(B: Array) -> Array:
     """Subtract the mean over the classes (the last axis). B G is T/(T−1) times this."""
     return B - np.einsum("...y->...", B)[..., None] / B.shape[-1]  # faster than mean on short rows

@@ -13,12 +13,12 @@ from sklearn.utils import resample
 from . import checks, formulations, memory
 from .comparison import solutions
 from .comparison import study as studies
-from .comparison.report import table
+from .comparison.report import tabulate
 from .files import dataset, model
 from .files.dataset import Dataset
+from .files.layout import Layout
 from .files.output import json_text, writable, write_csv
 from .solution import Inputs, Solution
-from .solvers.table import choose
 
 
 def say(message: str) -> None:
@@ -27,14 +27,14 @@ def say(message: str) -> None:
 
 def compare(args: Namespace) -> int:
     data = _scaled(_training(args), args)
-    test = _read(args.test, args, data.inputs) if args.test else None
+    test = _read(args.test, args, data.layout) if args.test else None
     X, y = (test.X, test.y) if test else (None, data.y)
     _refuse_unused(args, args.formulation)
     problems = [_problem(name, data, args) for name in args.formulation]
     for problem in problems:  # refuse now what would be refused later
         for solver in (args.reference, args.solver):
             try:
-                choose(solver.lower(), problem._kind, problem._data)
+                problem._solvers(solver)
             except memory.TooLarge as error:
                 raise ValueError(f"{error} Here: pass --rows 300, or use `fit`.") from None
     records, notes = [], []
@@ -65,12 +65,12 @@ def fit(args: Namespace) -> int:
     record = solutions.summary(solution) | {
         "training_accuracy": record["accuracy"],
         "rows": len(solution.scores),
-        "features": data.inputs.n_features,
+        "features": data.X.shape[1],
         "classes": solution.classes.tolist(),
         "model": written,
     }
     printed = "formulation solver status objective gap training_accuracy rows features seconds"
-    print(json_text(record) if args.json else table([record], printed.split()))
+    print(json_text(record) if args.json else tabulate([record], printed.split()))
     return 0 if solution.status == "optimal" else 3
 
 
@@ -78,7 +78,9 @@ def predict(args: Namespace) -> int:
     if args.output:
         _output(args.output, args.data, args.model)
     solution = model.load(args.model)
-    labels = solution.predict(_read(args.data, args, solution._inputs, labelled=False).X).tolist()
+    labels = solution.predict(
+        _read(args.data, args, Layout.of(solution), labelled=False).X
+    ).tolist()
     if args.output:
         write_csv(args.output, [{"label": label} for label in labels])
     if args.json:
@@ -121,7 +123,7 @@ def _output(path: str, *inputs: str | None) -> Path:
     return target
 
 
-def _read(path: str, args: Namespace, known: Inputs | None, *, labelled: bool = True) -> Dataset:
+def _read(path: str, args: Namespace, known: Layout | None, *, labelled: bool = True) -> Dataset:
     header = None if args.header is None else args.header == "yes"
     form = dataset.Format(args.label, args.ignore, header, args.decimal, args.index_base)
     data = dataset.read(path, form, known, labelled=labelled)
@@ -134,7 +136,7 @@ def _training(args: Namespace) -> Dataset:
     if args.data is None:
         args.standardize = True
         X, y = load_wine(return_X_y=True)
-        data = Dataset(X, y, Inputs(X.shape[1]), [])
+        data = Dataset(X, y, Layout(Inputs(X.shape[1])), [])
     else:
         data = _read(args.data, args, None)
     if args.rows is not None and checks.count("--rows", args.rows, 2) < data.X.shape[0]:
@@ -157,8 +159,8 @@ def _scaled(data: Dataset, args: Namespace) -> Dataset:
     n, p = data.X.shape
     memory.require(4.0 * n * p, "the standardised features", "Leave out --standardize.")
     scaler = StandardScaler().fit(checks.dense(data.X))
-    inputs = replace(data.inputs, mean=scaler.mean_, scale=scaler.scale_)
-    return replace(data, X=inputs.scaled(data.X), inputs=inputs)
+    inputs = replace(data.layout.inputs, mean=scaler.mean_, scale=scaler.scale_)
+    return replace(data, X=inputs.scaled(data.X), layout=replace(data.layout, inputs=inputs))
 
 
 def _like(labels: Any, training: Any) -> Any:
@@ -172,22 +174,21 @@ def _model_arguments(args: Namespace) -> dict[str, Any]:
 
 
 def _refuse_unused(args: Namespace, names: list[str]) -> None:
-    for flag, owner in (("--hull-cost", "sh-soft"), ("--mu", "scatter"), ("--loss", "scatter")):
-        if getattr(args, flag[2:].replace("-", "_"), None) is not None and owner not in names:
-            raise ValueError(f"{flag} is for --formulation {owner}: add that, or drop {flag}.")
-    if args.C is not None and set(names) == {"scatter"}:
+    for argument in ("hull_cost", "mu", "loss"):
+        flag, owners = "--" + argument.replace("_", "-"), formulations.taking(argument)
+        if getattr(args, argument, None) is not None and set(names).isdisjoint(owners):
+            raise ValueError(f"{flag} is for --formulation {owners[0]}: add that, or drop {flag}.")
+    if args.C is not None and set(names).isdisjoint(formulations.taking("C")):
         raise ValueError("The Scatter SVM has no C: pass --mu.")
 
 
 def _problem(name: str, data: Dataset, args: Namespace) -> Any:
-    own = {"mu": args.mu, "loss": args.loss} if name == "scatter" else {"C": args.C}
-    given = {key: value for key, value in own.items() if value is not None}
-    return formulations.build(
-        name, data.X, data.y, hull_cost=args.hull_cost, **given, **_model_arguments(args)
-    )
+    own = {argument: getattr(args, argument) for argument in formulations.FACTS[name].takes}
+    given = {argument: value for argument, value in own.items() if value is not None}
+    return formulations.build(name, data.X, data.y, **given, **_model_arguments(args))
 
 
 def _solve(problem: Any, solver: str, data: Dataset, args: Namespace) -> Solution:
     limits = {"tol": args.tol, "max_iter": args.max_iter, "time_limit": args.time_limit}
-    solution = formulations.solve(problem, solver, verbose=sys.stderr.isatty(), **limits)
-    return replace(solution, _inputs=data.inputs)
+    solution = problem._solve(solver, verbose=sys.stderr.isatty(), **limits)
+    return data.layout.attach_to(solution)

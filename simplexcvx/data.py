@@ -53,6 +53,7 @@ class Data:
         self.own = self.y[:, None] == np.arange(self.T)
         self.codes = simplex_code(self.T)
         self.m = 1 / (self.T - 1)
+        self.scale = self.T * self.m  # the Gram matrix of the codes is this times a projector
 
         self.X_absent, self.X = X[self.absent], X[self.rows]
         self.kernel = kernels.resolve(kernel, gamma, degree, coef0, self.X, self.weights)
@@ -82,13 +83,6 @@ class Data:
         full[self.rows] = values
         return full
 
-    @staticmethod
-    def scatter(mask: Array, values: Array) -> Array:
-        """An n×T array with `values` where `mask` is set, row by row, and zeros elsewhere."""
-        full = np.zeros(mask.shape)
-        full[mask] = values
-        return full
-
     @cached_property
     def contrast(self) -> float:
         """Mean squared distance from the centroid over mean k(x, x), on a sample of rows."""
@@ -99,6 +93,7 @@ class Data:
     @cached_property
     def low_rank(self) -> bool:
         """Whether a sample of rows has a singular kernel, as under RBF on one or two features."""
+        # By trial: below four fifths of full rank, the interior method beats the splitting one.
         return self.n > 300 and 0 < lapack.dpstrf(self._sample_kernel(300))[2] < 240
 
     def _sample_kernel(self, size: int) -> Array:

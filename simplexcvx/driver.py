@@ -4,131 +4,186 @@ import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from time import perf_counter
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from . import checks
 from .certificate import Bounds, Candidate, Step
 from .rounding import LEAST_GAP
+from .solvers.registry import Solver
 from .solvers.request import GaveUp, Request
-from .solvers.table import Solver
+
+PROGRESS = 0.95  # a solver that shrinks the gap by less than this factor has stood still
 
 
-@dataclass
-class Driver:
-    """One solve. `judge` turns a candidate into bounds, and is all that the driver believes."""
+@dataclass(frozen=True)
+class Limits:
+    """What the user asked of one solve. Its clock starts here."""
 
-    judge: Callable[[Candidate, float], Bounds]
-    hopeless: Callable[[Bounds], str | None]  # why the gap can never close, once that is plain
     tol: float
     max_iter: int | None = None
     time_limit: float | None = None
     verbose: bool = False
-
     started: float = field(default_factory=perf_counter)
-    best: Bounds | None = None
-    history: list[Step] = field(default_factory=list)
-    n_iter: int = 0
-    solver: str = ""
-    alternative: str = "another solver"  # to suggest if this solve falls short
-    reason: str = ""  # why the last solver stopped short, and what to try
+
+    @classmethod
+    def checked(cls, tol: Any, max_iter: Any, time_limit: Any, verbose: bool) -> "Limits":
+        return cls(
+            checks.positive("tol", tol),
+            None if max_iter is None else checks.count("max_iter", max_iter),
+            None if time_limit is None else checks.positive("time_limit", time_limit),
+            verbose,
+        )
 
     @property
     def seconds(self) -> float:
         return perf_counter() - self.started
 
     @property
-    def bounds(self) -> Bounds:
-        assert self.best is not None
-        return self.best
+    def deadline(self) -> float:
+        return self.started + (np.inf if self.time_limit is None else self.time_limit)
 
-    def run(self, solvers: Sequence[Solver], request: Request) -> None:
-        """Try the solvers in turn, each from the best point so far."""
-        deadline = self.started + (np.inf if self.time_limit is None else self.time_limit)
-        try:
-            if request.start:
-                self.keep(request.start, "start")
-                if self._settled():
-                    return
-            for solver in solvers:
-                self.solver = solver.name
-                left = solver.max_iter if self.max_iter is None else self.max_iter - self.n_iter
-                if self._follow(
-                    solver, replace(request, max_iter=left, deadline=deadline, start=self.best)
-                ):
-                    break
-        finally:
-            if self.verbose and sys.stderr.isatty():
-                print(file=sys.stderr)
+
+class Judge(NamedTuple):
+    """All that the driver believes."""
+
+    bounds: Callable[[Candidate, float], Bounds]  # of a candidate, given tol
+    at_zero: Callable[[], Bounds]  # of f = 0, which need no solver
+    hopeless: Callable[[Bounds], str | None]  # why the gap can never close, once that is plain
+
+
+@dataclass(frozen=True)
+class Run:
+    """How a solve ended."""
+
+    bounds: Bounds
+    limits: Limits
+    solver: str  # the last to run
+    n_iter: int
+    reason: str  # why it stopped short, and what to try
+    history: tuple[Step, ...] = ()
+
+    @property
+    def optimal(self) -> bool:
+        return self.bounds.optimal(self.limits.tol)
+
+    def then(self, bounds: Bounds, stage: str) -> "Run":
+        """The same run, ending in these bounds."""
+        step = _step(bounds, stage, self.n_iter, self.limits, end="\n")
+        return replace(self, bounds=bounds, history=(*self.history, step))
+
+
+def drive(
+    judge: Judge, solvers: Sequence[Solver], request: Request, limits: Limits, alternative: str
+) -> Run:
+    """Try the solvers in turn, each from the best point so far.
+
+    `alternative` is what to suggest if they fall short.
+    """
+    try:
+        return _Driver(judge, limits, alternative).run(solvers, request)
+    finally:
+        if limits.verbose and sys.stderr.isatty():
+            print(file=sys.stderr)
+
+
+class _Driver:
+    def __init__(self, judge: Judge, limits: Limits, alternative: str):
+        self._judge, self._limits, self._alternative = judge, limits, alternative
+        self._best: Bounds | None = None
+        self._history: list[Step] = []
+        self._n_iter, self._reason = 0, ""
+
+    def run(self, solvers: Sequence[Solver], request: Request) -> Run:
+        limits, name = self._limits, solvers[0].name
+        over = request.start is not None and self._settles(self._keep(request.start, "start"))
+        for solver in solvers:
+            if over:
+                break
+            name = solver.name
+            left = solver.max_iter if limits.max_iter is None else limits.max_iter - self._n_iter
+            over = self._follow(
+                solver, replace(request, max_iter=left, deadline=limits.deadline, start=self._best)
+            )
+        best = self._best or self._keep(self._judge.at_zero(), "no point")
+        return Run(best, limits, name, self._n_iter, self._reason, tuple(self._history))
 
     def _follow(self, solver: Solver, request: Request) -> bool:
         """Judge one solver's candidates. Return whether the solve is over."""
-        before, mark, idle = self.n_iter, np.inf, 0
+        before, mark, idle = self._n_iter, np.inf, 0
         candidates = solver.run(request)
         try:
             for candidate in candidates:
-                self.n_iter = before + candidate.n_iter
-                bounds = self.offer(candidate, solver.name)
-                if bounds and self._settled():
+                self._n_iter = before + candidate.n_iter
+                bounds = self._bounds(candidate)
+                if bounds and self._settles(self._keep(bounds, candidate.stage or solver.name)):
                     return True
                 if request.seconds_left() <= 0:
                     break
                 if request.max_iter is not None and candidate.n_iter >= request.max_iter:
-                    self.reason = (
+                    self._reason = (
                         f"{solver.name} reached its limit of {request.max_iter} iterations. "
-                        f"Raise max_iter, or try {self.alternative}."
+                        f"Raise max_iter, or try {self._alternative}."
                     )
-                    return self.max_iter is not None
+                    return self._limits.max_iter is not None
                 # Progress is the solver's own, so that it can catch up with a better start.
-                if bounds and bounds.excess < 0.95 * mark:
+                if bounds and bounds.excess < PROGRESS * mark:
                     mark, idle = bounds.excess, 0
                 elif (idle := idle + 1) >= solver.patience:
                     raise GaveUp("stalled")
             else:
                 raise GaveUp("came no closer")
         except (GaveUp, np.linalg.LinAlgError) as error:
-            self.reason = (
+            self._reason = (
                 f"{solver.name} {error if isinstance(error, GaveUp) else f'failed ({error})'}. "
-                f"Standardise the features, lower C, loosen tol, or try {self.alternative}."
+                f"Standardise the features, lower C, loosen tol, or try {self._alternative}."
             )
         finally:
             candidates.close()
         if request.seconds_left() > 0:
             return False
-        self.reason = f"The time limit of {self.time_limit:g} s ran out. Raise time_limit."
+        self._reason = f"The time limit of {self._limits.time_limit:g} s ran out. Raise time_limit."
         return True
 
-    def offer(self, candidate: Candidate, stage: str) -> Bounds | None:
-        """Judge a candidate and keep what it improves. Return its own bounds, if it has any."""
+    def _bounds(self, candidate: Candidate) -> Bounds | None:
+        """None for a candidate that has diverged."""
         parts = (candidate.B, candidate.coef, candidate.intercept)
         if not all(part is None or np.abs(part).max() < 1e100 for part in parts):
             return None
-        bounds = self.judge(candidate, self.tol)
-        self.keep(self.best.best(bounds) if self.best else bounds, candidate.stage or stage)
-        return bounds
+        return self._judge.bounds(candidate, self._limits.tol)
 
-    def keep(self, best: Bounds, stage: str) -> None:
-        self.best = best
-        values = map(float, (best.model.objective, best.lower_bound, best.gap))
-        step = Step(stage, self.n_iter, self.seconds, *values)
-        self.history.append(step)
-        if self.verbose:
-            print(
-                f"{stage:>8}  iteration {step.n_iter:>6}  {step.seconds:7.2f} s  "
-                f"objective {step.objective:<14.8g}  gap {step.gap:8.1e}",
-                end="\r" if sys.stderr.isatty() else "\n",
-                file=sys.stderr,
-                flush=True,
-            )
+    def _keep(self, bounds: Bounds, stage: str) -> Bounds:
+        """Keep what these bounds improve, and return the best."""
+        self._best = self._best.best(bounds) if self._best else bounds
+        end = "\r" if sys.stderr.isatty() else "\n"
+        self._history.append(_step(self._best, stage, self._n_iter, self._limits, end))
+        return self._best
 
-    def _settled(self) -> bool:
-        assert self.best is not None
-        if self.best.gap < 0:
-            self.reason = (
+    def _settles(self, best: Bounds) -> bool:
+        tol = self._limits.tol
+        if best.gap < 0:
+            self._reason = (
                 "The bounds crossed, so rounding has spoilt one of them. "
                 "Standardise the features, or lower C."
             )
             return True
-        if self.best.optimal(self.tol):
-            return self.best.resolves_f(self.tol) or self.best.gap <= LEAST_GAP
-        self.reason = self.hopeless(self.best) or ""
-        return bool(self.reason)
+        if best.optimal(tol):
+            return best.resolves_f(tol) or best.gap <= LEAST_GAP
+        self._reason = self._judge.hopeless(best) or ""
+        return bool(self._reason)
+
+
+def _step(bounds: Bounds, stage: str, n_iter: int, limits: Limits, end: str) -> Step:
+    """An entry of the history, shown too if the user asked for that."""
+    values = map(float, (bounds.model.objective, bounds.lower_bound, bounds.gap))
+    step = Step(stage, n_iter, limits.seconds, *values)
+    if limits.verbose:
+        print(
+            f"{stage:>8}  iteration {step.n_iter:>6}  {step.seconds:7.2f} s  "
+            f"objective {step.objective:<14.8g}  gap {step.gap:8.1e}",
+            end=end,
+            file=sys.stderr,
+            flush=True,
+        )
+    return step

@@ -12,8 +12,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from . import checks, formulations
 from .coding import Array
 from .formulations import Formulation
+from .outcome import announce
 from .problems.ls import LSProblem
-from .problems.outcome import announce
 from .problems.scatter import ScatterProblem
 from .solution import Solution
 from .solvers.pegasos import BATCH_SIZE, Pegasos
@@ -272,7 +272,7 @@ class SimplexPegasos(_Classifier):
         )
         options = {"batch_size": self.batch_size, "average": self.average, "seed": self._seed()}
         epochs = checks.count("epochs", self.epochs)
-        solution = formulations.solve(problem, "pegasos", max_iter=epochs, solver_options=options)
+        solution = problem._solve("pegasos", max_iter=epochs, solver_options=options)
         w = checks.weights(weights, len(y))
         self._state = self._fresh(w[w > 0], w.sum(), solution.coef.T)
         self._state.steps = solution.n_iter * -(-int(np.count_nonzero(w)) // self.batch_size)

@@ -46,7 +46,6 @@ class FeatureGram:
         self.X = X
         self.n, self.width = X.shape
         self.diagonal = Kernel("linear").diagonal(X)
-        self.cache: dict[str, Any] = {}  # factorisations, shared along a path over C
 
     def coef_of(self, A: Array) -> Array:
         """The model Σ_i k(·, x_i) A_i."""
@@ -99,7 +98,6 @@ class KernelGram:
 
     def __init__(self, kernel: Kernel, X: Matrix):
         self.n = self.width = X.shape[0]
-        self.cache: dict[str, Any] = {}
         self._kernel, self._X = kernel, X
         self._negative = np.empty((self.n, 0))  # eigenvectors removed to make K semidefinite
         self._slot = np.full(self.n, -1)  # where row i stands in _store, if it is computed

@@ -1,15 +1,30 @@
-"""Warnings, addressed to the caller's own line."""
+"""Notes about a solution, and warnings addressed to the caller's own line."""
 
 import inspect
 import warnings
+from typing import ClassVar
 
 from sklearn.exceptions import ConvergenceWarning
 
-__all__ = ["ConvergenceWarning", "ModelWarning", "warn"]
+__all__ = ["ConvergenceWarning", "FlatKernel", "ModelWarning", "NotOptimal", "Note", "warn"]
 
 
 class ModelWarning(UserWarning):
     """The problem may be solved exactly, yet its model is unlikely to be what you want."""
+
+
+class Note(str):
+    """An entry of `Solution.notes`. To users it is text; its class says what it is about."""
+
+    category: ClassVar[type[Warning]] = ModelWarning
+
+
+class NotOptimal(Note):
+    category = ConvergenceWarning
+
+
+class FlatKernel(Note):
+    """The kernel can hardly tell the rows apart."""
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:

@@ -20,9 +20,6 @@ class Inputs:
     names: tuple[str, ...] | None = None
     mean: Array | None = None
     scale: Array | None = None
-    zero_based: bool | None = None  # how the LIBSVM training file counted; None if there was none
-    label: str | None = None  # the training table's label column: its name ...
-    label_index: int | None = None  # ... and its place
 
     def check(self, X: Any) -> Matrix:
         names = checks.column_names(X)
@@ -54,7 +51,7 @@ class Solution:
     fit_intercept: bool  #: Whether the problem had an intercept.
     #: ``"optimal"`` if ``gap <= tol``, else ``"inaccurate"``; ``"uncertified"`` without a dual.
     status: str
-    objective: float  #: The primal value of this very model.
+    objective: float  #: The primal value of this very model, plus an allowance for rounding.
     lower_bound: float  #: The dual value of `alpha`, less an allowance for rounding.
     gap: float  #: (objective − lower_bound) / max(abs(objective), abs(lower_bound)).
     classes: Array  #: The sorted labels.
@@ -78,6 +75,7 @@ class Solution:
     _kernel: Kernel = field()
     _basis: Matrix = field()  # the support rows, where the kernel needs them
     _inputs: Inputs = field()
+    _attached: dict[str, Any] = field(default_factory=dict)  # carried for `files`, and never read
 
     def __post_init__(self) -> None:
         for value in vars(self).values():
@@ -85,7 +83,10 @@ class Solution:
                 value.setflags(write=False)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        # The first release kept what is now attached among the inputs.
+        inputs = vars(state["_inputs"])
+        attached = {name: inputs[name] for name in inputs.keys() - Inputs.__annotations__}
+        vars(self).update({"_attached": attached} | state)
         self.__post_init__()
 
     def __repr__(self) -> str:
@@ -138,12 +139,16 @@ class Solution:
         diagonal = np.asarray(diagonal, dtype=float)
         if diagonal.shape != (len(ranked),) or not (diagonal >= 0).all():
             raise ValueError(f"diagonal must be {len(ranked)} values k(x, x) >= 0, one per row.")
-        excess, T = self.objective - self.lower_bound, len(self.classes)
+        excess = self.objective - self.lower_bound
         if not 0 <= excess < np.inf:
             return np.zeros(len(ranked), dtype=bool)
-        # ‖f − f*‖² ≤ 2·excess, and two codes are sqrt(2T/(T−1)) apart (sqrt(2) in Scatter's norm).
-        apart = 2 if self.formulation == "scatter" else 2 * T / (T - 1)
-        return ranked[:, -1] - ranked[:, -2] > np.sqrt(2 * excess * diagonal * apart)
+        # ‖f − f*‖² ≤ 2·excess
+        return ranked[:, -1] - ranked[:, -2] > np.sqrt(2 * excess * diagonal * self._apart())
+
+    def _apart(self) -> float:
+        """The squared distance between two classes' codes."""
+        T = len(self.classes)
+        return 2 * T / (T - 1)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -154,6 +159,9 @@ class ScatterSolution(Solution):
     #: The class prototypes w_c of [JKZSM] (6), laid out like `coef`: T×p points for the linear
     #: kernel, otherwise T×n weights on the training rows.
     prototypes: Array
+
+    def _apart(self) -> float:
+        return 2.0  # in its norm, the classes are unit vectors
 
 
 class LSSolution(Solution):

@@ -13,9 +13,9 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from . import checks
+from . import checks, formulations, losses
 from .coding import Array, simplex_code
-from .problems.program import require_convex
+from .programs.convexity import require_convex
 
 __all__ = [
     "Counterexample",
@@ -28,7 +28,7 @@ __all__ = [
 ]
 
 _Loss = str | Callable[[Any, Array], Any]
-_NAMES = ("ls", "sc", "sh-full", "sh-reduced", "sh-relaxed", "sh-soft")
+_NAMED = {name: facts.loss for name, facts in formulations.FACTS.items() if facts.loss}
 _LEAD = 0.01  # the least lead of the likeliest class in a counterexample
 
 
@@ -55,8 +55,8 @@ class _Inner:
     """The inner risk Σ_y p_y·loss(y, u), with p as a parameter."""
 
     def __init__(self, loss: _Loss, T: int, hull_cost: float | None):
-        if hull_cost is not None and loss != "sh-soft":
-            raise ValueError("hull_cost applies to 'sh-soft' alone: pass that, or drop it.")
+        if hull_cost is not None and loss not in (soft := formulations.taking("hull_cost")):
+            raise ValueError(f"hull_cost applies to {soft[0]!r} alone: pass that, or drop it.")
         self.p, self.u = cp.Parameter(T, nonneg=True), cp.Variable(T - 1)
         self.scores = simplex_code(T) @ self.u
         # One row per label that the point could have, each with the same scores.
@@ -77,17 +77,11 @@ class _Inner:
 
 
 def _built_in(name: str, S: cp.Expression, own: Array, hull_cost: float | None) -> Any:
-    checks.choice("loss", name, _NAMES)
-    T = len(own)
-    m, codes, hinge = 1 / (T - 1), simplex_code(T), cp.pos(1 - S[own])
-    if name == "ls":
-        return cp.sum(cp.square(codes - S @ codes / (T * m)), axis=1)
-    if name == "sc":
-        return cp.sum(cp.multiply(~own, cp.pos(m + S)), axis=1)
-    if name == "sh-soft":
-        nu = checks.positive("hull_cost", 1 if hull_cost is None else hull_cost, or_zero=True)
-        return hinge + nu * cp.sum(cp.multiply(~own, cp.pos(-m - S)), axis=1)
-    return hinge, {"sh-full": [-m <= S], "sh-reduced": [S[~own] >= -m], "sh-relaxed": []}[name]
+    checks.choice("loss", name, _NAMED)
+    function = getattr(losses, _NAMED[name])
+    if hull_cost is None:
+        return function(S, own)
+    return function(S, own, checks.positive("hull_cost", hull_cost, or_zero=True))
 
 
 def _probabilities(p: Any) -> Array:
@@ -150,11 +144,12 @@ def _trial_probabilities(T: int, trials: int, seed: int) -> Iterator[Array]:
 
 def excess_error_bound(loss: str, T: int, excess_risk: float) -> float:
     """The most by which the error rate can exceed Bayes's ([MPRS] Theorems 2, 4 and 5)."""
-    checks.choice("loss", loss, _NAMES)
+    checks.choice("loss", loss, _NAMED)
     T, excess = checks.count("T", T, 2), checks.positive("excess_risk", excess_risk, or_zero=True)
-    if loss == "ls":
+    inequality = formulations.FACTS[loss].inequality
+    if inequality == "root":
         return float(np.sqrt(2 * (T - 1) / T * excess))
-    if loss == "sh-soft" or (loss == "sh-relaxed" and T > 2):
+    if inequality is None or (inequality == "binary" and T > 2):
         raise ValueError(
             f"The paper has no comparison inequality for {loss} with {T} classes. "
             "Use find_counterexample to see whether it is consistent at all."

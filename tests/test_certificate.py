@@ -91,8 +91,9 @@ def test_an_unreachable_tol_stalls():
 
 def test_a_wrong_box_cannot_certify_itself(monkeypatch):
     problem = make("sc", *blobs())
-    box = problem._box()
-    monkeypatch.setattr(problem, "_box", lambda: replace(box, t=1.1 * box.t))
+    structure = problem._structure()
+    wrong = replace(structure.box, t=1.1 * structure.box.t)
+    monkeypatch.setattr(problem, "_structure", lambda: replace(structure, box=wrong))
     with pytest.warns(sx.ConvergenceWarning):
         assert problem.solve().gap > 1e-3
 

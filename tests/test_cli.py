@@ -110,10 +110,6 @@ def test_study(run):
     assert len(json.loads(out)["fits"]) == 6 == len(Path("out.csv").read_text().splitlines()) - 1
 
 
-def test_the_flags_offer_every_formulation():
-    assert tuple(cli.SVMS) == formulations.SVMS
-
-
 @pytest.mark.parametrize("flag", ["--help", "--version"])
 def test_help_imports_nothing_heavy(flag):
     command = [sys.executable, "-X", "importtime", "-m", "simplexcvx", flag]

@@ -51,7 +51,7 @@ def test_a_file_as_people_save_it(content, parse):
 def test_a_label_that_is_first(label, parse):
     data = parse(FIRST, label=label)
     assert_array_equal(data.X, X)
-    assert_array_equal(parse("NA,1,2\n", data.inputs).X, [[1, 2]])
+    assert_array_equal(parse("NA,1,2\n", data.layout).X, [[1, 2]])
 
 
 @pytest.mark.parametrize(
@@ -109,7 +109,7 @@ def test_a_bad_file_names_its_cause(content, message, parse):
 
 def test_what_the_user_says_wins(parse):
     assert_array_equal(parse("a;kind\n1,234;x\n12;y\n", decimal=",").X, [[1.234], [12]])
-    assert parse("1,2,3\n4,5,6\n7,8,9\n", header=True).inputs.names == ("1", "2")
+    assert parse("1,2,3\n4,5,6\n7,8,9\n", header=True).layout.inputs.names == ("1", "2")
     assert_array_equal(parse(CLEAN, ignore=["a"]).X, [[2], [4], [6]])
 
 
@@ -118,7 +118,7 @@ def test_what_the_user_says_wins(parse):
     ["a,b\n7,8\n", "b,a\n8,7\n", "note,b,kind,a\nhello,8,,7\n", "7,8\n", "7,8,NA\n", "1:7 2:8\n"],
 )
 def test_new_rows_are_matched_to_the_model(content, parse):
-    assert_array_equal(parse(content, parse(CLEAN).inputs).X, [[7, 8]])
+    assert_array_equal(parse(content, parse(CLEAN).layout).X, [[7, 8]])
 
 
 @pytest.mark.parametrize(
@@ -127,11 +127,11 @@ def test_new_rows_are_matched_to_the_model(content, parse):
 )
 def test_new_rows_that_do_not_match(content, message, parse):
     with pytest.raises(ValueError, match=message):
-        parse(content, parse(CLEAN).inputs)
+        parse(content, parse(CLEAN).layout)
 
 
 def test_the_first_libsvm_index_is_never_guessed_again(parse):
-    zero, one = parse("1 0:1 2:5\n").inputs, parse("+1 1:1 3:5 # note\n-1 2:1\n").inputs
+    zero, one = parse("1 0:1 2:5\n").layout, parse("+1 1:1 3:5 # note\n-1 2:1\n").layout
     assert_array_equal(dense(parse("2 1:3\n", zero).X), [[0, 3, 0]])
     assert_array_equal(dense(parse("2 1:3\n", one).X), np.array([[3, 0, 0]]))
     with pytest.raises(ValueError, match="index 0 is below 1"):

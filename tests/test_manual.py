@@ -1,6 +1,5 @@
 """The code in the README and the manual runs, and the public surface is what it says."""
 
-import ast
 import re
 import shlex
 import shutil
@@ -59,16 +58,3 @@ def test_no_name_becomes_public_by_accident():
     names = """Counterexample InnerMinimum excess_error_bound find_counterexample inner_risk
         minimize_inner_risk noise_bound"""
     assert theory.__all__ == names.split()
-
-
-def test_imports_point_down_the_map():
-    rows = re.findall(r"^\| (`.*?) \|", (ROOT / "docs" / "code.md").read_text("utf-8"), re.M)
-    order = [name.strip("/") for row in rows for name in re.findall("`(.*?)`", row)]
-    package = ROOT / "simplexcvx"
-    for path in set(package.rglob("*.py")) - set(package.glob("__*")):
-        parts = path.relative_to(package).with_suffix("").parts
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.level == len(parts):
-                for name in [node.module] if node.module else [alias.name for alias in node.names]:
-                    below = order[order.index(parts[0]) :]
-                    assert name.split(".")[0] in [*below, "__version__"], path

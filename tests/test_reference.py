@@ -3,7 +3,18 @@
 import cvxpy as cp
 import numpy as np
 import pytest
-from helpers import HINGES, KINDS, REFERENCE, SVMS, assert_same_optimum, blobs, make, real, textbook
+from helpers import (
+    HINGES,
+    KINDS,
+    LOSSES,
+    REFERENCE,
+    SVMS,
+    assert_same_optimum,
+    blobs,
+    make,
+    real,
+    textbook,
+)
 from numpy.testing import assert_allclose
 from sklearn.metrics.pairwise import laplacian_kernel, polynomial_kernel, rbf_kernel
 
@@ -135,9 +146,7 @@ def test_C_is_the_only_parameter_and_a_sweep_compiles_once(kind, form):
     assert program.problem.is_dpp()
     for C in (0.3, 0.6):
         program.C.value = C
-        fresh = make(
-            kind, X, y, C, **({"mu": C} if program._source.formulation == "scatter" else {})
-        )
+        fresh = make(kind, X, y, C, **({"mu": C} if kind in LOSSES else {}))
         assert program.solve().objective == pytest.approx(fresh.solve().objective, 1e-5)
 
 

@@ -12,14 +12,26 @@ from scipy import sparse
 from sklearn.datasets import load_digits
 
 import simplexcvx as sx
-from simplexcvx.solvers.table import FAST
+from simplexcvx.solvers.registry import FAST
 
 PAIRS = [
-    (name, kind.removeprefix("scatter-"))
+    (name, kind)
     for name, solver in FAST.items()
-    for kind in solver.kinds
-    if name != "pegasos"
+    for kind in KINDS
+    if name != "pegasos" and solver.takes(make(kind, *blobs())._structure())
 ]
+
+
+def test_each_method_takes_what_the_manual_says():
+    hinges = {*SVMS, "hinge", "squared_hinge"}
+    taken = {solver: {kind for name, kind in PAIRS if name == solver} for solver, _ in PAIRS}
+    assert taken == {
+        "pg": hinges | {"logistic"},
+        "admm": set(SVMS) - {"sh-relaxed"},
+        "active": hinges,
+        "interior": hinges,
+        "direct": {"ls"},
+    }
 
 
 def degenerate(case):

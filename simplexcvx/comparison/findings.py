@@ -10,10 +10,11 @@ from scipy import stats
 from .. import checks
 from ..coding import Array
 from ..files.output import PathLike, atomically, json_text, write_csv
-from ..problems.outcome import NEARLY_CONSTANT
+from ..formulations import NESTED
+from ..notices import FlatKernel
 from . import geometry
 from .folds import Entry, Outcome, Plan, score
-from .report import Record, table
+from .report import Record, tabulate
 from .solutions import summary
 
 METRICS = ("accuracy", "balanced_accuracy")
@@ -76,7 +77,7 @@ class Study:
                     row[each["formulation"]] = each["recall"]
                 records = list(wide.values())
             if records:
-                parts.append(f"{title}\n{table(records, columns.split() or list(records[0]))}")
+                parts.append(f"{title}\n{tabulate(records, columns.split() or list(records[0]))}")
         return "\n\n".join([*parts, "\n".join(self.conclusions)])
 
 
@@ -126,7 +127,7 @@ def summarise(
             record = {"metric": metric, "difference": _mean(gains), "low": low, "high": high}
             tables["differences"].append(names | record | {"folds": len(gains)})
     notes = {note for e in entries for fit in good.get((e.name, None), []) for note in fit.notes}
-    flat = [note for note in notes if note.startswith(NEARLY_CONSTANT)]
+    flat = [str(note) for note in notes if isinstance(note, FlatKernel)]
     return Study(tables, (*_conclusions(tables, plan), *_cautions(tables, plan), *flat))
 
 
@@ -192,7 +193,7 @@ def _conclusions(tables: dict[str, list[Record]], plan: Plan) -> list[str]:
         (False, "have different optima"),
     ):
         if Cs := [f"{row['C']:g}" for row in tables["pairs"] if row["coincide"] is coincide]:
-            said.append(f"sh-reduced and sh-full {verdict} at C = {', '.join(Cs)}.")
+            said.append(f"{' and '.join(NESTED)} {verdict} at C = {', '.join(Cs)}.")
     return said
 
 

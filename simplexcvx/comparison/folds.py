@@ -13,7 +13,6 @@ from .. import formulations
 from ..checks import Matrix, dense
 from ..coding import Array
 from ..formulations import Formulation
-from ..problems import solving
 from ..solution import Solution
 
 
@@ -98,5 +97,5 @@ class Plan:
             return formulations.build(entry.formulation, X, y, C=C, **options)
 
         if callable(entry.formulation):  # C may enter a user's variant in any way
-            return [formulations.solve(build(C), self.solver, tol=self.tol) for C in self.Cs]
-        return solving.path(build(self.Cs[0]), self.Cs, self.solver, tol=self.tol)
+            return [build(C)._solve(self.solver, tol=self.tol) for C in self.Cs]
+        return build(self.Cs[0])._path(self.Cs, self.solver, tol=self.tol)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..coding import centre
+from ..formulations import FACTS, NESTED
 from ..solution import Solution
 from .report import Record
 
@@ -12,7 +13,7 @@ ON_THE_HULL = 1e-4  # in units of a score
 def describe(solution: Solution) -> Record:
     """The codes have unit norm, so −m − S is how far f(x) lies beyond a face of the hull."""
     beyond = -1 / (len(solution.classes) - 1) - solution.scores
-    constrained = solution.formulation in ("sh-full", "sh-reduced", "sh-soft")
+    constrained = FACTS[solution.formulation].hull
     support = None
     if solution.status != "uncertified":
         alpha = solution.alpha.reshape(len(beyond), -1)
@@ -30,7 +31,7 @@ def describe(solution: Solution) -> Record:
 def contrast(a: Solution, b: Solution) -> Record:
     rows = np.flatnonzero(a.scores.argmax(axis=1) != b.scores.argmax(axis=1))
     overlap = max(a.lower_bound, b.lower_bound) <= min(a.objective, b.objective)
-    nested = {a.formulation, b.formulation} == {"sh-reduced", "sh-full"}
+    nested = {a.formulation, b.formulation} == set(NESTED)
     return {
         "distance": _distance(a, b),
         "disagree": len(rows),

@@ -8,7 +8,7 @@ Record = dict[str, Any]
 _FORMATS = {"objective": ".8g", "gap": ".1e", "score_difference": ".1e", "seconds": ".2f", "C": "g"}
 
 
-def table(records: Sequence[Record], columns: Sequence[str]) -> str:
+def tabulate(records: Sequence[Record], columns: Sequence[str]) -> str:
     """Those of the columns that any record fills: text to the left, numbers to the right."""
     filled = [name for name in columns if any(record.get(name) is not None for record in records)]
     aligned = []

@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import checks
 from ..solution import Solution
-from .report import Record, table
+from .report import Record, tabulate
 
 _PRINTED = "formulation solver status objective gap score_difference agreement accuracy seconds"
 
@@ -23,7 +23,7 @@ class Comparison:
         return [dict(record) for record in self._records]
 
     def __repr__(self) -> str:
-        return table(self._records, _PRINTED.split())
+        return tabulate(self._records, _PRINTED.split())
 
 
 def summary(solution: Solution) -> Record:

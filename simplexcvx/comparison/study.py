@@ -9,9 +9,8 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from .. import checks, memory
-from ..formulations import SVMS, Formulation
+from ..formulations import STUDIED, Formulation, build, taking
 from ..problems.sc import SCProblem
-from ..solvers import table
 from .findings import Study, summarise
 from .folds import Entry, Plan, splits
 
@@ -20,11 +19,7 @@ def study(
     X: Any,
     y: Any,
     *,
-    formulations: Sequence[Formulation] | Mapping[str, Formulation] = (
-        "sh-relaxed",
-        "sh-reduced",
-        "sh-full",
-    ),
+    formulations: Sequence[Formulation] | Mapping[str, Formulation] = STUDIED,
     Cs: Sequence[float] = (0.01, 0.1, 1.0, 10.0, 100.0),
     hull_costs: Sequence[float] = (1.0,),
     kernel: Any = "rbf",
@@ -61,7 +56,8 @@ def study(
     entries = _entries(formulations, hull_costs)
     for entry in entries:
         if isinstance(entry.formulation, str):
-            table.choose(solver, entry.formulation, data)
+            problem: Any = build(entry.formulation, X, y, **arguments)
+            problem._solvers(solver)
     checks.choice("scoring", scoring, ("accuracy", "balanced_accuracy"))
     if standardize and kernel == "precomputed":
         raise ValueError("A precomputed kernel has no features to standardise: drop standardize.")
@@ -97,8 +93,8 @@ def _entries(formulations: Any, hull_costs: Sequence[float]) -> list[Entry]:
     entries = []
     for name, formulation in named:
         if not callable(formulation):
-            checks.choice("formulation", formulation, (*SVMS, "ls"))
-        if formulation == "sh-soft":
+            checks.choice("formulation", formulation, taking("C"))
+        if formulation in taking("hull_cost"):
             costs = [checks.positive("hull_costs", nu, or_zero=True) for nu in hull_costs]
             entries += [Entry(f"{name}({nu:g})", formulation, nu) for nu in costs]
         else:

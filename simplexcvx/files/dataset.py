@@ -11,6 +11,7 @@ from ..coding import Array
 from ..solution import Inputs
 from . import delimited, libsvm, text
 from .delimited import LABEL_NAMES, NUMBER, Table
+from .layout import Layout
 
 _INTEGER = re.compile(r"([+-]?(?:0|[1-9]\d{0,17}))(?:[.,]0*)?", re.ASCII)
 
@@ -30,12 +31,12 @@ class Format:
 class Dataset:
     X: Matrix
     y: Array | None
-    inputs: Inputs
+    layout: Layout
     notes: list[str]
 
 
-def read(path: str, form: Format, model: Inputs | None = None, *, labelled: bool = True) -> Dataset:
-    """Read training data or, given a model's inputs, new rows in the model's column order."""
+def read(path: str, form: Format, model: Layout | None = None, *, labelled: bool = True) -> Dataset:
+    """Read training data or, given a model's layout, new rows in the model's column order."""
     try:
         content = text.read(path)
         if libsvm.recognise(content):
@@ -50,21 +51,21 @@ def read(path: str, form: Format, model: Inputs | None = None, *, labelled: bool
             data.notes.extend(_vet_labels(data.y))
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
-    return Dataset(data.X, data.y, data.inputs, [f"{path}: {note}" for note in data.notes])
+    return Dataset(data.X, data.y, data.layout, [f"{path}: {note}" for note in data.notes])
 
 
-def _from_libsvm(content: str, form: Format, model: Inputs | None) -> Dataset:
+def _from_libsvm(content: str, form: Format, model: Layout | None) -> Dataset:
     if form.label or form.ignore:
         raise ValueError("a LIBSVM file has no named columns: drop --label and --ignore.")
     base = form.index_base
     if base is None and model and model.zero_based is not None:
         base = int(not model.zero_based)
-    X, y, base = libsvm.parse(content, base, model.n_features if model else None)
+    X, y, base = libsvm.parse(content, base, model.inputs.n_features if model else None)
     labels = None if y is None else _labels([str(label) for label in y.tolist()])
-    return Dataset(X, labels, Inputs(X.shape[1], zero_based=base == 0), [])
+    return Dataset(X, labels, Layout(Inputs(X.shape[1]), zero_based=base == 0), [])
 
 
-def _from_table(table: Table, form: Format, model: Inputs | None, labelled: bool) -> Dataset:
+def _from_table(table: Table, form: Format, model: Layout | None, labelled: bool) -> Dataset:
     names = table.names
     skipped = {_column(table, name, "--ignore") for name in form.ignore}
     if names and names[0] in ("", "Unnamed: 0"):  # pandas and R write their row names there
@@ -89,15 +90,16 @@ def _from_table(table: Table, form: Format, model: Inputs | None, labelled: bool
     X = table.numbers(features, form.decimal)
     for k in np.flatnonzero((np.diff(X, axis=0) == 1).all(axis=0) & (len(X) > 9)):
         table.notes.append(f"{table.title(features[k])} counts the rows; --ignore leaves it out.")
+    inputs = Inputs(len(features), kept)
     if label is None or not labelled:
-        return Dataset(X, None, Inputs(len(features), kept), table.notes)
+        return Dataset(X, None, Layout(inputs), table.notes)
     for line, cells in table.rows:
         if not cells[label] or "\n" in cells[label]:
             problem = "spans lines: close its quote" if cells[label] else "is missing: fill it in"
             raise ValueError(f"line {line}, {table.title(label)}: the label {problem}.")
     place = sum(j < label for j in features)
-    inputs = Inputs(len(features), kept, label=names[label] if names else None, label_index=place)
-    return Dataset(X, _labels([cells[label] for _, cells in table.rows]), inputs, table.notes)
+    layout = Layout(inputs, label=names[label] if names else None, label_index=place)
+    return Dataset(X, _labels([cells[label] for _, cells in table.rows]), layout, table.notes)
 
 
 def _column(table: Table, name: str, flag: str) -> int:
@@ -123,25 +125,25 @@ def _default_label(table: Table, columns: list[int]) -> int:
 
 
 def _match(
-    table: Table, columns: list[int], label: int | None, model: Inputs
+    table: Table, columns: list[int], label: int | None, model: Layout
 ) -> tuple[list[int], int | None]:
     """The model's features in this table, and its label column if it has one."""
     names = table.names
     if names and label is None and model.label in names:
         label = names.index(model.label)
-    if names and model.names:
-        if missing := [name for name in model.names if name not in names]:
+    if names and model.inputs.names:
+        if missing := [name for name in model.inputs.names if name not in names]:
             raise ValueError(f"the header lacks the model's columns {missing[:10]}. Add them.")
-        features = [names.index(name) for name in model.names]
+        features = [names.index(name) for name in model.inputs.names]
         rest = [j for j in columns if j not in features]
         return features, rest[0] if label is None and len(rest) == 1 else label
-    if label is None and len(columns) == model.n_features + 1:
+    if label is None and len(columns) == model.inputs.n_features + 1:
         label = columns[-1 if model.label_index is None else model.label_index]
     features = [j for j in columns if j != label]
-    if len(features) != model.n_features:
+    if len(features) != model.inputs.n_features:
         raise ValueError(
             f"line {table.rows[0][0]} has {len(columns)} columns. The model needs its "
-            f"{model.n_features} features, with or without the label."
+            f"{model.inputs.n_features} features, with or without the label."
         )
     return features, label
 

@@ -9,10 +9,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from .. import solution as solutions
 from ..certificate import Step
 from ..coding import Array
+from ..formulations import FACTS
 from ..kernels import NAMES, Kernel
-from ..solution import Inputs, LSSolution, ScatterSolution, Solution
+from ..solution import Inputs, ScatterSolution, Solution
+from .layout import Layout
 from .output import PathLike, atomically, finite
 
 FORMAT, VERSION = "simplexcvx-model", 1
@@ -30,7 +33,6 @@ _SCALARS = {
     "seconds": float,
 }
 _ARRAYS = ("scores", "coef", "intercept", "alpha", "slack", "support")
-_INPUTS = ("n_features", "names", "zero_based", "label", "label_index")
 
 
 def save(solution: Solution, path: PathLike) -> None:
@@ -48,7 +50,8 @@ def save(solution: Solution, path: PathLike) -> None:
         )
     meta = {name: getattr(solution, name) for name in (*_SCALARS, "form", "notes", "history")}
     meta["kernel"] = {name: getattr(kernel, name) for name in ("name", "gamma", "degree", "coef0")}
-    meta["inputs"] = {name: getattr(inputs, name) for name in _INPUTS}
+    meta["inputs"] = {"n_features": inputs.n_features, "names": inputs.names}
+    meta["inputs"] |= Layout.of(solution).details
     arrays = {name: getattr(solution, name) for name in _ARRAYS}
     arrays |= {"mean": inputs.mean, "scale": inputs.scale}
     if solution.classes.dtype.kind in "OT":
@@ -130,9 +133,9 @@ def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Array:
 
 
 def _assemble(meta: dict[str, Any], arrays: dict[str, Array]) -> Solution:
-    kernel, given = Kernel(**meta["kernel"]), meta["inputs"]
-    names = None if given["names"] is None else tuple(given["names"])
-    inputs = Inputs(**given | {"names": names}, mean=arrays.get("mean"), scale=arrays.get("scale"))
+    kernel, details = Kernel(**meta["kernel"]), dict(meta["inputs"])
+    n_features, names = details.pop("n_features"), details.pop("names")
+    inputs = Inputs(n_features, names and tuple(names), arrays.get("mean"), arrays.get("scale"))
     classes = np.array(meta["classes"], dtype=object) if "classes" in meta else arrays["classes"]
     T, n, p, support = len(classes), len(arrays["scores"]), inputs.n_features, arrays["support"]
     width = p if kernel.name == "linear" else n
@@ -168,6 +171,7 @@ def _assemble(meta: dict[str, Any], arrays: dict[str, Array]) -> Solution:
         "_basis": basis,
         "_inputs": inputs,
     }
-    if meta["formulation"] == "scatter":
-        return ScatterSolution(rho=float(meta["rho"]), prototypes=arrays["prototypes"], **parts)
-    return (LSSolution if meta["formulation"] == "ls" else Solution)(**parts)
+    kind = getattr(solutions, FACTS[meta["formulation"]].solution)
+    if kind is ScatterSolution:
+        parts |= {"rho": float(meta["rho"]), "prototypes": arrays["prototypes"]}
+    return Layout(inputs, **details).attach_to(kind(**parts))

@@ -11,12 +11,13 @@ from .. import checks, memory
 from ..certificate import Model
 from ..coding import Array, centre
 from ..data import Data
+from ..programs.function import DualFunction, PrimalFunction
+from ..programs.statement import Dual, Primal
 from ..solution import LSSolution, Solution
 from ..solvers import direct
+from ..solvers.request import Structure
 from .base import Problem
-from .function import DualFunction, PrimalFunction
-from .objectives import DualPoint, Trial, stray_mass
-from .program import DualProgram, PrimalProgram
+from .objectives import DualPoint, Trial, simplex_point
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,43 +52,51 @@ class LSProblem(Problem):
         fit_intercept: bool = False,
         sample_weight: Any = None,
     ):
-        self._C = checks.positive("C", C)
-        self._data = Data(X, y, kernel, gamma, degree, coef0, fit_intercept, sample_weight)
+        super().__init__(
+            checks.positive("C", C),
+            Data(X, y, kernel, gamma, degree, coef0, fit_intercept, sample_weight),
+        )
         self._Y = self._data.codes[self._data.y]
 
-    def primal(self) -> PrimalProgram:
+    def _primal(self, f: PrimalFunction, C: cp.Parameter) -> Primal:
         """The primal:
 
-        minimise    ½‖f‖² + Σ_i C_i ‖r_i‖²
+        minimise    ½‖f‖² + C Σ_i w_i ‖r_i‖²
         subject to  r_i = c_y_i − f(x_i)
         """
-        data, C = self._data, self._parameter()
-        f = PrimalFunction(data, self._scale)
+        codes, w = self._data.codes, self._data.weights
         r = cp.Variable(self._Y.shape, name="r")
-        margin = self._Y - f.scores @ data.codes / self._scale == r
-        loss = cp.sum(cp.square(r), axis=1)
-        return PrimalProgram(
-            self, C, {"margin": margin}, lambda: self._B(margin.dual_value), f, r, loss
+        margin = self._Y - f.scores @ codes / self._scale == r
+        return Primal(
+            loss=cp.sum(cp.square(r), axis=1),
+            minimise=lambda loss: f.squared_norm / 2 + C * (w @ loss),
+            subject_to={"margin": margin},
+            slack=r,
+            read_B=lambda: self._B(margin.dual_value),
         )
 
-    def dual(self) -> DualProgram:
-        """The dual, with a_i = 2 C_i r_i so that C stays a parameter:
+    def _dual(self, C: cp.Parameter) -> Dual:
+        """The dual, with a_i = 2 C w_i r_i so that C stays a parameter:
 
-        maximise  Σ_i ⟨a_i, c_y_i⟩ − Σ_i C_i ‖r_i‖² − ½‖f‖²
+        maximise  Σ_i ⟨a_i, c_y_i⟩ − C Σ_i w_i ‖r_i‖² − ½‖f‖²
         """
-        data, C, w = self._data, self._parameter(), self._data.weights[:, None]
+        w = self._data.weights[:, None]
         r = cp.Variable(self._Y.shape, name="r")
         a = 2 * C * cp.multiply(w, r)
-        f = DualFunction(data, self._scale, self._B(a), intercept=data.fit_intercept)
-        gain = cp.sum(cp.multiply(a, self._Y)) - C * cp.sum_squares(cp.multiply(np.sqrt(w), r))
-        objective = gain - f.squared_norm / 2
-        return DualProgram(self, C, {}, lambda: self._B(a.value), f, a, objective)
+        f = DualFunction(self._data, self._B(a))
+        squares = cp.sum_squares(cp.multiply(np.sqrt(w), r))
+        return Dual(
+            maximise=cp.sum(cp.multiply(a, self._Y)) - C * squares - f.squared_norm / 2,
+            subject_to={},
+            alpha=a,
+            f=f,
+        )
 
     def path(self, Cs: Iterable[float], solver: str = "auto", **options: Any) -> list[Solution]:
         """One certified solution for each C, all from one decomposition."""
         Cs = checks.grid("Cs", Cs)
-        if solver in ("auto", "direct") and len(Cs) > 8:  # fewer are quicker by Cholesky
-            direct.spectrum(self._data)
+        if solver in ("auto", "direct") and len(Cs) > 8:  # a Cholesky factor costs a tenth of it
+            direct.spectrum(self._data, self._workspace)
         return super().path(Cs, solver, **options)
 
     def leave_one_out(self, Cs: Iterable[float]) -> LeaveOneOut:
@@ -97,7 +106,7 @@ class LSProblem(Problem):
         """
         data, grid = self._data, np.array(checks.grid("Cs", Cs))
         memory.require(6.0 * len(grid) * data.own.size, "the scores", "Pass fewer values of C.")
-        residuals = direct.left_out_residuals(data, grid)
+        residuals = direct.left_out_residuals(data, self._workspace, grid)
         scores = (self._Y - residuals) @ data.codes.T
         share = data.weights / data.weights.sum()
         everyone = np.full((len(grid), data.n_given, data.T), np.nan)
@@ -118,7 +127,7 @@ class LSProblem(Problem):
         # ⟨a_i, c_y_i⟩ − ‖a_i‖²/(4 C_i), in the T scores of a_i
         A = self._scale * centre(B)
         gains = np.column_stack([A[data.own], -(A**2) / (4 * self._scale * self._cost[:, None])])
-        return DualPoint(B, gains, stray_mass(data, B))
+        return simplex_point(data, B, gains)
 
     def _alpha(self, B: Array) -> Array:
         return B @ self._data.codes
@@ -126,8 +135,8 @@ class LSProblem(Problem):
     def _B(self, A: Array) -> Array:
         return A @ self._data.codes.T / self._scale
 
-    def _box(self) -> None:
-        return None
+    def _structure(self) -> Structure:
+        return Structure(self.formulation, ridge=True, pegasos_loss=self.formulation)
 
     def _solution(self, model: Model, **fields: Any) -> Solution:
         return LSSolution(**fields)

@@ -3,13 +3,14 @@
 The scores of a dual point B are scale·K·centre(B), and ‖f‖² is Σ_y ‖model y‖² / scale.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from .. import rounding
-from ..certificate import Model, Witness
+from ..certificate import Bounds, Candidate, Model, Witness
 from ..coding import Array, centre, centre_fully
 from ..data import Data
 
@@ -55,34 +56,71 @@ class DualPoint:
     target: float = 1.0  # no gain changes by more for each unit that moves
 
 
-def trial(
-    data: Data, scale: float, cost: Array, coef: Array, intercept: Array, dtype: Any = float
-) -> Trial:
-    values, error, norm, norm_error = data.gram.evaluate(coef, dtype)
-    scores = values + intercept
-    error = error + rounding.finished_scores(scores, intercept)
-    signal = max(norm / scale, cost @ np.abs(values).max(axis=1))
-    half = 1 / (2 * scale)
-    return Trial(coef, intercept, scores, error[:, None], half * norm, half * norm_error, signal)
-
-
-def model_of(data: Data, scale: float, B: Array) -> Array:
-    return centre_fully(data.gram.coef_of(scale * centre_fully(B)))
-
-
-def witness(data: Data, scale: float, point: DualPoint, dtype: Any = float) -> Witness:
-    scores, error, norm, norm_error = data.gram.evaluate_sum(scale * centre_fully(point.B), dtype)
-    slope = point.target + np.abs(scores).max() + error.max()
-    repair = rounding.repair(point.stray, slope, curvature=scale * data.gram.diagonal.max())
-    allowance = norm_error / (2 * scale) + repair
-    value = rounding.sum_down(point.gains, -norm / (2 * scale), -allowance)
-    return Witness(point.B, value, allowance)
-
-
-def stray_mass(data: Data, B: Array) -> float:
-    """What must move for B to be exactly in its box and, with an intercept, have equal sums."""
-    mass = rounding.off_box(B)
+def simplex_point(data: Data, B: Array, gains: Array) -> DualPoint:
+    """A point of a dual that has a box and, with an intercept, equal column sums."""
+    stray = rounding.off_box(B)
     if data.fit_intercept:
         sums, error = rounding.column_sums(centre(B))  # centred, so that less is added up
-        mass = 2 * mass + data.T * np.ptp(sums) + 2 * error.sum()
-    return mass
+        stray = 2 * stray + data.T * np.ptp(sums) + 2 * error.sum()
+    return DualPoint(B, gains, stray)
+
+
+@dataclass(frozen=True)
+class Objectives:
+    """A formulation's two bounds, made from the parts that it states."""
+
+    data: Data
+    scale: float
+    cost: Array
+    upper: Callable[[Trial], Model]
+    lower: Callable[[Array], DualPoint]
+
+    def bounds(self, candidate: Candidate, tol: float) -> Bounds:
+        point = self.lower(candidate.B)
+        coef, intercept = self._model(candidate, point.B)
+        witness, f = self._witness(point), self._trial(coef, intercept)
+        bounds = Bounds(self.upper(f), witness)
+        if bounds.optimal(tol):
+            return bounds
+        # Extended precision has far smaller allowances, and costs hundreds of products.
+        # So use it only on a point that nothing else keeps from being certified.
+        excess = self.upper(f.at_face_value()).objective - witness.value - witness.allowance
+        if excess > tol / 2 * bounds.size:
+            return bounds
+        if witness.allowance > tol / 4 * bounds.size:
+            witness = self._witness(point, np.longdouble)
+        f = self._trial(coef, intercept, np.longdouble)
+        return bounds.best(Bounds(self.upper(f), witness))
+
+    def zero(self) -> Model:
+        """f = 0, which is feasible in every formulation."""
+        T = self.data.T
+        return self.upper(self._trial(np.zeros((self.data.gram.width, T)), np.zeros(T)))
+
+    def at_zero(self) -> Bounds:
+        return Bounds(self.zero(), self._witness(self.lower(np.zeros(self.data.own.shape))))
+
+    def _model(self, candidate: Candidate, B: Array) -> tuple[Array, Array]:
+        """The candidate's own coefficients and intercept, or else those of B."""
+        coef, intercept = candidate.coef, candidate.intercept
+        if coef is None:
+            coef = self.data.gram.coef_of(self.scale * centre_fully(B))
+        if intercept is None or not self.data.fit_intercept:
+            intercept = np.zeros(self.data.T)
+        return centre_fully(coef), centre_fully(intercept)
+
+    def _trial(self, coef: Array, intercept: Array, dtype: Any = float) -> Trial:
+        values, error, norm, norm_error = self.data.gram.evaluate(coef, dtype)
+        scores, half = values + intercept, 1 / (2 * self.scale)
+        error = (error + rounding.finished_scores(scores, intercept))[:, None]
+        signal = max(norm / self.scale, self.cost @ np.abs(values).max(axis=1))
+        return Trial(coef, intercept, scores, error, half * norm, half * norm_error, signal)
+
+    def _witness(self, point: DualPoint, dtype: Any = float) -> Witness:
+        gram, scale = self.data.gram, self.scale
+        scores, error, norm, norm_error = gram.evaluate_sum(scale * centre_fully(point.B), dtype)
+        slope = point.target + np.abs(scores).max() + error.max()
+        repair = rounding.repair(point.stray, slope, curvature=scale * gram.diagonal.max())
+        allowance = norm_error / (2 * scale) + repair
+        value = rounding.sum_down(point.gains, -norm / (2 * scale), -allowance)
+        return Witness(point.B, value, allowance)

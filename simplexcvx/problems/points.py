@@ -1,58 +1,57 @@
 """Points that no solver made: an earlier solution, a foreign model, a pruned optimum."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from ..certificate import Bounds, Candidate
 from ..coding import Array, centre, centre_fully
-from ..driver import Driver
+from ..data import Data
 from ..solution import Solution
-from ..solvers import table
 from ..solvers.box import Box
 
-if TYPE_CHECKING:
-    from .base import Problem
 
-
-def warm_start(problem: Problem, box: Box, old: Solution) -> Bounds:
-    """An earlier solution, as a point of this problem."""
-    data = problem._data
+def warm_start(
+    old: Solution, data: Data, box: Box, C: float, judge: Callable[[Candidate], Bounds]
+) -> Bounds:
+    """An earlier solution, of any formulation, as a point of this problem."""
     if len(old.scores) != data.n_given or old.classes.tolist() != data.classes.tolist():
         raise ValueError(
             f"warm_start has {len(old.scores)} rows and the classes {old.classes.tolist()}; this "
             f"problem has {data.n_given} and {data.classes.tolist()}. Leave warm_start out."
         )
-    alpha = np.nan_to_num(old.alpha[data.rows])  # an extended program has none
-    if old.formulation == "ls":
-        B = alpha @ data.codes.T / (data.T * data.m)
-    elif alpha.ndim == 1:
-        B = data.own * alpha[:, None]
-    else:
-        B = -alpha if old.formulation == "sc" else alpha
 
     def fitted(B: Array) -> Array:
         """A constant added to a row leaves f alone, and can bring its own entry into the box."""
         shift = (np.clip(B, box.lower, box.upper) - B)[data.own]
-        return B + shift[:, None] * (alpha.ndim == 2)
+        return B + shift[:, None] * (old.alpha.ndim == 2)
 
     # Where most of B is at a bound it grows with C; where the margin is hard it stays.
-    scaled = (fitted(ratio * B) for ratio in {1.0, problem._C / old.C})
-    witnesses = (problem.bounds(Candidate(B)).witness for B in scaled)
+    B = _dual_point(old, data)
+    witnesses = (judge(Candidate(fitted(ratio * B))).witness for ratio in {1.0, C / old.C})
     witness = max(witnesses, key=lambda witness: witness.value)
     coef = None
     if not data.linear and old._kernel.name != "linear":
         coef = data.gram.coef_of(old.coef.T[data.rows])
     elif data.linear and old._kernel.name == "linear" and old.coef.shape[1] == data.gram.width:
         coef = old.coef.T
-    return problem.bounds(Candidate(witness.B, coef, old.intercept))
+    return judge(Candidate(witness.B, coef, old.intercept))
 
 
-def foreign_model(problem: Problem, coef: Any, intercept: Any) -> tuple[Array, Array]:
+def _dual_point(old: Solution, data: Data) -> Array:
+    """B, from an `alpha` of any shape and sign."""
+    alpha = np.nan_to_num(old.alpha[data.rows])  # an extended program has none
+    if alpha.ndim == 1:
+        return data.own * alpha[:, None]
+    if alpha.shape[1] < data.T:
+        return alpha @ data.codes.T / (data.T * data.m)
+    # B's inner product with the scores of its own f is ‖f‖², which is positive.
+    return -alpha if np.vdot(alpha, (old.scores - old.intercept)[data.rows]) < 0 else alpha
+
+
+def foreign_model(data: Data, coef: Any, intercept: Any) -> tuple[Array, Array]:
     """Checked, centred coefficients and intercept."""
-    data = problem._data
     coef = np.array(coef, dtype=float)
     intercept = np.zeros(data.T) if intercept is None else np.array(intercept, dtype=float)
     shape = (data.T, data.gram.width if data.linear else data.n_given)
@@ -73,23 +72,27 @@ def foreign_model(problem: Problem, coef: Any, intercept: Any) -> tuple[Array, A
     return data.gram.coef_of(coef[data.rows]), intercept
 
 
-def prune(problem: Problem, driver: Driver) -> None:
-    """Drop the rows whose dual variables are all but zero, if the certificate survives that."""
-    (model, witness), data = driver.bounds, problem._data
-    if not driver.bounds.optimal(driver.tol):
-        return
+def pruned(
+    best: Bounds,
+    data: Data,
+    box: Box | None,
+    tol: float,
+    judge: Callable[[Candidate, float], Bounds],
+) -> Bounds | None:
+    """Without the rows whose dual variables are all but zero, if the certificate survives that."""
+    model, witness = best
     size = np.abs(centre(witness.B)).max(axis=1)
     in_use = size > 0 if data.linear else (size > 0) | model.coef.any(axis=1)
     # A row of B adds nothing to f if it is constant.
-    idle = witness.B[data.own][:, None] if problem._kind in table.DENSE else 0.0
-    for threshold in (1e-4, 1e-7):
+    idle = witness.B[data.own][:, None] if box and not box.own_only else 0.0
+    for threshold in (1e-4, 1e-7):  # the certificate decides, so these are only first guesses
         keep = size > threshold * size.max()
         if not (in_use & ~keep).any():
-            return
+            break
         B = np.where(keep[:, None], witness.B, idle)
-        pruned = model.coef if data.linear else data.gram.coef_of(model.coef * keep[:, None])
-        for coef in (pruned, None):
-            bounds = problem.bounds(Candidate(B, coef, model.intercept), driver.tol)
-            if bounds.optimal(driver.tol) and bounds.resolves_f(driver.tol):
-                driver.keep(bounds, "prune")
-                return
+        kept = model.coef if data.linear else data.gram.coef_of(model.coef * keep[:, None])
+        for coef in (kept, None):
+            bounds = judge(Candidate(B, coef, model.intercept), tol)
+            if bounds.optimal(tol) and bounds.resolves_f(tol):
+                return bounds
+    return None

@@ -3,6 +3,12 @@
 import numpy as np
 
 from ..coding import Array
+from ..data import Data
+
+
+def feasible(data: Data, x: Array, lower: Array, upper: Array) -> Array:
+    """A point of the box near x, whose columns have equal sums if there is an intercept."""
+    return _with_equal_sums(x, lower, upper) if data.fit_intercept else np.clip(x, lower, upper)
 
 
 def with_sums(x: Array, lower: Array, upper: Array, sums: Array | float) -> Array:
@@ -19,8 +25,7 @@ def with_sums(x: Array, lower: Array, upper: Array, sums: Array | float) -> Arra
     return np.clip(x, lower, upper)
 
 
-def with_equal_sums(x: Array, lower: Array, upper: Array) -> Array:
-    """A point of the box near x whose columns all have the same sum."""
+def _with_equal_sums(x: Array, lower: Array, upper: Array) -> Array:
     x = np.clip(x, lower, upper)
     # The common sum is set by the columns that are least free to move.
     freedom = np.minimum(x - lower, upper - x).sum(axis=0)

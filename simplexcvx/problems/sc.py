@@ -7,14 +7,15 @@ import numpy as np
 
 from .. import checks
 from ..certificate import Model
-from ..coding import Array
+from ..coding import Array, placed
 from ..data import Data
-from ..solvers.box import Box, simplex_box
+from ..programs.function import DualFunction, PrimalFunction
+from ..programs.statement import Dual, Primal
+from ..solvers.box import Box, Entries
+from ..solvers.request import Structure
 from .base import Problem
-from .function import DualFunction, PrimalFunction
-from .objectives import DualPoint, Trial, stray_mass
-from .program import DualProgram, PrimalProgram
-from .repair import with_equal_sums
+from .objectives import DualPoint, Trial, simplex_point
+from .repair import feasible
 
 
 class SCProblem(Problem):
@@ -44,42 +45,47 @@ class SCProblem(Problem):
         fit_intercept: bool = False,
         sample_weight: Any = None,
     ):
-        self._C = checks.positive("C", C)
-        self._data = Data(X, y, kernel, gamma, degree, coef0, fit_intercept, sample_weight)
+        super().__init__(
+            checks.positive("C", C),
+            Data(X, y, kernel, gamma, degree, coef0, fit_intercept, sample_weight),
+        )
 
-    def primal(self) -> PrimalProgram:
-        """The primal with slack variables ([MPRS] C.3):
+    def _primal(self, f: PrimalFunction, C: cp.Parameter) -> Primal:
+        """The primal with slack variables ([MPRS] C.3), where S_iy = ⟨c_y, f(x_i)⟩:
 
-        minimise    ½‖f‖² + Σ_i C_i Σ_y ξ_iy
-        subject to  m + ⟨c_y, f(x_i)⟩ ≤ ξ_iy  for y ≠ y_i,   ξ ≥ 0
+        minimise    ½‖f‖² + C Σ_i w_i Σ_y ξ_iy
+        subject to  m + S_iy ≤ ξ_iy for y ≠ y_i,   ξ ≥ 0
         """
-        data, others = self._data, ~self._data.own
-        f = PrimalFunction(data, self._scale)
-        xi = cp.Variable((data.n, data.T), name="xi", nonneg=True)
-        margin = data.m + f.scores[others] <= xi[others]
-        loss = cp.sum(xi, axis=1)
+        others, m, w = ~self._data.own, self._data.m, self._data.weights
+        xi = cp.Variable(others.shape, name="xi", nonneg=True)
+        margin = m + f.scores[others] <= xi[others]
+        return Primal(
+            loss=cp.sum(xi, axis=1),
+            minimise=lambda loss: f.squared_norm / 2 + C * (w @ loss),
+            subject_to={"margin": margin},
+            slack=xi,
+            read_B=lambda: -placed(others, margin.dual_value),
+        )
 
-        def B() -> Array:
-            return -data.scatter(others, margin.dual_value)
-
-        return PrimalProgram(self, self._parameter(), {"margin": margin}, B, f, xi, loss)
-
-    def dual(self) -> DualProgram:
+    def _dual(self, C: cp.Parameter) -> Dual:
         """The dual ([MPRS] 23, 24):
 
-        maximise    m Σ α_iy − ½‖f‖²,   with a_i = −Σ_y α_iy c_y
-        subject to  0 ≤ α_iy ≤ C_i,   α_iy_i = 0
+        maximise    m Σ α_iy − ½‖f‖²,   a_i = −Σ_y α_iy c_y
+        subject to  α_iy_i = 0,   0 ≤ α_iy ≤ C w_i
         """
-        data, C, others = self._data, self._parameter(), ~self._data.own
-        alpha = cp.Variable((data.n, data.T), name="alpha")
-        f = DualFunction(data, self._scale, -alpha, intercept=data.fit_intercept)
-        objective = data.m * cp.sum(alpha) - f.squared_norm / 2
-        constraints = {
-            "own": alpha[data.own] == 0,
-            "lower": alpha[others] >= 0,
-            "upper": alpha[others] <= C * np.repeat(data.weights, data.T - 1),
-        }
-        return DualProgram(self, C, constraints, lambda: -alpha.value, f, alpha, objective)
+        own, m, w = self._data.own, self._data.m, self._data.weights
+        alpha = cp.Variable(own.shape, name="alpha")
+        f = DualFunction(self._data, -alpha)
+        return Dual(
+            maximise=m * cp.sum(alpha) - f.squared_norm / 2,
+            subject_to={
+                "own": alpha[own] == 0,
+                "lower": alpha[~own] >= 0,
+                "upper": alpha[~own] <= C * np.repeat(w, self._data.T - 1),
+            },
+            alpha=alpha,
+            f=f,
+        )
 
     def _upper(self, f: Trial) -> Model:
         m, others = self._data.m, ~self._data.own
@@ -91,12 +97,13 @@ class SCProblem(Problem):
 
     def _lower(self, B: Array) -> DualPoint:
         upper = self._cost[:, None] * ~self._data.own
-        repair = with_equal_sums if self._data.fit_intercept else np.clip
-        alpha = repair(-B, np.zeros_like(upper), upper)
-        return DualPoint(-alpha, self._data.m * alpha, stray_mass(self._data, alpha))
+        alpha = feasible(self._data, -B, np.zeros_like(upper), upper)
+        return simplex_point(self._data, -alpha, gains=self._data.m * alpha)
+
+    def _structure(self) -> Structure:
+        m = self._data.m
+        box = Box.of(self._data, own=Entries(-m, 0, 0), others=Entries(-m, -self._cost, 0))
+        return Structure(self.formulation, box, pegasos_loss=self.formulation)
 
     def _alpha(self, B: Array) -> Array:
-        return 0.0 - B
-
-    def _box(self) -> Box:
-        return simplex_box("sc", self._data, self._C)
+        return 0.0 - B  # −B would turn zeros into −0.0

@@ -8,15 +8,16 @@ import numpy as np
 
 from .. import checks, rounding
 from ..certificate import Bounds, Model
-from ..coding import Array
+from ..coding import Array, placed
 from ..data import Data
+from ..programs.function import DualFunction, PrimalFunction
+from ..programs.statement import Dual, Primal
 from ..solution import ScatterSolution, Solution
-from ..solvers.box import Box, scatter_box
-from . import losses
+from ..solvers.box import Box
+from ..solvers.request import Structure
+from . import scatter_losses
 from .base import Problem
-from .function import DualFunction, PrimalFunction
 from .objectives import DualPoint, Trial
-from .program import DualProgram, PrimalProgram
 from .repair import with_sums
 
 
@@ -49,34 +50,33 @@ class ScatterProblem(Problem):
         fit_intercept: bool = True,
         sample_weight: Any = None,
     ):
-        self._loss = losses.resolve(loss, conjugate)
-        self._certifiable = self._loss.conjugate is not None
-        self._data = data = Data(X, y, kernel, gamma, degree, coef0, fit_intercept, sample_weight)
+        self._loss = scatter_losses.resolve(loss, conjugate)
+        data = Data(X, y, kernel, gamma, degree, coef0, fit_intercept, sample_weight)
         # α sums to 1 over each class or, without a bias, to T over all rows.
         self._groups = data.own if data.fit_intercept else np.ones((data.n, 1), dtype=bool)
         self._mass = 1 if data.fit_intercept else data.T
         self._mean_alpha = self._mass / (data.weights @ self._groups)
-        self._C = self._feasible(4 * self._mean_alpha.max() if mu is None else mu)
+        super().__init__(self._feasible(4 * self._mean_alpha.max() if mu is None else mu), data)
 
-    def primal(self) -> PrimalProgram:
+    def _primal(self, f: PrimalFunction, C: cp.Parameter) -> Primal:
         """The primal ([JKZSM] 5), in the variables w_c − w̄, which sum to 0:
 
         minimise    ½ Σ_c ‖w_c − w̄‖² − Tρ + μ Σ_i l(t_i)
         subject to  ⟨w_y_i − w̄, ψ(x_i)⟩ + b_y_i ≥ ρ − t_i,   Σ_c b_c = 0
         """
-        data = self._data
-        f = PrimalFunction(data, self._scale)
-        rho, t = cp.Variable(name="rho"), cp.Variable(data.n, name="t")
-        margin = f.scores[data.own] >= rho - t
-        loss = self._loss.cvx_value(t)
+        own, T, w, mu = self._data.own, self._data.T, self._data.weights, C
+        rho, t = cp.Variable(name="rho"), cp.Variable(self._data.n, name="t")
+        margin = f.scores[own] >= rho - t
+        return Primal(
+            loss=self._loss.cvx_value(t),
+            minimise=lambda loss: f.squared_norm / 2 - T * rho + mu * (w @ loss),
+            subject_to={"margin": margin},
+            slack=t,
+            rho=rho,
+            read_B=lambda: placed(own, margin.dual_value),
+        )
 
-        def B() -> Array:
-            return data.scatter(data.own, margin.dual_value)
-
-        mu = self._parameter()
-        return PrimalProgram(self, mu, {"margin": margin}, B, f, t, loss, rho, -data.T * rho)
-
-    def dual(self) -> DualProgram:
+    def _dual(self, C: cp.Parameter) -> Dual:
         """The dual for any loss ([JKZSM] 8), with s_i = α_i/μ so that μ stays a parameter:
 
         maximise    −½ αᵀ𝒦α − μ Σ_i l*(s_i),   𝒦_ij = K_ij (δ(y_i, y_j) − 1/T)
@@ -84,20 +84,19 @@ class ScatterProblem(Problem):
         """
         if self._loss.cvx_conjugate is None:
             raise ValueError("The dual needs the conjugate of the loss: pass conjugate=.")
-        data, mu, (least, most) = self._data, self._parameter(), self._loss.slopes
+        data, mu, (least, most) = self._data, C, self._loss.slopes
         s = cp.Variable(data.n, name="s")
         alpha = mu * cp.multiply(data.weights, s)
-        B = cp.multiply(alpha[:, None], data.own)
-        f = DualFunction(data, self._scale, B, intercept=False)
-        objective = -f.squared_norm / 2 - mu * (data.weights @ self._loss.cvx_conjugate(s))
-        constraints = {"lower": s >= least, "mass": self._groups.T @ alpha == self._mass}
-        if most < np.inf:
-            constraints["upper"] = s <= most
-
-        def margins() -> Array:
-            return -np.ravel(constraints["mass"].dual_value) * np.ones(data.T)
-
-        return DualProgram(self, mu, constraints, lambda: B.value, f, alpha, objective, margins)
+        f = DualFunction(data, cp.multiply(alpha[:, None], data.own), scatter=True)
+        mass = self._groups.T @ alpha == self._mass
+        upper = {"upper": s <= most} if most < np.inf else {}
+        return Dual(
+            maximise=-f.squared_norm / 2 - mu * (data.weights @ self._loss.cvx_conjugate(s)),
+            subject_to={"lower": s >= least, "mass": mass} | upper,
+            alpha=alpha,
+            f=f,
+            read_margins=lambda: -np.ravel(mass.dual_value) * np.ones(data.T),
+        )
 
     def _upper(self, f: Trial) -> Model:
         T = self._data.T
@@ -111,7 +110,7 @@ class ScatterProblem(Problem):
             rho = own[order[np.searchsorted(np.cumsum(cost[order])[:-1], T)]]
         else:
             with np.errstate(over="ignore"):
-                rho = losses.minimise(rest, own.mean())[0]
+                rho = scatter_losses.minimise(rest, own.mean())[0]
         slack = rho - f.scores[self._data.own]
         return f.charged(-T * rho, cost * self._loss.value(rho - own), slack=slack, rho=rho)
 
@@ -125,18 +124,30 @@ class ScatterProblem(Problem):
         # l* is convex, so it is largest at an end of the interval that α/μ may really lie in.
         ends = (np.clip(alpha / cost * (1 + side * stray), *self._loss.slopes) for side in (-1, 1))
         gains = -cost * np.maximum(*map(self._loss.conjugate, ends))
-        return DualPoint(data.scatter(data.own, alpha), gains, stray, target=0.0)
+        return DualPoint(placed(data.own, alpha), gains, stray, target=0.0)
 
     def _alpha(self, B: Array) -> Array:
         return B[self._data.own]
 
-    def _box(self) -> Box | None:
-        name = self._loss.name
-        return None if name == "custom" else scatter_box(name, self._data, self._C)
-
-    @property
-    def _kind(self) -> str:
-        return f"scatter-{self._loss.name}"
+    def _structure(self) -> Structure:
+        data, name = self._data, self._loss.name
+        title = f"{self.formulation}-{name}"
+        if name == "custom":
+            return Structure(title, quadratic=None, has_dual=self._loss.conjugate is not None)
+        cost, zeros = self._cost[:, None], np.zeros(data.own.shape)
+        E = np.eye(data.T) if data.fit_intercept else np.ones((data.T, 1))
+        box = Box(
+            t=zeros,
+            lower=zeros,
+            upper=np.where(data.own, self._loss.slopes[1] * cost, 0.0),
+            scale=self._scale,
+            E=E,
+            e=E.sum(axis=0),
+            curvature=data.own / (2 * cost) if name == "squared_hinge" else zeros,
+            entropy=name == "logistic",
+            own_only=True,
+        )
+        return Structure(title, box, quadratic=not box.entropy)
 
     @property
     def _scale(self) -> float:
@@ -173,6 +184,6 @@ class ScatterProblem(Problem):
 
     def _solution(self, model: Model, **fields: Any) -> Solution:
         data = self._data
-        weights = data.scatter(data.own, fields["alpha"][data.rows])
+        weights = placed(data.own, fields["alpha"][data.rows])
         prototypes = data.gram.coef_of(weights) if data.linear else data.spread(weights)
         return ScatterSolution(rho=float(model.rho), prototypes=prototypes.T, **fields)

@@ -1,7 +1,8 @@
 """A working-set method on the box dual: the fast path for sparse duals, and the polish.
 
 Each round takes the free entries of B and the worst violators, and solves the dual over those
-alone. Only their kernel rows are ever computed.
+alone. Only their kernel rows are ever computed. This is the decomposition of Osuna, Freund and
+Girosi (1997), with the working set chosen by steepest descent as by Joachims (1999).
 """
 
 from dataclasses import replace
@@ -16,16 +17,18 @@ from .request import Candidates, GaveUp, Request
 from .small_qp import SmallQP
 from .threads import one_thread
 
-MAX_ENTRIES = 6000  # of a working set, whose Hessian is dense
-NEWCOMERS = 200
+MAX_ENTRIES = 6000  # of a working set: its dense Hessian then takes 0.3 GB
+NEWCOMERS = (
+    200  # per round, at least. This and the counts below were set by trial on the benchmarks
+)
 
 
 def run(request: Request) -> Candidates:
     box, start = request.dual, request.start
-    if start is None and request.formulation == "scatter":
-        return _rounds(request, *_scatter_start(request))
+    if start is None and box.fixed_mass:
+        return _rounds(request, *_sampled_start(request))
     B, multipliers = request.first_point()
-    if start and request.formulation in ("sh-relaxed", "scatter"):
+    if start and box.own_only:
         # After C has grown, the entries at its old bound are all free, and would crowd a round.
         S = start.model.scores
         gradient = box.gradient(B, S - start.model.intercept, multipliers)
@@ -49,7 +52,7 @@ def _rounds(request: Request, B: Array, multipliers: Array) -> Candidates:
     B = np.clip(B, box.lower, box.upper)
     # The model is updated by increments, which is iterative refinement: its scores become more
     # exact than any that B could give. Features and hard constraints need that.
-    refine = request.data.linear or request.formulation in ("sh-full", "sh-reduced")
+    refine = request.data.linear or box.hard
     coef = centre(gram.coef_of(box.expansion(B)))
     S = gram.scores(coef)
     for n_iter in count(1):
@@ -109,7 +112,7 @@ def _solve_over(
     return moved, np.clip(new, whole.lower, whole.upper), shift
 
 
-def _scatter_start(request: Request) -> tuple[Array, Array]:
+def _sampled_start(request: Request) -> tuple[Array, Array]:
     """Solve on a sample of each class, and put α on the rows that this model scores lowest."""
     box, data = request.dual, request.data
     rng = np.random.default_rng(0)

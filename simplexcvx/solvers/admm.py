@@ -4,6 +4,9 @@ The iterate V is centred over the classes, like the model, because adding a cons
 B changes nothing. One half-step is linear and shares the inverse of scale·K + ρI among all
 classes. The other is exact row by row. The linear point is the better model, and the clipped
 point the better dual, so a candidate carries both.
+
+The splitting is that of Lions and Mercier (1979), over-relaxed as by Eckstein and Bertsekas (1992).
+The constants that steer ρ were set by trial, on the sets of the benchmarks.
 """
 
 import numpy as np
@@ -15,7 +18,7 @@ from .box import Box
 from .request import Candidates, Request
 from .resolvent import Resolvent
 
-RELAXATION = 1.7
+RELAXATION = 1.7  # any value below 2 converges; 1.5 to 1.8 is the usual advice
 
 
 def run(request: Request) -> Candidates:
@@ -55,11 +58,11 @@ def run(request: Request) -> Candidates:
 def _first_rho(request: Request, unit: float) -> float:
     """A fit to the best fixed ρ on real data, or the ρ of an inverse that is at hand and near."""
     C = request.C * request.data.weights.mean() * unit
-    hard = request.formulation in ("sh-full", "sh-reduced")
+    hard = request.dual.hard
     rho = unit * np.clip(0.03 * C**-0.6 if hard else 0.2 * C**-0.3, 1e-4, 1.0)
     rho *= min(1.0, 1000 / request.data.n) ** 0.7  # more rows bring nearer neighbours
-    at_hand = request.data.gram.cache.get("admm", (np.inf,))[0]
-    return at_hand if 1 / 5 < at_hand / rho < 5 else rho
+    at_hand = request.workspace.inverse
+    return at_hand.rho if at_hand and 1 / 5 < at_hand.rho / rho < 5 else rho
 
 
 def _nearest(box: Box, U: Array, rho: float, offsets: Array) -> tuple[Array, Array]:

@@ -1,4 +1,7 @@
-"""Anderson mixing for a fixed-point iteration V ← V + step(V)."""
+"""Anderson mixing for a fixed-point iteration V ← V + step(V).
+
+Anderson (1965), in the form of Walker and Ni (2011). The memory and the ridge were set by trial.
+"""
 
 import numpy as np
 

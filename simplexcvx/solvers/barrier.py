@@ -1,4 +1,8 @@
-"""Mehrotra's predictor-corrector steps inside a box, for any way of solving the Newton system."""
+"""Predictor-corrector steps inside a box, for any way of solving the Newton system.
+
+From Mehrotra, *On the Implementation of a Primal-Dual Interior Point Method* (1992), as is the cube
+in the centring. Steps stop at the customary 0.995 of the way to the boundary.
+"""
 
 from collections.abc import Callable
 

@@ -9,7 +9,7 @@ bounds use this form, so a wrong box cannot certify itself.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import brentq
@@ -17,6 +17,14 @@ from scipy.special import expit
 
 from ..coding import Array, centre
 from ..data import Data
+
+
+class Entries(NamedTuple):
+    """The terms that some entries of B share. Each is a number, or one number per row."""
+
+    t: float
+    lower: Array | float
+    upper: Array | float
 
 
 @dataclass(frozen=True)
@@ -30,6 +38,28 @@ class Box:
     #: h is 0, or for a smooth Scatter loss: ½ Σ curvature·B², or the entropy of B/upper.
     curvature: Array
     entropy: bool = False
+    own_only: bool = False  # each row moves only its own class's entry, so most rows end at 0
+
+    @classmethod
+    def of(cls, data: Data, *, own: Entries, others: Entries, own_only: bool = False) -> "Box":
+        """A dual on the simplex code. With an intercept, its columns have equal sums."""
+        t, lower, upper = (
+            np.where(data.own, np.reshape(a, (-1, 1)), np.reshape(b, (-1, 1))).astype(float)
+            for a, b in zip(own, others)
+        )
+        E = data.codes if data.fit_intercept else np.empty((data.T, 0))
+        e, curvature = np.zeros(E.shape[1]), np.zeros_like(t)
+        return cls(t, lower, upper, data.scale, E, e, curvature, own_only=own_only)
+
+    @property
+    def hard(self) -> bool:
+        """Whether the primal has hard constraints: nothing holds their multipliers down."""
+        return bool((np.isinf(self.upper) & (self.curvature == 0)).any())
+
+    @property
+    def fixed_mass(self) -> bool:
+        """Whether the equalities keep B away from 0."""
+        return bool(self.e.any())
 
     def at(self, entries: Any) -> "Box":
         """The same terms for some entries of B."""
@@ -105,30 +135,3 @@ def _entropy_prox(V: Array, step: float, upper: Array) -> tuple[Array, Array]:
         if (np.abs(change) <= 1e-9 * (1 + np.abs(z))).all():
             break
     return upper * expit(z), slope / (step + slope)
-
-
-def simplex_box(formulation: str, data: Data, C: float, hull_cost: float = 0.0) -> Box:
-    """The dual of SC-SVM or of an SH-SVM."""
-    cost, m, free = C * data.weights[:, None], data.m, np.inf
-    table: dict[str, Any] = {  # (t, lower, upper) for the own class, and for the others
-        "sc": ((-m, 0, 0), (-m, -cost, 0)),
-        "sh-full": ((-m, cost, free), (-m, 0, free)),
-        # The other constraints give S ≤ 1, so the hinge is linear and its multiplier is C_i.
-        "sh-reduced": ((1, cost, cost), (-m, 0, free)),
-        "sh-relaxed": ((1, 0, cost), (-m, 0, 0)),
-        "sh-soft": ((1, 0, cost), (-m, 0, hull_cost * cost)),
-    }
-    own, others = table[formulation]
-    t, lower, upper = (np.where(data.own, a, b).astype(float) for a, b in zip(own, others))
-    E = data.codes if data.fit_intercept else np.empty((data.T, 0))
-    return Box(t, lower, upper, data.T * m, E, np.zeros(E.shape[1]), np.zeros_like(t))
-
-
-def scatter_box(loss: str, data: Data, mu: float) -> Box:
-    """The dual of a Scatter SVM: α is the own-class entry of B."""
-    cost, zeros = mu * data.weights[:, None], np.zeros(data.own.shape)
-    squared = loss == "squared_hinge"
-    upper = np.where(data.own, np.inf if squared else cost, 0.0)
-    curvature = data.own / (2 * cost) if squared else zeros
-    E = np.eye(data.T) if data.fit_intercept else np.ones((data.T, 1))
-    return Box(zeros, zeros, upper, 1.0, E, E.sum(axis=0), curvature, loss == "logistic")

@@ -1,7 +1,8 @@
-"""The closed form of simplex least squares.
+"""The closed form of simplex least squares ([MPRS] B.1).
 
 With s = sqrt(w), K̃ = s K s and λ = 1/(2C), the weighted problem is ridge regression on K̃:
-the scaled residuals are R = λ (K̃ + λI)⁻¹ (s Y − s bᵀ), and b makes sᵀR = 0.
+the scaled residuals are R = λ (K̃ + λI)⁻¹ (s Y − s bᵀ), and b makes sᵀR = 0. The
+leave-one-out residuals follow Rifkin and Lippert, *Notes on Regularized Least Squares* (2007).
 """
 
 import numpy as np
@@ -14,17 +15,18 @@ from ..coding import Array
 from ..data import Data
 from ..gram import require_matrices
 from .request import Candidates, Request
+from .workspace import Spectrum, Workspace
 
 
 def run(request: Request) -> Candidates:
     data = request.data
-    if _in_feature_space(data) or "spectrum" in data.gram.cache:
-        coef, b, residuals = _by_spectrum(data, request.C)
+    if _in_feature_space(data) or request.workspace.spectrum:
+        coef, b, residuals = _by_spectrum(data, spectrum(data, request.workspace), request.C)
     else:
         coef, b, residuals = _by_cholesky(data, request.C)
     A = 2 * request.C * data.weights[:, None] * residuals
     to_classes = data.codes.T
-    yield Candidate(A @ to_classes / (data.T * data.m), coef @ to_classes, b @ to_classes, 1)
+    yield Candidate(A @ to_classes / data.scale, coef @ to_classes, b @ to_classes, 1)
 
 
 def _by_cholesky(data: Data, C: float) -> tuple[Array, Array, Array]:
@@ -50,29 +52,29 @@ def _origin(data: Data) -> Array:
     return data.fit_intercept * (data.weights @ data.X) / data.weights.sum()
 
 
-def spectrum(data: Data) -> tuple[Array, Array, Array | None]:
-    """U and e with K̃ = U diag(e) Uᵀ; in the feature space also V·sqrt(e) of the SVD of s X."""
-    if "spectrum" not in data.gram.cache:
-        s = np.sqrt(data.weights)[:, None]
-        if _in_feature_space(data):
-            n, p = data.X.shape
-            way_out = "Use solver='pegasos', or fewer features."
-            memory.require(3.0 * n * p + 5 * p * p, f"the SVD of {n:,} x {p:,} features", way_out)
-            U, singular, Vt = np.linalg.svd(
-                s * (dense(data.X) - _origin(data)), full_matrices=False
-            )
-            data.gram.cache["spectrum"] = U, singular**2, Vt.T * singular
-        else:
-            require_matrices(data.n, 4)
-            e, U = linalg.eigh((s * data.gram.matrix * s.T).T, overwrite_a=True, driver="evd")
-            data.gram.cache["spectrum"] = U, np.maximum(e, 0), None
-    return data.gram.cache["spectrum"]
+def spectrum(data: Data, workspace: Workspace) -> Spectrum:
+    workspace.spectrum = workspace.spectrum or _decompose(data)
+    return workspace.spectrum
 
 
-def _by_spectrum(data: Data, C: float) -> tuple[Array, Array, Array]:
-    U, e, V = spectrum(data)
+def _decompose(data: Data) -> Spectrum:
+    """K̃ by its eigenvectors; in the feature space, by the SVD of s X."""
     s = np.sqrt(data.weights)[:, None]
-    (R,), (b,), _ = _residuals(data, np.array([C]))
+    if _in_feature_space(data):
+        n, p = data.X.shape
+        way_out = "Use solver='pegasos', or fewer features."
+        memory.require(3.0 * n * p + 5 * p * p, f"the SVD of {n:,} x {p:,} features", way_out)
+        U, singular, Vt = np.linalg.svd(s * (dense(data.X) - _origin(data)), full_matrices=False)
+        return Spectrum(U, singular**2, Vt.T * singular)
+    require_matrices(data.n, 4)
+    e, U = linalg.eigh((s * data.gram.matrix * s.T).T, overwrite_a=True, driver="evd")
+    return Spectrum(U, np.maximum(e, 0), None)
+
+
+def _by_spectrum(data: Data, decomposed: Spectrum, C: float) -> tuple[Array, Array, Array]:
+    U, e, V = decomposed
+    s = np.sqrt(data.weights)[:, None]
+    (R,), (b,), _ = _residuals(data, U, e, np.array([C]))
     if V is None:
         return data.gram.coef_of(2 * C * s * R), b[0], R / s
     inside = U.T @ (s * (data.codes[data.y] - b))
@@ -80,10 +82,10 @@ def _by_spectrum(data: Data, C: float) -> tuple[Array, Array, Array]:
     return W, b[0] - _origin(data) @ W, R / s
 
 
-def left_out_residuals(data: Data, Cs: Array) -> Array:
+def left_out_residuals(data: Data, workspace: Workspace, Cs: Array) -> Array:
     """c_y_i − f(x_i) with f trained without row i, for each C along the first axis."""
-    U, e, _ = spectrum(data)
-    R, _, explained = _residuals(data, Cs)
+    U, e, _ = spectrum(data, workspace)
+    R, _, explained = _residuals(data, U, e, Cs)
     # R = H·sY for a symmetric H, and leaving row i out divides its residual by H_ii.
     squares = U**2
     diagonal = (1 / (1 + 2 * np.outer(Cs, e))) @ squares.T
@@ -92,9 +94,8 @@ def left_out_residuals(data: Data, Cs: Array) -> Array:
     return R / (np.sqrt(data.weights)[:, None] * (diagonal[:, :, None] - explained))
 
 
-def _residuals(data: Data, Cs: Array) -> tuple[Array, Array, Array]:
+def _residuals(data: Data, U: Array, e: Array, Cs: Array) -> tuple[Array, Array, Array]:
     """For each C: R, b, and the part of H_ii that the intercept removes."""
-    U, e, _ = spectrum(data)
     s = np.sqrt(data.weights)[:, None]
     targets = s * np.column_stack([data.codes[data.y], np.ones(data.n)])  # sY, and s itself
     inside = U.T @ targets

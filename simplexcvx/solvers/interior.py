@@ -1,5 +1,6 @@
-"""A primal-dual interior point method (Mehrotra's) for a factor K = F Fᵀ with few columns.
+"""A primal-dual interior point method for a factor K = F Fᵀ with few columns.
 
+The steps are Mehrotra's (1992), and the use of the factor is Fine and Scheinberg's (2001).
 Its Newton system splits into one p×p block per class, tied only by the classes' models summing
 to 0. A step therefore costs T·(n p² + p³), and no n×n matrix is formed.
 """
@@ -13,7 +14,7 @@ from scipy import linalg, sparse
 from .. import memory
 from ..certificate import Candidate
 from ..checks import Matrix, dense
-from ..coding import Array, centre
+from ..coding import Array, centre, placed
 from ..kernels import blocks
 from .barrier import Barrier, Solve, back_solve, cholesky
 from .box import Box
@@ -41,7 +42,7 @@ def run(request: Request) -> Candidates:
     barrier = Barrier(np.where(width < np.inf, width / 2, cost), width, 1.0)
 
     def spread(x: Array) -> Array:
-        return request.data.scatter(movable, x)
+        return placed(movable, x)
 
     def newton_step(W: Array, D: Array, mismatch: Array) -> Solve:
         solve_model = _newton_system(F, spread(D), ridge, box)

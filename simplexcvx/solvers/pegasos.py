@@ -1,4 +1,7 @@
-"""Multiclass Pegasos ([MPRS] Algorithm 2), with minibatches and averaging."""
+"""Multiclass Pegasos ([MPRS] Algorithm 2), with minibatches and averaging.
+
+The mean weighs later iterates more, by Shamir and Zhang's polynomial decay (2013) with η = 3.
+"""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -12,7 +15,7 @@ from ..coding import Array, centre
 from ..kernels import Kernel
 from .request import Candidates, GaveUp, Request
 
-BATCH_SIZE = 16
+BATCH_SIZE = 16  # a round figure: single rows would spend their time in Python
 
 
 @dataclass
@@ -65,7 +68,8 @@ def run(request: Request) -> Candidates:
     batch_size = checks.count("batch_size", options.get("batch_size", BATCH_SIZE))
     rng = np.random.default_rng(options.get("seed", 0))
     zeros, w = np.zeros((data.gram.width, data.T)), data.weights
-    state = Pegasos(request.formulation, request.C * w.sum(), w.mean(), zeros, zeros)
+    assert request.structure.pegasos_loss is not None
+    state = Pegasos(request.structure.pegasos_loss, request.C * w.sum(), w.mean(), zeros, zeros)
     epochs = request.max_iter or int(np.clip(50_000 * batch_size / data.n, 20, 5000))
     pulls, check = np.zeros(data.own.shape), 1
     for epoch in range(1, epochs + 1):

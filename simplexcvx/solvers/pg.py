@@ -1,4 +1,8 @@
-"""Accelerated projected gradient on the box dual (FISTA, with restarts and an adaptive step)."""
+"""Accelerated projected gradient on the box dual.
+
+FISTA (Beck and Teboulle, 2009), with the restarts of O'Donoghue and Candès (2015). The rate at
+which the step grows was set by trial.
+"""
 
 from itertools import count
 

@@ -9,10 +9,13 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
+from .. import memory
+from ..data import Data
 from . import active, pg
-from .request import Candidates, GaveUp, Request
+from .request import Candidates, GaveUp, Request, Structure
 
 POLISH_CANDIDATES = 6
+QP_ONLY = ("osqp", "highs", "piqp", "proxqp", "daqp", "qpalm")
 # Each solver's names for its limits on iterations and on seconds.
 LIMITS = {
     "clarabel": ("max_iter", "time_limit"),
@@ -39,6 +42,28 @@ def installed() -> list[str]:
     return [name.lower() for name in cp.installed_solvers()]
 
 
+def require_size(data: Data, name: str = "") -> None:
+    """Refuse a program that the solver would not finish. The limits were found by trial."""
+    limit = 4e6 if name == "ecos" else 1e7
+    entries = (data.X.size if data.linear else data.n**2) * (data.T - 1)
+    if entries > limit:
+        raise memory.TooLarge(
+            f"Too large for this CVXPY route: {data.n:,} rows and {data.T} classes make a program "
+            f"of {entries:,} coefficients, and the limit is {limit:,.0f}. Use solver='auto', which "
+            "gives the same certificate for the built-in formulations, or fewer rows."
+        )
+
+
+def require_able(name: str, problem: cp.Problem) -> None:
+    if name in QP_ONLY and not problem.is_qp():
+        raise ValueError(f"{name} solves only QPs, and this is none. Use 'clarabel' or 'ecos'.")
+
+
+def better_form(name: str, structure: Structure, data: Data) -> str:
+    """As measured by benchmarks/grid.py."""
+    return "dual" if name == "osqp" and not data.linear and structure.has_dual else "primal"
+
+
 def run(name: str, request: Request) -> Candidates:
     program, n_iter, failure = request.program(), 0, None
     for accuracy in (request.tol, request.tol * 1e-3):
@@ -56,11 +81,11 @@ def run(name: str, request: Request) -> Candidates:
             request.options
         ):
             raise GaveUp("was cut short by the limit in solver_options")
-        if request.box is None or not np.isfinite(points[0].B).all():
+        if request.structure.box is None or not np.isfinite(points[0].B).all():
             continue
-        multipliers = request.box.multipliers_of(points[0].intercept, program._rho())
+        multipliers = request.dual.multipliers_of(points[0].intercept, points[0].rho)
         # The logistic dual has no active set, but is strongly concave.
-        polish = pg.steps if request.box.entropy else active.polish
+        polish = pg.steps if request.dual.entropy else active.polish
         with suppress(GaveUp, np.linalg.LinAlgError):  # a tighter solve may give a better start
             for point in islice(polish(request, points[0].B, multipliers), POLISH_CANDIDATES):
                 yield replace(point, n_iter=n_iter, stage="polish")

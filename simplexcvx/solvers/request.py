@@ -12,6 +12,7 @@ from ..certificate import Bounds, Candidate
 from ..coding import Array
 from ..data import Data
 from .box import Box
+from .workspace import Workspace
 
 Candidates = Generator[Candidate, None, None]
 
@@ -21,11 +22,23 @@ class GaveUp(Exception):
 
 
 @dataclass(frozen=True)
+class Structure:
+    """All that the solvers, and the choice among them, know of a formulation."""
+
+    title: str  # for messages alone
+    box: Box | None = None  # the dual, where it is a box program
+    quadratic: bool | None = True  # whether its programs are QPs; None: ask the built program
+    has_dual: bool = True  # False: only the primal can be solved, and nothing certified
+    ridge: bool = False  # whether it is least squares, with a closed form
+    pegasos_loss: str | None = None  # one of Pegasos.LOSSES
+
+
+@dataclass(frozen=True)
 class Request:
-    formulation: str
+    structure: Structure
     data: Data
     C: float
-    box: Box | None  # the dual, where it is a box program
+    workspace: Workspace
     program: Callable[[], Any]  # builds the CVXPY program
     tol: float
     options: dict[str, Any] = field(default_factory=dict)
@@ -35,8 +48,8 @@ class Request:
 
     @cached_property
     def dual(self) -> Box:
-        assert self.box is not None, "the solver table admits only problems with a box dual"
-        return self.box
+        assert self.structure.box is not None, "the registry admits only problems with a box dual"
+        return self.structure.box
 
     def first_point(self) -> tuple[Array, Array]:
         """B and the multipliers of its equalities: those of the warm start, or zeros."""

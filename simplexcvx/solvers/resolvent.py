@@ -5,6 +5,7 @@ import numpy as np
 from ..coding import Array, centre, centre_fully
 from ..kernels import blocks
 from .request import GaveUp, Request
+from .workspace import Inverse
 
 
 class Resolvent:
@@ -16,11 +17,11 @@ class Resolvent:
 
     def __init__(self, request: Request, rho: float, V: Array, X: Array):
         self._data, self._rho, self._scale = request.data, rho, request.dual.scale
-        cache = self._data.gram.cache
-        if cache.get("admm", (None,))[0] != rho:
-            cache.pop("admm", None)  # two inverses at once might not fit
-            cache["admm"] = rho, *_prepare(request, self._scale / rho)
-        _, self._inverse, self._ones = cache["admm"]
+        workspace = request.workspace
+        if workspace.inverse is None or workspace.inverse.rho != rho:
+            workspace.inverse = None  # two inverses at once might not fit
+            workspace.inverse = Inverse(rho, *_prepare(request, self._scale / rho))
+        _, self._inverse, self._ones = workspace.inverse
         self.refine(V, X, np.zeros(V.shape[1]))
 
     def __call__(self, V: Array) -> tuple[Array, Array]:
@@ -46,6 +47,7 @@ def _prepare(request: Request, factor: float) -> tuple[Array, Array]:
     """M = (I + factor·K)⁻¹, and M 1."""
     gram = request.data.gram
     condition = factor * gram.diagonal.sum()
+    # The trace bounds the condition number from above. The limit is about 4/eps of float32.
     M = np.empty((gram.n, gram.n), np.float32 if condition < 3e7 else float)
     for rows in blocks(gram.n, gram.n):
         block = factor * gram.matrix[rows]

@@ -26,7 +26,8 @@ class SmallQP:
     def by_pivoting(self) -> tuple[Array, Array] | None:
         """Guess which bounds hold, solve for the rest, and correct the guess.
 
-        From a good start this ends in a few steps. It gives up when the errors stop falling.
+        This is block principal pivoting (Júdice and Pires, 1994).
+        From a good start it ends in a few steps. It gives up when the errors stop falling.
         """
         side = np.select([self.lower == 0, self.upper == 0], [-1, 1], 0)
         if 3 * (side == 0).sum() < len(side):

@@ -14,11 +14,11 @@ from scipy import fft, sparse
 from ..checks import Matrix
 from ..coding import Array, centre
 from ..data import Data
-from ..solvers.table import require_program_size
+from ..solvers import reference
 
 
 def _factor(data: Data) -> Any:
-    require_program_size(data)
+    reference.require_size(data)
     return sparse.csr_array(data.gram.factor)
 
 
@@ -31,6 +31,7 @@ def _mixing(data: Data) -> Any:
     rank = data.gram.factor.shape[1]
     if data.linear or data.T < 4:  # little to fill in
         return sparse.eye_array(rank, format="csr")
+    # More groups are cheaper to store and mix less. Their number was set by trial.
     groups = np.array_split(np.arange(rank), data.T // 2)
     blocks = [fft.dct(np.eye(len(group)), norm="ortho") for group in groups if len(group)]
     return sparse.block_diag(blocks, format="csr")
@@ -72,19 +73,22 @@ class PrimalFunction:
 
 
 class DualFunction:
-    """f = Σ_i k(·, x_i) a_i with a_i = Σ_y B_iy c_y, for an n×T expression B."""
+    """f = Σ_i k(·, x_i) a_i with a_i = Σ_y B_iy c_y, for an n×T expression B.
 
-    def __init__(self, data: Data, scale: float, B: cp.Expression, *, intercept: bool):
-        F, self._T = _factor(data), data.T
+    An intercept asks for Σ_i a_i = 0. Scatter has a norm and equalities of its own.
+    """
+
+    def __init__(self, data: Data, B: cp.Expression, *, scatter: bool = False):
+        F, self.B, scale = _factor(data), B, 1.0 if scatter else data.scale
         # Whatever the classes share cancels in f. The best `shared` is their mean.
         shared = _mixing(data) @ cp.Variable((F.shape[1], 1), name="shared")
         self.squared_norm = scale * cp.sum_squares(F.T @ B - shared @ np.ones((1, data.T)))
         self.constraints: dict[str, cp.Constraint] = {}
-        if intercept:  # Σ_i a_i = 0
+        if data.fit_intercept and not scatter:
             self.constraints["intercept"] = cp.sum(B, axis=0) == cp.Variable(name="total")
 
     def intercept(self) -> Array:
         """b is the multiplier of its constraint."""
         if "intercept" not in self.constraints:
-            return np.zeros(self._T)
+            return np.zeros(self.B.shape[1])
         return self.constraints["intercept"].dual_value

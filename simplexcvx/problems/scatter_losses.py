@@ -11,7 +11,7 @@ from scipy.special import entr, xlog1py
 
 from .. import checks
 from ..coding import Array
-from .program import require_convex
+from ..programs.convexity import require_convex
 
 Symbolic = Callable[[cp.Expression], cp.Expression]
 Numeric = Callable[[Array], Array]

@@ -1,0 +1,28 @@
+"""What a builder returns: its objective and named constraints, and how to read the answer."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import cvxpy as cp
+
+from ..coding import Array
+from .function import DualFunction
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Primal:
+    loss: cp.Expression  # of each row
+    minimise: Callable[[cp.Expression], cp.Expression]  # of the loss, which a user may replace
+    subject_to: dict[str, cp.Constraint]
+    slack: cp.Variable
+    rho: cp.Variable | None = None
+    read_B: Callable[[], Array]  # once solved: the dual point, from the multipliers
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Dual:
+    maximise: cp.Expression
+    subject_to: dict[str, cp.Constraint]
+    alpha: cp.Expression
+    f: DualFunction
+    read_margins: Callable[[], Array] | None = None  # once solved: Scatter's ρ − b_c

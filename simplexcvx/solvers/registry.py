@@ -1,0 +1,191 @@
+"""Which solver takes which problem, and what "auto" picks. Both go by the dual's structure."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from .. import checks, memory
+from ..data import Data
+from ..gram import KernelGram, require_matrices
+from ..notices import warn
+from . import active, admm, direct, interior, pegasos, pg, reference
+from .request import Candidates, Request, Structure
+from .workspace import Workspace
+
+# The sizes at which "auto" changes method were set by trial, on the sets of the benchmarks.
+ONE_WORKING_SET = 200  # dual variables
+MOST_FEATURES = 2000  # for the interior method, which factors p×p blocks
+MOST_ROWS = 2500  # for the same under a kernel, as a last resort
+COPIES_OF_K = 2.4  # the peak of the splitting method, from benchmarks/speed.py
+
+
+@dataclass(frozen=True)
+class Solver:
+    name: str
+    run: Callable[[Request], Candidates]
+    takes: Callable[[Structure], bool]
+    form: str | None = "dual"  # the program that it works on; None for CVXPY, which takes either
+    max_iter: int | None = None  # by default
+    patience: int = 10**9  # candidates in a row that may fail to shrink the gap
+    options: tuple[str, ...] = ()
+    warm: bool = False
+
+
+def _box(structure: Structure) -> bool:
+    return structure.box is not None
+
+
+def _box_qp(structure: Structure) -> bool:
+    return structure.box is not None and not structure.box.entropy
+
+
+def _box_over_all_classes(structure: Structure) -> bool:
+    return structure.box is not None and not structure.box.own_only
+
+
+FAST = {
+    solver.name: solver
+    for solver in (
+        Solver("pg", pg.run, _box, max_iter=100_000, patience=200, warm=True),
+        Solver("admm", admm.run, _box_over_all_classes, max_iter=5_000, patience=30, warm=True),
+        Solver("active", active.run, _box_qp, max_iter=300, patience=10, warm=True),
+        Solver("interior", interior.run, _box_qp, max_iter=300, patience=20),
+        Solver("direct", direct.run, lambda structure: structure.ridge, patience=3),
+        # Its gap is too noisy to judge a stall by, so it runs a budget of epochs.
+        Solver(
+            "pegasos",
+            pegasos.run,
+            lambda structure: structure.pegasos_loss is not None,
+            form="primal",
+            options=("batch_size", "average", "seed"),
+        ),
+    )
+}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The solvers that one call of `solve` will try, and the program that they work on."""
+
+    solvers: list[Solver]
+    form: str
+    alternative: str  # to suggest if they fall short
+
+    @property
+    def first(self) -> Solver:
+        return self.solvers[0]
+
+    def warn_of_ignored(self, warm_start: Any, max_iter: Any, time_limit: Any) -> None:
+        name = self.first.name
+        if warm_start is not None and not self.first.warm:
+            able = ", ".join(repr(other.name) for other in FAST.values() if other.warm)
+            warn(f"{name} cannot use a warm start, and starts cold. These can: {able}.")
+        if self.first.form is not None:
+            return
+        given = {"max_iter": max_iter, "time_limit": time_limit}
+        for option, theirs in zip(given, reference.LIMITS.get(name, (None, None))):
+            if given[option] is not None and theirs is None:
+                warn(f"{name} has no {option} that we know of: it is checked only between solves.")
+
+
+def plan(
+    solver: Any,
+    form: str | None,
+    options: dict[str, Any],
+    structure: Structure,
+    data: Data,
+    workspace: Workspace,
+    built: str | None,
+) -> Plan:
+    """Check a user's choice. `built` is the form of a program that the user has built."""
+    checks.choice("form", form, (None, "primal", "dual"))
+    name = str(solver).lower()
+    if options and name == "auto":
+        raise ValueError(
+            "solver_options needs a named solver, since 'auto' may pick any: name one."
+        )
+    if built and name in FAST:
+        raise ValueError(
+            f"A program needs a CVXPY solver such as 'clarabel'; {name!r} is for problem.solve()."
+        )
+    solvers = choose("clarabel" if built and name == "auto" else name, structure, data, workspace)
+    first = solvers[0]
+    used = built or first.form or form or reference.better_form(first.name, structure, data)
+    if form not in (None, used):
+        warn(
+            f"form={form!r} is ignored: {first.name} solves the {used} here. "
+            "A CVXPY solver takes either."
+        )
+    if first.form is not None and (unknown := sorted(set(options) - set(first.options))):
+        warn(
+            f"{first.name} ignores the options {unknown}. It takes {list(first.options) or 'none'}."
+        )
+    return Plan(solvers, used, "another solver" if name == "auto" else "solver='auto'")
+
+
+def choose(name: str, structure: Structure, data: Data, workspace: Workspace) -> list[Solver]:
+    """The solvers to try in turn, or a ValueError that names those that would do."""
+    names = _automatic(structure, data) if name == "auto" else [name]
+    solvers = [_named(name, structure, data) for name in names]
+    _require_size(solvers[0], data, workspace)
+    return solvers
+
+
+def _automatic(structure: Structure, data: Data) -> list[str]:
+    box, n, p = structure.box, data.n, data.gram.width
+    if box is None:
+        return ["direct" if structure.ridge else "clarabel"]
+    if box.entropy:
+        return ["pg"]
+    if not box.own_only and not data.linear and data.own.size <= ONE_WORKING_SET:
+        return ["active", "admm", "interior"]
+    if data.linear and p <= max(min(n, MOST_FEATURES), 100):
+        return ["interior", "active"]
+    if data.linear and not (n <= p and memory.fits(COPIES_OF_K * n * n)):
+        return ["pg", "active"]
+    last_resort = ["interior"] if p <= MOST_ROWS else []
+    if box.own_only:
+        return [*(["pg"] if box.curvature.any() else []), "active", *last_resort, "pg"]
+    return ["interior", "admm", "active"] if data.low_rank else ["admm", *last_resort, "active"]
+
+
+def _named(name: str, structure: Structure, data: Data) -> Solver:
+    solver = FAST.get(name) or _through_cvxpy(name)
+    if not solver.takes(structure):
+        able = [other.name for other in FAST.values() if other.takes(structure)]
+        raise ValueError(
+            f"Solver {name!r} does not take {structure.title} problems. Use 'auto', or one of "
+            f"{', '.join(map(repr, [*able, 'clarabel', 'ecos']))}."
+        )
+    if name == "pegasos" and (not data.linear or data.fit_intercept):
+        raise ValueError(
+            "Pegasos needs kernel='linear' and fit_intercept=False. Add a constant feature or "
+            "map the rows with Nystroem, or use solver='auto'."
+        )
+    return solver
+
+
+def _through_cvxpy(name: str) -> Solver:
+    if name not in reference.installed():
+        cure = "Install it with `pip install ecos`, or use" if name == "ecos" else "Use"
+        names = ["auto", *FAST, *reference.installed()]
+        raise ValueError(
+            f"Solver {name!r} is unknown or not installed. {cure} one of "
+            f"{', '.join(map(repr, names))}."
+        )
+
+    def takes(structure: Structure) -> bool:
+        return name not in reference.QP_ONLY or structure.quadratic is not False
+
+    return Solver(name, partial(reference.run, name), takes, form=None)
+
+
+def _require_size(solver: Solver, data: Data, workspace: Workspace) -> None:
+    if solver.form is None:
+        reference.require_size(data, solver.name)
+    elif solver.name == "admm" or (solver.name == "interior" and not data.linear):
+        if workspace.inverse is None:  # otherwise an earlier solve holds that memory already
+            require_matrices(data.n, COPIES_OF_K)
+    elif isinstance(data.gram, KernelGram):
+        data.gram.reserve()
