@@ -16,6 +16,7 @@ HINGES = ("sc", "sh-full", "sh-reduced", "sh-relaxed")
 # Each benchmark reports the status of its solutions itself.
 warnings.simplefilter("ignore", sx.ConvergenceWarning)
 warnings.simplefilter("ignore", sx.ModelWarning)
+warnings.filterwarnings("ignore", ".*our polish went on")
 
 
 def parser(description):

@@ -27,7 +27,7 @@ class Case:
 
 
 def exact_bounds(case, solution):
-    """The dual value of `alpha` and the primal value of `coef`, each made exactly feasible."""
+    """The dual value of `alpha`, made exactly feasible, and the primal value of `coef`."""
     with localcontext(prec=100, Emin=-(10**15), Emax=10**15):
         K = kernel_matrix(exactly(case.X), **case.kernel)
         cost = exactly(case.C) * exactly(case.weights * np.ones(len(case.y)))
@@ -76,9 +76,9 @@ def primal_value(case, K, cost, own, solution):
             loss = positive(t) ** (1 if case.kind == "hinge" else 2)
         return norm / 2 - T * Decimal(solution.rho) + cost @ loss
 
-    if case.kind in ("sh-full", "sh-reduced"):
-        theta = m / max(m, -(S if case.kind == "sh-full" else S[~own]).min())
-        S, norm = theta * S, theta**2 * norm
+    constrained = {"sh-full": S, "sh-reduced": S[~own]}.get(case.kind)
+    if constrained is not None and constrained.min() < -m:
+        return INFINITY
     if case.kind == "sc":
         loss = (positive(m + S) * ~own).sum(axis=1)
     elif case.kind == "ls":

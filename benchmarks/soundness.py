@@ -73,6 +73,8 @@ def build(case):
 def overreach(case, solution):
     """How far the worse bound lies on the wrong side, relative to the objective. It must be ≤ 0."""
     dual, primal = exact_bounds(case, solution)
+    if primal.is_infinite():
+        return np.inf
     beyond = max(Decimal(solution.lower_bound) - dual, primal - Decimal(solution.objective))
     return float(beyond / (max(abs(primal), abs(dual)) or 1))
 

@@ -78,7 +78,7 @@ def reference(folder):
     for formulation in ("sc", "sh-reduced"):
         fast, solution = timed(solve, formulation, X, y, repeats=5)
         routes = [(solver, form) for solver in ("osqp", "clarabel") for form in ("primal", "dual")]
-        runs = [timed(problem(formulation, X, y).solve, *route) for route in routes]
+        runs = [timed(problem(formulation, X, y).solve, *route, polish=False) for route in routes]
         best = min(seconds for seconds, slow in runs if slow.status == "optimal")
         work = f"600 digits, `{formulation}` ({fast:.2f} s)"
         report(work, best / fast, "× faster than CVXPY", 50, solution, at_least=True)

@@ -1,6 +1,6 @@
 """Our CVXPY encoding against the textbook script, on 300 rows of digits with the RBF kernel.
 
-Both solve SC-SVM. Our certificate judges both, at a gap of 1e-6.
+Both solve SC-SVM, with no polish of ours. Our certificate judges both, at a gap of 1e-6.
 """
 
 import cvxpy as cp
@@ -35,7 +35,9 @@ def compiled(solver, form):
 
 header("solver", "form", "ours", "gap", "build and compile", "textbook", "gap", "speed-up")
 for solver, ladder in SETTINGS.items():
-    ours, solution = timed(lambda s=solver: sx.SCProblem(X, y).solve(s, tol=TOL), repeats=3)
+    ours, solution = timed(
+        lambda s=solver: sx.SCProblem(X, y).solve(s, tol=TOL, polish=False), repeats=3
+    )
     building, _ = timed(compiled, solver, solution.form, repeats=3)
     for settings in ladder:  # only the loosest run that reaches the gap is counted
         theirs, B = timed(textbook, solver, settings)

@@ -1,11 +1,15 @@
 """Candidates, the bounds that they prove, and the gap rule."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
 
 from .coding import Array
+
+POLISH = "polish"  # the stage at which a method of ours works on a CVXPY solver's point
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,9 @@ class Model:
     objective: float  # rounded up
     signal: float  # how much f counts for in `objective`
     rho: float = 0.0  # the margin of a Scatter SVM
+    blurred: bool = False  # whether the allowances alone keep it from being certified
+    violation: float = 0.0  # of a hard constraint, by the model as it was offered ...
+    shrunk: float = 1.0  # ... and the factor that made it feasible
 
 
 @dataclass(frozen=True)
@@ -75,6 +82,9 @@ class Bounds(NamedTuple):
         # ‖f − f*‖² ≤ 2·excess, so 1e-4 of the signal leaves f right to about a percent.
         return self.excess <= leeway * max(1e-4, 100 * tol) * self.model.signal
 
+    def improve_on(self, other: "Bounds") -> bool:
+        return self.model.objective < other.model.objective or self.lower_bound > other.lower_bound
+
     def best(self, other: "Bounds") -> "Bounds":
         """The better model and the better witness. On a tie, the later one."""
         return Bounds(
@@ -92,3 +102,8 @@ class Step(NamedTuple):
     objective: float
     lower_bound: float
     gap: float
+
+
+def gap_before_polish(history: Sequence[Step]) -> float:
+    alone = list(takewhile(lambda step: step.stage != POLISH, history))
+    return alone[-1].gap if alone else np.inf

@@ -27,6 +27,12 @@ def count(name: str, value: Any, least: int = 1) -> int:
     return int(value)
 
 
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False; got {value!r}.")
+    return bool(value)
+
+
 def choice(name: str, value: Any, choices: Collection[Any]) -> None:
     if not any(value is c or (isinstance(value, str) and value == c) for c in choices):
         raise ValueError(f"Unknown {name} {value!r}: choose from {', '.join(map(repr, choices))}.")

@@ -70,7 +70,7 @@ def _parser() -> argparse.ArgumentParser:
 
     compare = command(
         "compare",
-        "solve each formulation by the CVXPY reference and by the fast path",
+        "solve each formulation by a CVXPY solver and by the projected gradient",
         "train.csv --test test.csv --standardize --rows 300",
     )
     compare.add_argument("data", nargs="?", metavar="DATA", help=built_in)
@@ -79,12 +79,11 @@ def _parser() -> argparse.ArgumentParser:
     )
     compare.add_argument(
         "--reference",
-        default="clarabel",
         metavar="S",
-        help="the CVXPY solver: clarabel (default), osqp, ecos, ...",
+        help="a CVXPY solver: osqp, ecos, clarabel, ... (default: osqp, then clarabel if need be)",
     )
     _add_formulations(compare, NAMES, COMPARED)
-    _add_model(compare, single=True)
+    _add_model(compare, single=True, solver=None)
 
     fit = command("fit", "train a model and save it", "train.csv -o model.sx --standardize -C 10")
     fit.add_argument("data", metavar="DATA", help=DATA)
@@ -154,7 +153,7 @@ def _gamma(text: str) -> float | str:
         return text
 
 
-def _add_model(parser: Any, *, single: bool) -> None:
+def _add_model(parser: Any, *, single: bool, solver: str | None = "auto") -> None:
     add = parser.add_argument_group("model").add_argument
     if single:
         add("-C", type=float, help="the weight of the loss (default: 1)")
@@ -185,9 +184,10 @@ def _add_model(parser: Any, *, single: bool) -> None:
     add = parser.add_argument_group("solving").add_argument
     add(
         "--solver",
-        default="auto",
+        default=solver,
         metavar="S",
-        help="auto (default), pg, admm, active, interior, direct, pegasos, clarabel, osqp, ecos",
+        help="auto, pg, admm, active, interior, direct, pegasos, clarabel, osqp, ecos "
+        f"(default: {solver or 'pg, then auto if need be'})",
     )
     add("--tol", type=float, default=1e-6, help="the relative duality gap to reach (default: 1e-6)")
     if single:

@@ -20,6 +20,9 @@ from .files.layout import Layout
 from .files.output import json_text, writable, write_csv
 from .solution import Inputs, Solution
 
+# For each side of `compare` whose flag is not given: the solver to try, and the one to go on to.
+DEFAULTS = {"reference": ("osqp", "clarabel"), "solver": ("pg", "auto")}
+
 
 def say(message: str) -> None:
     print(f"simplexcvx: {message}", file=sys.stderr)
@@ -32,20 +35,37 @@ def compare(args: Namespace) -> int:
     _refuse_unused(args, args.formulation)
     problems = [_problem(name, data, args) for name in args.formulation]
     for problem in problems:  # refuse now what would be refused later
-        for solver in (args.reference, args.solver):
+        for flag, (_, surer) in DEFAULTS.items():
             try:
-                problem._solvers(solver)
+                problem._solvers(getattr(args, flag) or surer)
             except memory.TooLarge as error:
                 raise ValueError(f"{error} Here: pass --rows 300, or use `fit`.") from None
     records, notes = [], []
     for problem in problems:
-        pair = [_solve(problem, solver, data, args) for solver in (args.reference, args.solver)]
+        pair = [_side(problem, flag, data, args) for flag in DEFAULTS]
         records += solutions.compare(*pair, X=X, y=_like(y, data.y)).to_records()
         notes += [f"{problem.formulation}: {note}" for each in pair for note in each.notes]
     for note in dict.fromkeys(notes):
         say(f"warning: {note}")
     print(json_text(records) if args.json else solutions.Comparison(records))
     return 0 if all(record["status"] == "optimal" for record in records) else 3
+
+
+def _side(problem: Any, flag: str, data: Dataset, args: Namespace) -> Solution:
+    if named := getattr(args, flag):
+        return _solve(problem, named, data, args)
+    first, surer = DEFAULTS[flag]
+    try:
+        problem._solvers(first)
+    except ValueError:
+        failure = "does not take this problem"
+    else:
+        solution = _solve(problem, first, data, args, polish=False)
+        if solution.status == "optimal":
+            return solution
+        failure = f"reached a gap of only {solution.gap:.1e}"
+    say(f"{problem.formulation}: {first} {failure}; going on to --{flag} {surer}.")
+    return _solve(problem, surer, data, args)
 
 
 def fit(args: Namespace) -> int:
@@ -69,8 +89,8 @@ def fit(args: Namespace) -> int:
         "classes": solution.classes.tolist(),
         "model": written,
     }
-    printed = "formulation solver status objective gap training_accuracy rows features seconds"
-    print(json_text(record) if args.json else tabulate([record], printed.split()))
+    printed = "formulation solver polished status objective gap training_accuracy rows features"
+    print(json_text(record) if args.json else tabulate([record], [*printed.split(), "seconds"]))
     return 0 if solution.status == "optimal" else 3
 
 
@@ -188,7 +208,9 @@ def _problem(name: str, data: Dataset, args: Namespace) -> Any:
     return formulations.build(name, data.X, data.y, **given, **_model_arguments(args))
 
 
-def _solve(problem: Any, solver: str, data: Dataset, args: Namespace) -> Solution:
+def _solve(
+    problem: Any, solver: str, data: Dataset, args: Namespace, polish: bool = True
+) -> Solution:
     limits = {"tol": args.tol, "max_iter": args.max_iter, "time_limit": args.time_limit}
-    solution = problem._solve(solver, verbose=sys.stderr.isatty(), **limits)
+    solution = problem._solve(solver, verbose=sys.stderr.isatty(), polish=polish, **limits)
     return data.layout.attach_to(solution)

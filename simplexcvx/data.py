@@ -27,9 +27,7 @@ class Data:
         fit_intercept: Any,
         sample_weight: Any,
     ):
-        if not isinstance(fit_intercept, bool | np.bool_):
-            raise ValueError(f"fit_intercept must be True or False; got {fit_intercept!r}.")
-        self.fit_intercept = bool(fit_intercept)
+        self.fit_intercept = checks.flag("fit_intercept", fit_intercept)
         names = checks.column_names(X)
         X = checks.matrix(X)
         self.n_given, p = X.shape

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import checks
-from .certificate import Bounds, Candidate, Step
+from .certificate import POLISH, Bounds, Candidate, Step
 from .rounding import LEAST_GAP
 from .solvers.registry import Solver
 from .solvers.request import GaveUp, Request
 
 PROGRESS = 0.95  # a solver that shrinks the gap by less than this factor has stood still
+MOST_BLURRED = 3  # each costs a pass in extended precision, and the next is seldom sharper
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,7 @@ class _Driver:
 
     def _follow(self, solver: Solver, request: Request) -> bool:
         """Judge one solver's candidates. Return whether the solve is over."""
-        before, mark, idle = self._n_iter, np.inf, 0
+        before, mark, idle, blurred = self._n_iter, np.inf, 0, 0
         candidates = solver.run(request)
         try:
             for candidate in candidates:
@@ -127,6 +128,8 @@ class _Driver:
                         f"Raise max_iter, or try {self._alternative}."
                     )
                     return self._limits.max_iter is not None
+                if bounds and bounds.model.blurred and (blurred := blurred + 1) >= MOST_BLURRED:
+                    raise GaveUp("came as near as rounding lets us prove")
                 # Progress is the solver's own, so that it can catch up with a better start.
                 if bounds and bounds.excess < PROGRESS * mark:
                     mark, idle = bounds.excess, 0
@@ -155,6 +158,8 @@ class _Driver:
 
     def _keep(self, bounds: Bounds, stage: str) -> Bounds:
         """Keep what these bounds improve, and return the best."""
+        if stage == POLISH and self._best and not bounds.improve_on(self._best):
+            return self._best  # the point is still the solver's own
         self._best = self._best.best(bounds) if self._best else bounds
         end = "\r" if sys.stderr.isatty() else "\n"
         self._history.append(_step(self._best, stage, self._n_iter, self._limits, end))

@@ -54,10 +54,14 @@ class FeatureGram:
     def scores(self, coef: Array) -> Array:
         return self.X @ coef
 
+    def right_multiply(self, V: Array) -> Array:
+        """V K"""
+        return (V @ self.X) @ self.X.T
+
     def evaluate(self, coef: Array, dtype: Any = float) -> Evaluation:
         """A centred model's scores and norm, computed in `dtype`, with bounds on their errors."""
         scores, share = rounding.product(coef.astype(dtype), self.X.T)
-        share += rounding.coefficients(coef.shape[1])
+        share += rounding.coefficients(coef, dtype)
         error = share * (self._magnitudes @ _largest(coef))
         return Evaluation(scores.T.astype(float), error, float(np.sum(coef**2)), 0.0)
 
@@ -65,7 +69,7 @@ class FeatureGram:
         """The same for the model Σ_i k(·, x_i) A_i, which is itself a rounded sum."""
         coef, share = rounding.product(A.astype(dtype), self.X)
         coef = centre_fully(coef.T).astype(float)
-        share += rounding.coefficients(A.shape[1])
+        share += rounding.centring(A.shape[1])
         off = share * (self._magnitudes.T @ _largest(A))
         norm_error = float(np.sum((2 * np.abs(coef) + off[:, None]) * off[:, None]))
         scores, error, norm, _ = self.evaluate(coef)
@@ -103,7 +107,7 @@ class KernelGram:
         self._slot = np.full(self.n, -1)  # where row i stands in _store, if it is computed
         self._store = np.empty((0, self.n))
         self._filled = 0
-        self._last: tuple[Array, Any, Evaluation] | None = None  # the latest model evaluated
+        self._latest: list[tuple[Array, Any, Evaluation]] = []  # the last two models evaluated
         self._complete = False  # _store is K, in order
         self._by_formula = kernel.name == "rbf" or (kernel.name == "poly" and kernel.coef0 >= 0)
         if self._by_formula:
@@ -118,18 +122,32 @@ class KernelGram:
         return A - self._negative @ (self._negative.T @ A) if self._negative.size else A
 
     def scores(self, coef: Array) -> Array:
-        if self._last and np.array_equal(coef, self._last[0]):  # a solver goes on from a check
-            return self._last[2].scores.copy()
+        if known := self._known(coef, float):  # a solver goes on from a check
+            return known.scores.copy()
         A, rows = self._terms(coef)
         return (A.T @ rows).T
 
+    def right_multiply(self, V: Array) -> Array:
+        return V @ self.matrix
+
     def evaluate(self, coef: Array, dtype: Any = float) -> Evaluation:
-        if self._last and self._last[1] is dtype and np.array_equal(coef, self._last[0]):
-            return self._last[2]  # a dual point and its own model
+        evaluation = self._known(coef, dtype) or self._evaluate(coef, dtype)
+        others = [entry for entry in self._latest if entry[2] is not evaluation]
+        self._latest = [*others[-1:], (coef.copy(), dtype, evaluation)]
+        return evaluation
+
+    def _known(self, coef: Array, dtype: Any) -> Evaluation | None:
+        """A dual point and its own model share a product, and `certify` judges our point often."""
+        for model, precision, evaluation in self._latest:
+            if precision is dtype and np.array_equal(coef, model):
+                return evaluation
+        return None
+
+    def _evaluate(self, coef: Array, dtype: Any) -> Evaluation:
         entries, lengths = self._entry_errors if dtype is float else self._errors_in(dtype)
         sizes, roots = _largest(coef), np.sqrt(entries)
         product, share = self._product(np.column_stack([coef, sizes, roots * sizes]), dtype)
-        share += rounding.coefficients(coef.shape[1])
+        share += rounding.coefficients(coef, dtype)
         scores = product[:, :-2]
         if lengths is None:  # K is positive, so the product has added up the sizes too
             error = share * product[:, -2] + roots * product[:, -1]
@@ -137,8 +155,7 @@ class KernelGram:
             error = (share + entries) * lengths * (lengths @ sizes)
         terms = coef * scores
         norm_error = error @ np.abs(coef).sum(axis=1) + rounding.SUM * np.abs(terms).sum()
-        self._last = coef.copy(), dtype, Evaluation(scores, error, terms.ravel().sum(), norm_error)
-        return self._last[2]
+        return Evaluation(scores, error, terms.ravel().sum(), norm_error)
 
     def evaluate_sum(self, A: Array, dtype: Any = float) -> Evaluation:
         return self.evaluate(centre_fully(self.coef_of(A)), dtype)
@@ -258,7 +275,7 @@ class KernelGram:
         K /= 2
         trace = np.abs(K.diagonal()).sum()
         shifted = K.copy()
-        shifted.flat[:: self.n + 1] += self.n * rounding.GIVEN_ENTRY * K.diagonal() + 1e-300
+        shifted.flat[:: self.n + 1] += 2 * self.n * rounding.GIVEN_ENTRY * K.diagonal() + 1e-300
         if linalg.lapack.dpotrf(shifted.T, overwrite_a=True)[1] == 0:
             return  # semidefinite as far as float64 can tell
         del shifted

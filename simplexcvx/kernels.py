@@ -15,7 +15,7 @@ from .checks import Matrix, dense
 from .coding import Array
 
 NAMES = ("linear", "rbf", "poly", "precomputed")
-# From this γ‖x‖² on, RBF distances in float64 are taken by subtracting, which is slow and exact.
+# From this γ‖x‖² on, RBF distances are taken by subtracting, which is slow and exact.
 FAR = 1e3
 
 
@@ -38,6 +38,12 @@ class Kernel:
     def __call__(self, X: Matrix, Z: Matrix) -> Array:
         return self.against(Z)(X)
 
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """Those of a problem's arguments that this kernel uses."""
+        names = {"rbf": ("gamma",), "poly": ("gamma", "degree", "coef0")}.get(self.name, ())
+        return {"kernel": self.name} | {name: getattr(self, name) for name in names}
+
     def against(self, Z: Matrix) -> Callable[[Matrix], Array]:
         """X ↦ k(X, Z), with the work that depends on Z alone done once."""
         if self.name == "rbf":
@@ -57,8 +63,7 @@ class Kernel:
 
     def exponents(self, X: Matrix) -> Array:
         """For the RBF kernel among the rows of X: each row's largest term in an exponent."""
-        exponents = _moved(X, _origin(X), self.gamma)[1]
-        return np.minimum(exponents, FAR) if X.dtype == float else exponents
+        return np.minimum(_moved(X, _origin(X), self.gamma)[1], FAR)
 
     def _of_products(self, products: Array) -> Array:
         with np.errstate(over="ignore"):
@@ -131,6 +136,12 @@ def _moved(X: Matrix, origin: Array, gamma: float) -> tuple[Matrix, Array]:
     return X, gamma * (row_norms(X, squared=True) if X.dtype == float else (X * X).sum(axis=1))
 
 
+def _squared_distances(X: Array, Z: Array) -> Array:
+    if X.dtype == float:
+        return cdist(X, Z, "sqeuclidean")
+    return np.array([((Z - x) ** 2).sum(axis=1) for x in X])  # cdist would round to float64
+
+
 def _rbf_against(Z: Matrix, gamma: float) -> Callable[[Matrix], Array]:
     origin = _origin(Z)
     Z_moved, z_norms = _moved(Z, origin, gamma)
@@ -141,13 +152,13 @@ def _rbf_against(Z: Matrix, gamma: float) -> Callable[[Matrix], Array]:
         exponent -= x_norms[:, None]
         exponent -= z_norms
         # Rows that are still far out lose digits against their neighbours: subtract those exactly.
-        far = np.flatnonzero((x_norms > FAR) & (X.dtype == float))
+        far = np.flatnonzero(x_norms > FAR)
         if far.size and not sparse.issparse(Z):
-            exponent[far] = -gamma * cdist(dense(X[far]), Z, "sqeuclidean")
+            exponent[far] = -gamma * _squared_distances(dense(X[far]), Z)
         else:
             for i in far:
                 near = np.flatnonzero(exponent[i] > -50 - 1e-12 * x_norms[i])
-                exponent[i, near] = -gamma * cdist(dense(X[[i]]), dense(Z[near]), "sqeuclidean")
+                exponent[i, near] = -gamma * _squared_distances(dense(X[[i]]), dense(Z[near]))
         return np.exp(exponent, out=exponent)
 
     return rows

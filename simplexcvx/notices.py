@@ -6,7 +6,15 @@ from typing import ClassVar
 
 from sklearn.exceptions import ConvergenceWarning
 
-__all__ = ["ConvergenceWarning", "FlatKernel", "ModelWarning", "NotOptimal", "Note", "warn"]
+__all__ = [
+    "ConvergenceWarning",
+    "FarPolish",
+    "FlatKernel",
+    "ModelWarning",
+    "NotOptimal",
+    "Note",
+    "warn",
+]
 
 
 class ModelWarning(UserWarning):
@@ -21,6 +29,12 @@ class Note(str):
 
 class NotOptimal(Note):
     category = ConvergenceWarning
+
+
+class FarPolish(Note):
+    """The answer is certified, and owes little to the solver that it names."""
+
+    category = UserWarning
 
 
 class FlatKernel(Note):

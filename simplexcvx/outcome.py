@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from .certificate import Model
+from .certificate import POLISH, Model, gap_before_polish
 from .coding import centre
 from .data import Data
 from .driver import Run
-from .notices import FlatKernel, Note, NotOptimal, warn
+from .notices import FarPolish, FlatKernel, Note, NotOptimal, warn
 from .solution import Solution
 
 LEAST_CONTRAST = 0.01  # see Data.contrast; standardised features have about 0.8 under RBF
+FAR = 1e-4  # a gap that a solver with a right program and scaled data is well below
 
 
 def announce(solution: Solution, *, convergence: bool = True) -> Solution:
@@ -23,17 +24,21 @@ def announce(solution: Solution, *, convergence: bool = True) -> Solution:
     return solution
 
 
-def fields(data: Data, run: Run, more_notes: Sequence[Note] = ()) -> dict[str, Any]:
+def fields(
+    data: Data, run: Run, more_notes: Sequence[Note] = (), violation: float = 0.0
+) -> dict[str, Any]:
     """The fields of a Solution that do not depend on the formulation."""
     model, witness = run.bounds
     status, notes = _verdict(run)
+    notes += _far_polish(run) + _doubts(data, model, solved=status != "inaccurate")
     used = (centre(witness.B) if data.linear else model.coef).any(axis=1)
     scores = data.spread(model.scores)
     if data.absent.size:
         scores[data.absent] = data.features(data.X_absent) @ model.coef + model.intercept
     return {
         "fit_intercept": data.fit_intercept,
-        "status": status,
+        "status": "infeasible" if violation > run.limits.tol else status,
+        "violation": float(violation),
         "objective": float(model.objective),
         "lower_bound": float(witness.value),
         "gap": float(run.bounds.gap),
@@ -47,7 +52,7 @@ def fields(data: Data, run: Run, more_notes: Sequence[Note] = ()) -> dict[str, A
         "n_iter": run.n_iter,
         "seconds": run.limits.seconds,
         "history": run.history,
-        "notes": (*notes, *_doubts(data, model, solved=status != "inaccurate"), *more_notes),
+        "notes": (*notes, *more_notes),
         "_kernel": data.kernel,
         "_basis": None if data.linear or data.X is None else data.X[used],
         "_inputs": data.inputs,
@@ -68,6 +73,18 @@ def _verdict(run: Run) -> tuple[str, list[Note]]:
         )
         return "optimal", [Note(text)]
     return "optimal", []
+
+
+def _far_polish(run: Run) -> list[Note]:
+    alone = gap_before_polish(run.history)
+    if all(step.stage != POLISH for step in run.history) or alone <= max(FAR, 100 * run.limits.tol):
+        return []
+    text = (
+        f"{run.solver} reached a gap of only {alone:.1e}, and our polish went on from there, so "
+        "this answer is no independent check of the fast methods. Standardise the features, or try "
+        "another solver or form; polish=False shows what a solver does alone."
+    )
+    return [FarPolish(text)]
 
 
 def _doubts(data: Data, model: Model, *, solved: bool) -> list[Note]:

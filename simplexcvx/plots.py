@@ -121,6 +121,7 @@ def convergence(*solutions: Solution, ax: Axes | None = None) -> Axes:
     for k, solution in enumerate(solutions):
         seconds, gaps = np.array([(step.seconds, step.gap) for step in solution.history]).T
         name = f"{solution.formulation}, {solution.solver}" if mixed else solution.solver
+        name += f", polished from {solution.solver_gap:.0e}" if solution.polished else ""
         ax.plot(seconds, np.maximum(gaps, 1e-16), markevery=[-1], label=name, **_style(k))
     ax.set(xscale="log", yscale="log", xlabel="seconds", ylabel="certified relative gap")
     ax.legend()

@@ -22,7 +22,7 @@ SUM = 20 * EPS
 
 #: An entry of a kernel that the user computed, as a share of sqrt(k(x, x)·k(z, z)). The rounded
 #: matrix need not be semidefinite; the bounds hold for every semidefinite one that lies this near.
-GIVEN_ENTRY = 4 * EPS
+GIVEN_ENTRY = 2 * EPS
 
 #: The allowances alone can hold the bounds this far apart, relative to the objective.
 LEAST_GAP = 1e-13
@@ -30,7 +30,8 @@ LEAST_GAP = 1e-13
 
 def sum_up(*terms: Array | float) -> float:
     """A number that is no less than the exact sum of all the entries of `terms`."""
-    return float(sum(np.sum(term) + SUM * np.sum(np.abs(term)) for term in map(np.ravel, terms)))
+    total = sum(term.sum() + SUM * np.abs(term).sum() for term in map(np.ravel, terms))
+    return np.inf if np.isnan(total) else float(total)
 
 
 def sum_down(*terms: Array | float) -> float:
@@ -58,9 +59,18 @@ def product(A: Array, M: Any) -> tuple[Array, float]:
     return total, _roundings(min(size, len(A)) + len(starts), A.dtype)
 
 
-def coefficients(T: int) -> float:
+def centring(T: int) -> float:
     """Centring a row over T classes, and scaling it, as a share of its largest entry."""
     return EPS * (2 + T / 4)
+
+
+def coefficients(coef: Array, dtype: Any) -> float:
+    """The same for a model. Extended precision can measure what its centring left."""
+    T = coef.shape[1]
+    if dtype is float:
+        return centring(T)
+    left, largest = np.abs(coef.astype(dtype).mean(axis=1)), np.abs(coef).max(axis=1)
+    return float(np.max(left / np.where(largest > 0, largest, 1))) + _roundings(T, dtype) + EPS / 2
 
 
 def rbf_entries(exponents: Array, p: int, dtype: Any) -> Array:
@@ -80,7 +90,7 @@ def polynomial_entry(degree: int, p: int, dtype: Any) -> float:
 def finished_scores(scores: Array, intercept: Array) -> Array:
     """Per row: adding the intercept, and comparing a score with 1 or the rounded 1/(T−1)."""
     T = len(intercept)
-    return 2 * EPS * np.abs(scores).max(axis=1) + coefficients(T) * np.abs(intercept).max()
+    return 2 * EPS * np.abs(scores).max(axis=1) + centring(T) * np.abs(intercept).max()
 
 
 def off_box(B: Array) -> float:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from . import checks
-from .certificate import Step
+from .certificate import POLISH, Step, gap_before_polish
 from .checks import Matrix, dense
 from .coding import Array, simplex_code
 from .kernels import Kernel, blocks
@@ -49,7 +49,8 @@ class Solution:
     formulation: str
     C: float  #: The problem's C (μ for a Scatter SVM).
     fit_intercept: bool  #: Whether the problem had an intercept.
-    #: ``"optimal"`` if ``gap <= tol``, else ``"inaccurate"``; ``"uncertified"`` without a dual.
+    #: ``"optimal"`` if ``gap <= tol``, else ``"inaccurate"``; ``"uncertified"`` without a dual;
+    #: ``"infeasible"``, from `certify`, if ``violation > tol``.
     status: str
     objective: float  #: The primal value of this very model, plus an allowance for rounding.
     lower_bound: float  #: The dual value of `alpha`, less an allowance for rounding.
@@ -72,6 +73,10 @@ class Solution:
     #: (stage, n_iter, seconds, objective, lower_bound, gap).
     history: tuple[Step, ...]
     notes: tuple[str, ...]  #: The text of the warnings about this solution.
+    #: From `certify`, else 0: how far a constrained score of the given model is below −m, or the
+    #: given `alpha` is outside its box or off an equality, relative to its size.
+    violation: float = 0.0
+    _arguments: dict[str, Any] = field(default_factory=dict)  # the formulation's own, and tol
     _kernel: Kernel = field()
     _basis: Matrix = field()  # the support rows, where the kernel needs them
     _inputs: Inputs = field()
@@ -86,14 +91,33 @@ class Solution:
         # The first release kept what is now attached among the inputs.
         inputs = vars(state["_inputs"])
         attached = {name: inputs[name] for name in inputs.keys() - Inputs.__annotations__}
-        vars(self).update({"_attached": attached} | state)
+        vars(self).update({"violation": 0.0, "_arguments": {}, "_attached": attached} | state)
         self.__post_init__()
 
     def __repr__(self) -> str:
+        polish = f" to {self.solver_gap:.1e}, then polished" if self.polished else ""
         return (
             f"<Solution {self.formulation}: {self.status}, objective {self.objective:.7g}, "
-            f"gap {self.gap:.1e}, by {self.solver}>"
+            f"gap {self.gap:.1e}, by {self.solver}{polish}>"
         )
+
+    @property
+    def polished(self) -> bool:
+        """Whether a CVXPY solver fell short, and a method of ours went on from its point."""
+        return any(step.stage == POLISH for step in self.history)
+
+    @property
+    def solver_gap(self) -> float:
+        """The certified gap at which the polish took over; `gap` if there was none."""
+        return gap_before_polish(self.history) if self.polished else self.gap
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """The problem's arguments, with `gamma` as a number, and `tol`. Each is a JSON value.
+
+        A solution from a release that did not keep them has only the kernel's and the intercept.
+        """
+        return self._arguments | self._kernel.arguments | {"fit_intercept": self.fit_intercept}
 
     def decision_function(self, X: Any) -> Array:
         """The n×T scores of new rows. A precomputed kernel takes k(new, training)."""

@@ -51,6 +51,7 @@ def real(name, step=1, standardize=True):
 def quietly(function, *args, **kwargs):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", sx.ConvergenceWarning)
+        warnings.filterwarnings("ignore", ".*our polish went on")
         return function(*args, **kwargs)
 
 

@@ -23,35 +23,44 @@ def test_bounds_hold_in_exact_arithmetic(seed):
 @pytest.mark.parametrize("fit_intercept", [False, True])
 def test_no_neighbours_optimum_crosses_a_bound(kernel, fit_intercept):
     """Random points are too far off to cross a wrong bound. Optima of like problems are not."""
-    X, y = blobs(30, T=4, p=2, spread=1.5)
+    X, y = blobs(60, T=5, p=2, spread=1.5)
     problems = {
         (kind, C, intercept): make(
             kind, X, y, C, kernel=kernel, fit_intercept=intercept, **scatter_mu(kind, C)
         )
         for kind in KINDS
-        for C in (2, 6)
-        for intercept in {False, fit_intercept}
+        for C in (10, 30)
+        for intercept in (False, True)
     }
     optima = {key: quietly(problem.solve, tol=1e-9) for key, problem in problems.items()}
     points = [as_candidate(solution, y) for solution in optima.values()]
     for kind in KINDS:
-        best = optima[kind, 2, fit_intercept]
+        best = optima[kind, 10, fit_intercept]
         assert best.gap < 1e-6
         for point in points:
-            bounds = problems[kind, 2, fit_intercept].bounds(point)
+            bounds = problems[kind, 10, fit_intercept].bounds(point)
             assert bounds.lower_bound <= best.objective, kind
             assert bounds.model.objective >= best.lower_bound, kind
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_dual_point_is_moved_onto_its_equalities(kind):
+    X, y = blobs(60, T=5, p=2, spread=1.5)
+    without = quietly(make(kind, X, y, fit_intercept=False).solve)
+    point = as_candidate(without, y)
+    B = make(kind, X, y, fit_intercept=True).bounds(point).witness.B
+    assert np.ptp(B.sum(axis=0)) < 1e-12 and np.ptp(point.B.sum(axis=0)) > 1e-2
+
+
 def scatter_mu(kind, C):
-    return {"mu": 0.08 * C} if kind in LOSSES else {}
+    return {"mu": 0.01 * C} if kind in LOSSES else {}
 
 
 def as_candidate(solution, y):
     B = -solution.alpha if solution.formulation == "sc" else solution.alpha
     if solution.formulation == "ls":
-        B = B @ sx.simplex_code(4).T * 0.75
-    B = np.eye(4)[y] * B[:, None] if B.ndim == 1 else B
+        B = B @ sx.simplex_code(5).T * 0.8
+    B = np.eye(5)[y] * B[:, None] if B.ndim == 1 else B
     return Candidate(B, solution.coef.T, solution.intercept)
 
 
@@ -109,3 +118,21 @@ def test_a_good_solve_is_not_lost_to_the_allowance(rows):
     case = Case("sh-full", X, y, 1e5, kernel={"kernel": "rbf", "gamma": 1 / 64})
     solution = soundness.build(replace(case, X=rows(X))).solve(tol=2e-7)
     assert solution.status == "optimal" and soundness.overreach(case, solution) <= 0
+
+
+@pytest.mark.parametrize("rows", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(
+    ("kind", "C", "tol"), [("sc", 1, 1e-12), ("ls", 1, 1e-12), ("sh-full", 1e6, 1e-9)]
+)
+def test_far_rows_in_extended_precision(kind, C, tol, rows):
+    X, y = blobs(12)
+    X[:, 2] = np.r_[1e13, -1e13, np.zeros(10)]
+    case = Case(kind, X, y, C, kernel={"kernel": "rbf", "gamma": 0.3})
+    solution = quietly(soundness.build(replace(case, X=rows(X))).solve, tol=tol)
+    assert soundness.overreach(case, solution) <= 0 and solution.gap < 1e-5
+
+
+def test_a_solve_that_only_rounding_holds_back_ends_and_says_so():
+    problem = sx.SHProblem(1000 * np.eye(8), np.arange(8) % 4, kernel="linear", C=1e5)
+    with pytest.warns(sx.ConvergenceWarning, match="as near as rounding.*lower C"):
+        assert problem.solve("admm", tol=1e-5).n_iter < 500

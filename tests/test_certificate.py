@@ -37,7 +37,8 @@ def test_a_perturbed_model_has_a_large_gap(kind):
     assert problem.certify(best.coef).status == "optimal"
     with pytest.warns(sx.ConvergenceWarning, match="better model"):
         worse = problem.certify(best.coef + 0.2 * np.random.default_rng(0).normal(size=(3, 24)))
-    assert worse.status == "inaccurate" and worse.gap > 1e-2 and encloses(worse, best)
+    assert worse.status == ("infeasible" if kind in ("sh-full", "sh-reduced") else "inaccurate")
+    assert worse.gap > 1e-2 and encloses(worse, best)
 
 
 @pytest.mark.parametrize("kind", ["sh-full", "sh-reduced"])
@@ -45,6 +46,7 @@ def test_an_infeasible_model_is_scaled_into_the_hull(kind):
     X, y = blobs()
     with pytest.warns(sx.ModelWarning, match="broke the hull"):
         solution = quietly(make(kind, X, y).certify, exact("sh-relaxed", X, y).coef)
+    assert solution.status == "infeasible"
     assert solution.gap > 1e-2 and encloses(solution, exact(kind, X, y))
     assert solution.decision_function(X)[np.eye(3)[y] == 0].min() >= -0.5 - 1e-12
 

@@ -32,10 +32,30 @@ def test_compare(run):
     rows = json.loads(run("compare d.csv --test d.csv --standardize --json").out)
     assert [row["formulation"] for row in rows[::2]] == SVMS[:4]
     for slow, fast in zip(rows[::2], rows[1::2]):
-        assert (slow["solver"], fast["agreement"]) == ("clarabel", 1)
+        assert (slow["solver"], slow["polished"], fast["solver"]) == ("osqp", False, "pg")
+        assert fast["agreement"] == 1
         assert fast["objective"] == pytest.approx(slow["objective"], 2e-6)
         assert 0 < fast["score_difference"] < 1e-2 and fast["accuracy"] > 0.8
-    assert "score difference" in run("compare --rows 40 --solver pg --reference osqp").out
+    assert "score difference" in run("compare --rows 40 --solver auto --reference clarabel").out
+
+
+@pytest.mark.parametrize(
+    ("flags", "solvers", "said"),
+    [
+        ("--formulation ls", ["osqp", "direct"], "pg does not take this problem"),
+        ("--formulation scatter --loss logistic", ["clarabel", "pg"], "osqp does not take"),
+        ("--formulation sc --max-iter 20", ["clarabel", "pg"], "osqp reached a gap of only"),
+        ("--formulation sh-full -C 100 --max-iter 15", ["clarabel", "active"], "pg reached a gap"),
+    ],
+)
+def test_compare_goes_on_where_a_default_will_not_do(flags, solvers, said, run):
+    out, err = run(f"compare d.csv --standardize --json {flags}")
+    assert [row["solver"] for row in json.loads(out)] == solvers and said in err
+
+
+def test_compare_keeps_to_a_solver_that_is_named(run):
+    assert "does not take ls" in run("compare d.csv --formulation ls --solver pg", 2).err
+    assert "going on" not in run("compare d.csv --reference osqp --solver pg --max-iter 2", 3).err
 
 
 @pytest.mark.parametrize("formulation", formulations.NAMES)

@@ -1,5 +1,7 @@
 """Each example runs, at a small size, and shows what it says that it shows."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from helpers import assert_same_optimum, blobs, real
@@ -33,8 +35,9 @@ def test_first_solution():
 
 
 def test_check_your_solver():
-    verdicts = check_your_solver.main()
-    assert (verdicts[0].status, verdicts[-1].status) == ("inaccurate", "optimal")
+    duals, pairs = check_your_solver.main()
+    assert (pairs[0].status, pairs[-1].status) == ("inaccurate", "optimal")
+    assert duals[0].gap < pairs[0].gap and Path("check_your_solver.png").exists()
 
 
 def test_relaxed_against_constrained():

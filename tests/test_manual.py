@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from helpers import HAS_ECOS
 
 import simplexcvx as sx
 from simplexcvx import cli, plots, theory
@@ -27,6 +28,8 @@ def commands(page):
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
 def test_the_python_in_a_page_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    if not HAS_ECOS and '"ecos"' in "".join(blocks(page, "python")):
+        pytest.skip("ECOS has no wheel here")
     names = {}
     for block in blocks(page, "python"):
         exec(block, names)
@@ -46,7 +49,7 @@ def test_the_readme_shows_real_output(capsys):
     assert cli.main(["compare"]) == 0
     shown, real = blocks(PAGES[0], "text")[0].splitlines(), capsys.readouterr().out.splitlines()
     for a, b in zip(map(str.split, shown[1:]), map(str.split, real[1:]), strict=True):
-        assert a[:3] == b[:3] and float(a[3]) == pytest.approx(float(b[3]), 2e-6)
+        assert a[:4] == b[:4] and float(a[4]) == pytest.approx(float(b[4]), 2e-6)
 
 
 def test_no_name_becomes_public_by_accident():

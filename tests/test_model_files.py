@@ -19,6 +19,7 @@ X, y = blobs()
 
 def assert_whole(loaded, saved):
     assert type(loaded) is type(saved) and loaded.classes.dtype == saved.classes.dtype
+    assert loaded.parameters == saved.parameters
     for field in fields(saved):
         if not field.name.startswith("_"):
             assert_array_equal(getattr(loaded, field.name), getattr(saved, field.name))
@@ -50,6 +51,19 @@ def test_labels_and_a_missing_certificate_survive(classes, tmp_path):
     solution = sx.SCProblem(X, classes[y]).primal().extend().solve()
     sx.save(solution, tmp_path / "m")
     assert_whole(sx.load(tmp_path / "m"), solution)
+
+
+@pytest.mark.parametrize(
+    ("kind", "given"),
+    [
+        (sx.SHProblem, {"constraint": "soft", "hull_cost": 0.25, "C": 2.0, "kernel": "linear"}),
+        (sx.SCProblem, {"C": 3.0, "kernel": "poly", "gamma": 0.5, "degree": 2, "coef0": 1.0}),
+        (sx.ScatterProblem, {"mu": 0.5, "loss": "logistic", "kernel": "rbf", "gamma": 0.5}),
+    ],
+)
+def test_the_parameters_state_the_problem(kind, given, tmp_path):
+    sx.save(kind(X, y, fit_intercept=True, **given).solve(tol=np.float32(2**-10)), tmp_path / "m")
+    assert sx.load(tmp_path / "m").parameters == given | {"fit_intercept": True, "tol": 2**-10}
 
 
 def test_a_new_process_predicts_identically(tmp_path):

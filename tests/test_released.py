@@ -12,10 +12,12 @@ from sklearn.base import clone
 from surface import X, y
 
 import simplexcvx as sx
-from simplexcvx import cli
+from simplexcvx import cli, commands
 
 RELEASE = Path(__file__).parent / "data" / "release-bea8d8a"
 PINNED = json.loads(RELEASE.with_suffix(".json").read_text())
+# These try another solver first, and then the released default.
+FALLEN_BACK_ON = ("compare --reference", "compare --solver")
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 
@@ -54,6 +56,9 @@ def test_every_released_flag_means_what_it_did():
         now = flags.pop(flag)
         assert set(released["choices"] or ()) <= set(now["choices"] or ()), flag
         assert released["choices"] or not now["choices"], flag
+        if flag in FALLEN_BACK_ON:
+            assert now["default"] is None
+            now["default"] = commands.DEFAULTS[flag.split("--")[1]][-1]
         for fact in ("nargs", "default", "required"):
             assert now[fact] == released[fact], flag
     assert not any(new["required"] for new in flags.values())
@@ -81,6 +86,13 @@ def test_pickled_solutions_are_whole(stored, tmp_path):
             assert all(hasattr(copy, name) for name in sx.Solution.__dataclass_fields__)
             assert repr(copy) == repr(solution) and copy.history == solution.history
             assert_allclose(copy.decision_function(X), scores, atol=1e-12)
+
+
+def test_pickled_solutions_have_the_members_that_came_later(stored):
+    polished, plain = stored["polished"][0], stored["sparse"][0]
+    assert polished.polished and polished.solver_gap == polished.history[0].gap > polished.gap
+    assert (plain.polished, plain.solver_gap, plain.violation) == (False, plain.gap, 0)
+    assert plain.parameters["kernel"] == "rbf" and "tol" not in plain.parameters
 
 
 def test_pickled_estimators_fit_again(stored):

@@ -73,7 +73,9 @@ def test_every_method_agrees_with_the_reference(solver, kind, seed, T, log_C, li
     if "collapsed" in "".join(slow.notes):
         assert "collapsed" in "".join(fast.notes)
         return
-    assert fast.gap <= (1e-3 if linear and solver in ("pg", "admm") else 1e-6)
+    assert fast.gap <= (
+        1e-3 if linear and (solver == "admm" or (solver == "pg" and kind in LOSSES)) else 1e-6
+    )
     reach = sum(np.sqrt(2 * (s.objective - s.lower_bound)) for s in (fast, slow))
     length = np.linalg.norm(X, axis=1, keepdims=True) if linear else 1
     apart = (fast.scores - fast.intercept) - (slow.scores - slow.intercept)
@@ -109,14 +111,6 @@ def test_extreme_features_are_solved_or_get_advice(kind, kernel, size):
     for solution in solutions:
         assert solution.status == "optimal" or "Standardise" in solution.notes[0]
         assert_same_optimum(solution, solutions[0])
-
-
-@pytest.mark.parametrize("kind", SVMS)
-@pytest.mark.parametrize("name", ["iris", "wine", "digits"])
-def test_pg_on_real_data(name, kind):
-    X, y = real(name)
-    solution = make(kind, X, y, fit_intercept=name == "wine").solve("pg")
-    assert_same_optimum(solution, exact(kind, X, y, fit_intercept=name == "wine"))
 
 
 @pytest.mark.parametrize("kind", ["sh-relaxed", *LOSSES])

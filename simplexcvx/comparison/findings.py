@@ -21,7 +21,7 @@ METRICS = ("accuracy", "balanced_accuracy")
 _PRINTED = {
     "fits": (
         "At each C (fitted on all rows; the accuracies are held out)",
-        "formulation C objective gap outside_hull furthest active support accuracy "
+        "formulation C objective gap polished outside_hull furthest active support accuracy "
         "balanced_accuracy seconds",
     ),
     "pairs": ("Between the models", "first second C distance disagree held_out_disagreement"),

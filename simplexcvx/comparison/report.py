@@ -10,6 +10,7 @@ _FORMATS = {"objective": ".8g", "gap": ".1e", "score_difference": ".1e", "second
 
 def tabulate(records: Sequence[Record], columns: Sequence[str]) -> str:
     """Those of the columns that any record fills: text to the left, numbers to the right."""
+    records = [_with_polish(record) for record in records]
     filled = [name for name in columns if any(record.get(name) is not None for record in records)]
     aligned = []
     for name in filled:
@@ -18,6 +19,12 @@ def tabulate(records: Sequence[Record], columns: Sequence[str]) -> str:
         pad = str.ljust if any(isinstance(value, str) for value in values) else str.rjust
         aligned.append([pad(cell, max(map(len, cells))) for cell in cells])
     return "\n".join("  ".join(row).rstrip() for row in zip(*aligned))
+
+
+def _with_polish(record: Record) -> Record:
+    """The column shows only if some result was polished, and then says from which gap."""
+    polished = f"from {record['solver_gap']:.1e}" if record.get("polished") else None
+    return record | {"polished": polished}
 
 
 def _cell(name: str, value: Any) -> str:

@@ -9,7 +9,10 @@ from .. import checks
 from ..solution import Solution
 from .report import Record, tabulate
 
-_PRINTED = "formulation solver status objective gap score_difference agreement accuracy seconds"
+_PRINTED = (
+    "formulation solver form polished status objective gap score_difference agreement accuracy "
+    "seconds"
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -28,6 +31,7 @@ class Comparison:
 
 def summary(solution: Solution) -> Record:
     names = "formulation C solver form status objective lower_bound gap n_iter seconds"
+    names += " polished solver_gap"
     return {name: getattr(solution, name) for name in names.split()}
 
 

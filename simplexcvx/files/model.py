@@ -19,7 +19,7 @@ from .layout import Layout
 from .output import PathLike, atomically, finite
 
 FORMAT, VERSION = "simplexcvx-model", 1
-# Version 1 is these names. A change to them needs a new version, and a migration in `load`.
+# Version 1 is these names. Optional keys may join them; any other change needs a new version.
 _SCALARS = {
     "formulation": str,
     "C": float,
@@ -49,6 +49,7 @@ def save(solution: Solution, path: PathLike) -> None:
             "pickle the solution."
         )
     meta = {name: getattr(solution, name) for name in (*_SCALARS, "form", "notes", "history")}
+    meta |= {"violation": solution.violation, "parameters": solution._arguments}
     meta["kernel"] = {name: getattr(kernel, name) for name in ("name", "gamma", "degree", "coef0")}
     meta["inputs"] = {"n_features": inputs.n_features, "names": inputs.names}
     meta["inputs"] |= Layout.of(solution).details
@@ -167,6 +168,8 @@ def _assemble(meta: dict[str, Any], arrays: dict[str, Array]) -> Solution:
         "form": meta["form"],
         "notes": tuple(meta["notes"]),
         "history": tuple(Step(stage, i, *map(float, rest)) for stage, i, *rest in meta["history"]),
+        "violation": float(meta.get("violation", 0.0)),
+        "_arguments": dict(meta.get("parameters", {})),
         "_kernel": kernel,
         "_basis": basis,
         "_inputs": inputs,

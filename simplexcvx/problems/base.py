@@ -5,10 +5,9 @@ from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cache
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import cvxpy as cp
-import numpy as np
 
 from .. import checks, outcome
 from ..certificate import Bounds, Candidate, Model
@@ -26,8 +25,17 @@ from ..solvers import reference, registry
 from ..solvers.registry import Solver
 from ..solvers.request import Request, Structure
 from ..solvers.workspace import Workspace
-from . import points
+from . import foreign, points
 from .objectives import DualPoint, Objectives, Trial
+
+
+class _Kept(NamedTuple):
+    """Our own optimum, kept between calls of `certify`: a point, since a bound would go stale."""
+
+    point: Candidate
+    C: float
+    tol: float
+    reason: str  # why its solve fell short
 
 
 class Problem(ABC):
@@ -37,6 +45,7 @@ class Problem(ABC):
 
     def __init__(self, C: float, data: Data):
         self._C, self._data, self._workspace = C, data, Workspace()
+        self._kept: _Kept | None = None
 
     # A formulation is stated three times over, and each statement checks the other two.
 
@@ -65,6 +74,15 @@ class Problem(ABC):
     def _alpha(self, B: Array) -> Array:
         """B as the paper's dual variables."""
         return B
+
+    def _B(self, alpha: Array) -> Array:
+        """The reverse."""
+        return alpha
+
+    @property
+    def _arguments(self) -> dict[str, Any]:
+        """The formulation's own, for `Solution.parameters`."""
+        return {"C": self._C}
 
     @property
     def _scale(self) -> float:
@@ -105,6 +123,8 @@ class Problem(ABC):
         warm_start: Solution | None = None,
         verbose: bool = False,
         solver_options: dict[str, Any] | None = None,
+        *,
+        polish: bool = True,
     ) -> Solution:
         """Solve until our own relative duality gap is at most `tol`.
 
@@ -115,9 +135,11 @@ class Problem(ABC):
         :param warm_start: a solution on the same rows, for any C.
         :param verbose: show the gap on standard error as it falls.
         :param solver_options: passed to a named solver.
+        :param polish: if a CVXPY solver falls short, let a method of ours finish. With False,
+            the solver's own point is only repaired and judged.
         """
         arguments = (form, tol, max_iter, time_limit, warm_start, verbose, solver_options)
-        return announce(self._solve(solver, *arguments))
+        return announce(self._solve(solver, *arguments, polish=polish))
 
     def path(self, Cs: Iterable[float], solver: str = "auto", **options: Any) -> list[Solution]:
         """One solution for each C (μ for Scatter), in the order given.
@@ -127,35 +149,46 @@ class Problem(ABC):
         """
         return [announce(solution) for solution in self._path(Cs, solver, **options)]
 
-    def certify(self, coef: Any, intercept: Any = None, tol: float = 1e-6) -> Solution:
-        """Bound the gap of a model from elsewhere, laid out like `Solution.coef`.
+    def certify(
+        self, coef: Any = None, intercept: Any = None, tol: float = 1e-6, *, alpha: Any = None
+    ) -> Solution:
+        """Judge a model, a dual point, or both, from another solver.
 
-        The model is centred over the classes, and scaled into the hull if it breaks a hard
-        constraint. The lower bound comes from our own solver.
+        With both, nothing is solved. With one, the other comes from our own solver, which runs
+        on the first call only. What is not feasible is repaired, and is then ``"infeasible"``.
+
+        :param coef: laid out like `Solution.coef`. It is centred over the classes.
+        :param alpha: with the shape and sign of this problem's `Solution.alpha`.
         """
-        limits, structure = Limits(checks.positive("tol", tol)), self._structure()
-        if not structure.has_dual:
+        limits, data = Limits(checks.positive("tol", tol)), self._data
+        if not self._structure().has_dual:
             raise ValueError(
                 "Without the conjugate of the loss there is no bound: pass conjugate=."
             )
-        coef, intercept = points.foreign_model(self._data, coef, intercept)
-        # A subgradient at the foreign point would give a useless bound, so solve for our own.
-        ours = Limits(max(tol / 100, 1e-12))
-        request = Request(structure, self._data, self._C, self._workspace, self.dual, ours.tol)
-        run = drive(self._judge, self._solvers("auto"), request, ours, "another solver")
-        better = "A better model exists: compare this one with problem.solve()."
-        reason = better if run.bounds.optimal(tol) else run.reason
-        model = self.bounds(Candidate(run.bounds.witness.B, coef, intercept), tol).model
-        run = replace(run, limits=limits, solver="certify", reason=reason)
-        given = np.abs(coef).sum() + np.abs(intercept).sum()
-        kept, notes = np.abs(model.coef).sum() + np.abs(model.intercept).sum(), []
-        if kept < (1 - tol) * given:
-            text = (
-                f"The model broke the hull constraint, so {kept / given:.9g} times it is certified."
+        if coef is None and (alpha is None or intercept is not None):
+            raise ValueError("Pass coef (with its intercept, if any), or alpha=, or both.")
+        given: dict[str, Any] = {}
+        if coef is not None:
+            given["coef"], given["intercept"] = foreign.model(data, coef, intercept)
+        if alpha is not None:
+            given["B"] = self._B(foreign.alpha(data, alpha, like=self._alpha(1.0 * data.own)))
+
+        if coef is not None and alpha is not None:
+            candidate, reason = Candidate(**given), "Certify each alone to see which falls short."
+        else:
+            ours, lacking = (
+                self._own_optimum(limits.tol),
+                "model" if alpha is None else "dual point",
             )
-            notes.append(Note(text))
-        run = run.then(run.bounds._replace(model=model), "certify")
-        return announce(self._outcome(run, None, notes))
+            candidate = replace(ours.point, **given)
+            reason = ours.reason or f"A better {lacking} exists: compare it with problem.solve()."
+        bounds = self.bounds(candidate, limits.tol)
+        off = (
+            0.0 if alpha is None else foreign.dual_violation(candidate.B, self._lower(candidate.B))
+        )
+        run = Run(bounds, limits, "certify", 0, reason).then(bounds, "certify")
+        notes = foreign.notes(bounds.model, off, limits.tol)
+        return announce(self._outcome(run, None, notes, max(bounds.model.violation, off)))
 
     def bounds(self, candidate: Candidate, tol: float = 0.0) -> Bounds:
         """Repair a candidate, and evaluate both objectives from its coefficients."""
@@ -174,9 +207,11 @@ class Problem(ABC):
         verbose: bool = False,
         solver_options: dict[str, Any] | None = None,
         *,
+        polish: bool = True,
         program: Program | None = None,
     ) -> Solution:
         limits = Limits.checked(tol, max_iter, time_limit, verbose)
+        polish = checks.flag("polish", polish)
         if warm_start is not None and not isinstance(warm_start, Solution):
             raise ValueError(f"warm_start must be a Solution; got {type(warm_start).__name__}.")
         structure, options = self._structure(), dict(solver_options or {})
@@ -197,12 +232,19 @@ class Problem(ABC):
                 uncertified.solve(build(), plan.first.name, limits, options), "primal"
             )
 
-        request = Request(structure, self._data, self._C, self._workspace, build, tol, options)
+        request = Request(
+            structure, self._data, self._C, self._workspace, build, tol, options, polish
+        )
         if warm_start is not None and plan.first.warm:
             start = points.warm_start(warm_start, self._data, request.dual, self._C, self.bounds)
             request = replace(request, start=start)
         run = drive(self._judge, plan.solvers, request, limits, plan.alternative)
-        return self._outcome(self._tidied(run, structure), plan.form)
+        if not run.optimal and self._hopeless(run.bounds):
+            run = run.then(run.bounds._replace(model=self._objectives.zero()), "collapse")
+        elif run.optimal and (polish or plan.first.form):
+            pruned = points.pruned(run.bounds, self._data, structure.box, tol, self.bounds)
+            run = run.then(pruned, "prune") if pruned else run
+        return self._outcome(run, plan.form)
 
     def _solve_program(self, program: Program, solver: str, **options: Any) -> Solution:
         return self._with_C(float(program.C.value))._solve(solver, program=program, **options)
@@ -220,16 +262,24 @@ class Problem(ABC):
         """Those that would run, or the error that `solve` would raise."""
         return registry.choose(str(name).lower(), self._structure(), self._data, self._workspace)
 
-    def _tidied(self, run: Run, structure: Structure) -> Run:
-        """A collapsed model becomes exactly 0, and an optimal one loses its idle rows."""
-        if not run.optimal:
-            if self._hopeless(run.bounds):
-                return run.then(run.bounds._replace(model=self._objectives.zero()), "collapse")
-            return run
-        pruned = points.pruned(run.bounds, self._data, structure.box, run.limits.tol, self.bounds)
-        return run.then(pruned, "prune") if pruned else run
+    def _own_optimum(self, tol: float) -> _Kept:
+        """A subgradient at a foreign point would give a useless bound, so solve for our own."""
+        tol, kept = max(tol / 100, 1e-12), self._kept
+        if kept is None or kept.C != self._C or kept.tol > tol:
+            structure, data = self._structure(), self._data
+            request = Request(structure, data, self._C, self._workspace, self.dual, tol)
+            run = drive(self._judge, self._solvers("auto"), request, Limits(tol), "another solver")
+            point = Candidate(
+                run.bounds.witness.B, run.bounds.model.coef, run.bounds.model.intercept
+            )
+            self._kept = kept = _Kept(
+                point, self._C, tol, "" if run.bounds.gap <= 100 * tol else run.reason
+            )
+        return kept
 
-    def _outcome(self, run: Run, form: str | None, notes: Sequence[Note] = ()) -> Solution:
+    def _outcome(
+        self, run: Run, form: str | None, notes: Sequence[Note] = (), violation: float = 0.0
+    ) -> Solution:
         model, witness = run.bounds
         return self._solution(
             model,
@@ -237,7 +287,8 @@ class Problem(ABC):
             C=self._C,
             form=form,
             alpha=self._data.spread(self._alpha(witness.B)),
-            **outcome.fields(self._data, run, notes),
+            _arguments=self._arguments | {"tol": run.limits.tol},
+            **outcome.fields(self._data, run, notes, violation),
         )
 
     @property

@@ -52,17 +52,18 @@ class DualPoint:
 
     B: Array
     gains: Array
+    walls: tuple[Array | float, Array | float]  # of its box
     stray: float  # moving this much of B's mass would make it exactly feasible
     target: float = 1.0  # no gain changes by more for each unit that moves
 
 
-def simplex_point(data: Data, B: Array, gains: Array) -> DualPoint:
+def simplex_point(data: Data, B: Array, gains: Array, walls: tuple[Any, Any]) -> DualPoint:
     """A point of a dual that has a box and, with an intercept, equal column sums."""
     stray = rounding.off_box(B)
     if data.fit_intercept:
         sums, error = rounding.column_sums(centre(B))  # centred, so that less is added up
         stray = 2 * stray + data.T * np.ptp(sums) + 2 * error.sum()
-    return DualPoint(B, gains, stray)
+    return DualPoint(B, gains, walls, stray)
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,8 @@ class Objectives:
         if witness.allowance > tol / 4 * bounds.size:
             witness = self._witness(point, np.longdouble)
         f = self._trial(coef, intercept, np.longdouble)
-        return bounds.best(Bounds(self.upper(f), witness))
+        model, witness = bounds = bounds.best(Bounds(self.upper(f), witness))
+        return Bounds(replace(model, blurred=bounds.excess - excess > tol * bounds.size), witness)
 
     def zero(self) -> Model:
         """f = 0, which is feasible in every formulation."""

@@ -1,12 +1,11 @@
-"""Points that no solver made: an earlier solution, a foreign model, a pruned optimum."""
+"""Points that no solver made: an earlier solution, and a pruned optimum."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from ..certificate import Bounds, Candidate
-from ..coding import Array, centre, centre_fully
+from ..coding import Array, centre
 from ..data import Data
 from ..solution import Solution
 from ..solvers.box import Box
@@ -48,28 +47,6 @@ def _dual_point(old: Solution, data: Data) -> Array:
         return alpha @ data.codes.T / (data.T * data.m)
     # B's inner product with the scores of its own f is ‖f‖², which is positive.
     return -alpha if np.vdot(alpha, (old.scores - old.intercept)[data.rows]) < 0 else alpha
-
-
-def foreign_model(data: Data, coef: Any, intercept: Any) -> tuple[Array, Array]:
-    """Checked, centred coefficients and intercept."""
-    coef = np.array(coef, dtype=float)
-    intercept = np.zeros(data.T) if intercept is None else np.array(intercept, dtype=float)
-    shape = (data.T, data.gram.width if data.linear else data.n_given)
-    if coef.shape != shape or intercept.shape != (data.T,):
-        raise ValueError(
-            f"coef must have shape {shape} (classes by {'features' if data.linear else 'rows'}) "
-            f"and intercept ({data.T},); got {coef.shape} and {intercept.shape}."
-        )
-    if not (np.isfinite(coef).all() and np.isfinite(intercept).all()):
-        raise ValueError("coef or intercept contains NaN or infinity: pass a finite model.")
-    if not data.fit_intercept and np.ptp(intercept):
-        raise ValueError("This problem has no intercept: build it with fit_intercept=True.")
-    coef, intercept = centre_fully(coef.T), centre_fully(intercept)
-    if data.linear:
-        return coef, intercept
-    if coef[data.absent].any():
-        raise ValueError("coef uses rows of weight 0, which are absent: set those columns to 0.")
-    return data.gram.coef_of(coef[data.rows]), intercept
 
 
 def pruned(

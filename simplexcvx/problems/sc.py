@@ -96,9 +96,10 @@ class SCProblem(Problem):
         return f.charged(self._cost[:, None] * xi(f.scores + f.error), slack=xi(f.scores))
 
     def _lower(self, B: Array) -> DualPoint:
-        upper = self._cost[:, None] * ~self._data.own
-        alpha = feasible(self._data, -B, np.zeros_like(upper), upper)
-        return simplex_point(self._data, -alpha, gains=self._data.m * alpha)
+        lower = -self._cost[:, None] * ~self._data.own
+        walls = lower, np.zeros_like(lower)
+        B = feasible(self._data, B, *walls)
+        return simplex_point(self._data, B, -self._data.m * B, walls)
 
     def _structure(self) -> Structure:
         m = self._data.m
@@ -107,3 +108,6 @@ class SCProblem(Problem):
 
     def _alpha(self, B: Array) -> Array:
         return 0.0 - B  # −B would turn zeros into −0.0
+
+    def _B(self, alpha: Array) -> Array:
+        return -alpha

@@ -87,7 +87,8 @@ class ScatterProblem(Problem):
         data, mu, (least, most) = self._data, C, self._loss.slopes
         s = cp.Variable(data.n, name="s")
         alpha = mu * cp.multiply(data.weights, s)
-        f = DualFunction(data, cp.multiply(alpha[:, None], data.own), scatter=True)
+        B = cp.multiply(alpha[:, None], data.own)
+        f = DualFunction(data, B, self._scale, own_equalities=True)
         mass = self._groups.T @ alpha == self._mass
         upper = {"upper": s <= most} if most < np.inf else {}
         return Dual(
@@ -124,10 +125,18 @@ class ScatterProblem(Problem):
         # l* is convex, so it is largest at an end of the interval that α/μ may really lie in.
         ends = (np.clip(alpha / cost * (1 + side * stray), *self._loss.slopes) for side in (-1, 1))
         gains = -cost * np.maximum(*map(self._loss.conjugate, ends))
-        return DualPoint(placed(data.own, alpha), gains, stray, target=0.0)
+        walls = self._B(lower.sum(axis=1)), self._B(upper.sum(axis=1))
+        return DualPoint(self._B(alpha), gains, walls, stray, target=0.0)
 
     def _alpha(self, B: Array) -> Array:
         return B[self._data.own]
+
+    def _B(self, alpha: Array) -> Array:
+        return placed(self._data.own, alpha)
+
+    @property
+    def _arguments(self) -> dict[str, Any]:
+        return {"mu": self._C, "loss": self._loss.name}
 
     def _structure(self) -> Structure:
         data, name = self._data, self._loss.name

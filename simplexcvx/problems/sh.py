@@ -6,7 +6,7 @@ import cvxpy as cp
 
 from .. import checks
 from ..certificate import Model
-from ..coding import Array
+from ..coding import Array, placed
 from ..data import Data
 from ..programs.function import PrimalFunction
 from ..programs.statement import Dual, Primal
@@ -77,3 +77,11 @@ class SHProblem(Problem):
 
     def _alpha(self, B: Array) -> Array:
         return B[self._data.own] if isinstance(self._form, Relaxed) else B
+
+    def _B(self, alpha: Array) -> Array:
+        return placed(self._data.own, alpha) if isinstance(self._form, Relaxed) else alpha
+
+    @property
+    def _arguments(self) -> dict[str, Any]:
+        soft = {"hull_cost": self._form.nu} if isinstance(self._form, Soft) else {}
+        return {"C": self._C, "constraint": self.formulation.removeprefix("sh-")} | soft

@@ -4,7 +4,7 @@ S_iy = ⟨c_y, f(x_i)⟩ and m = 1/(T−1). In each dual f = Σ_i k(·, x_i) a_i
 term is written for the bounds as differences, which stay small when α is near C in every class.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cvxpy as cp
 import numpy as np
@@ -58,7 +58,7 @@ class Reduced:
         )
 
     def upper(self, f: Trial, cost: Array) -> Model:
-        return _with_hinge(self.data, _shrunk(self.data, f, ~self.data.own), cost)
+        return _in_hull(self.data, f, cost, hull=~self.data.own)
 
     def lower(self, B: Array, cost: Array) -> DualPoint:
         return _below(self.data, B, cost, ceiling=np.inf)
@@ -118,11 +118,12 @@ class Full:
         )
 
     def upper(self, f: Trial, cost: Array) -> Model:
-        return _with_hinge(self.data, _shrunk(self.data, f, np.ones_like(self.data.own)), cost)
+        return _in_hull(self.data, f, cost, hull=np.ones_like(self.data.own))
 
     def lower(self, B: Array, cost: Array) -> DualPoint:
-        alpha = feasible(self.data, B, self.data.own * cost[:, None], np.full(B.shape, np.inf))
-        return simplex_point(self.data, alpha, gains=self.data.m * (cost[:, None] - alpha))
+        walls = self.data.own * cost[:, None], np.full(B.shape, np.inf)
+        alpha = feasible(self.data, B, *walls)
+        return simplex_point(self.data, alpha, self.data.m * (cost[:, None] - alpha), walls)
 
     def box(self, cost: Array) -> Box:
         m = self.data.m
@@ -237,9 +238,11 @@ def _violations(data: Data, f: Trial, hull: Array) -> Array:
     return np.maximum(-data.m - (f.scores - f.error), 0) * hull
 
 
-def _shrunk(data: Data, f: Trial, hull: Array) -> Trial:
+def _in_hull(data: Data, f: Trial, cost: Array, hull: Array) -> Model:
     """f = 0 is strictly feasible, so shrinking towards it always reaches the hull."""
-    return f.scaled(data.m / (data.m + _violations(data, f, hull).max()))
+    theta = data.m / (data.m + _violations(data, f, hull).max())
+    violation = max(-data.m - f.scores[hull].min(), 0.0)
+    return replace(_with_hinge(data, f.scaled(theta), cost), violation=violation, shrunk=theta)
 
 
 def _with_hinge(data: Data, f: Trial, cost: Array, more: Array | float = 0.0) -> Model:
@@ -249,6 +252,6 @@ def _with_hinge(data: Data, f: Trial, cost: Array, more: Array | float = 0.0) ->
 
 def _below(data: Data, B: Array, cost: Array, ceiling: float) -> DualPoint:
     """A point of the paper's dual, with α_iy ≤ ceiling·C_i for the wrong classes."""
-    upper = cost[:, None] * np.where(data.own, 1.0, ceiling)
-    alpha = feasible(data, B, np.zeros(B.shape), upper)
-    return simplex_point(data, alpha, gains=data.m * (alpha[data.own][:, None] - alpha))
+    walls = np.zeros(B.shape), cost[:, None] * np.where(data.own, 1.0, ceiling)
+    alpha = feasible(data, B, *walls)
+    return simplex_point(data, alpha, data.m * (alpha[data.own][:, None] - alpha), walls)

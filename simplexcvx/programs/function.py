@@ -75,16 +75,19 @@ class PrimalFunction:
 class DualFunction:
     """f = Σ_i k(·, x_i) a_i with a_i = Σ_y B_iy c_y, for an n×T expression B.
 
-    An intercept asks for Σ_i a_i = 0. Scatter has a norm and equalities of its own.
+    ‖f‖² is `scale` times the squared norm of the centred classes: by default, T/(T−1).
+    An intercept asks for Σ_i a_i = 0, unless the builder states `own_equalities`.
     """
 
-    def __init__(self, data: Data, B: cp.Expression, *, scatter: bool = False):
-        F, self.B, scale = _factor(data), B, 1.0 if scatter else data.scale
+    def __init__(
+        self, data: Data, B: cp.Expression, scale: float | None = None, own_equalities: bool = False
+    ):
+        F, self.B, scale = _factor(data), B, scale or data.scale
         # Whatever the classes share cancels in f. The best `shared` is their mean.
         shared = _mixing(data) @ cp.Variable((F.shape[1], 1), name="shared")
         self.squared_norm = scale * cp.sum_squares(F.T @ B - shared @ np.ones((1, data.T)))
         self.constraints: dict[str, cp.Constraint] = {}
-        if data.fit_intercept and not scatter:
+        if data.fit_intercept and not own_equalities:
             self.constraints["intercept"] = cp.sum(B, axis=0) == cp.Variable(name="total")
 
     def intercept(self) -> Array:

@@ -17,9 +17,8 @@ VIOLATED = 1e-4  # in units of a score: far beyond the tolerances that we give a
 def solve(program: PrimalProgram, solver: str, limits: Limits, options: dict[str, Any]) -> Run:
     cvx, seconds = program.problem, limits.time_limit or np.inf
     try:
-        n_iter = reference.call(
-            cvx, solver, limits.tol, limits.max_iter, seconds, options, polished=False
-        )
+        settings = reference.single_settings(solver, limits.tol)
+        n_iter = reference.call(cvx, solver, settings, limits.max_iter, seconds, options)
     except GaveUp as error:
         if error.__cause__ is not None or cvx.status not in cp.settings.INF_OR_UNB:
             raise RuntimeError(

@@ -1,7 +1,10 @@
-"""Accelerated projected gradient on the box dual.
+"""Accelerated projected gradient on the box dual, in a metric that holds K's top eigenvalues.
 
-FISTA (Beck and Teboulle, 2009), with the restarts of O'Donoghue and Candès (2015). The rate at
-which the step grows was set by trial.
+Those eigenvalues are what keeps a plain gradient step short. With them in the `Metric`, the step
+is set by the small remainder of K, and costs one product with K. The momentum is 1, and is dropped
+whenever a step turns against it: the "greedy FISTA" of Liang, Luo and Schönlieb (2022).
+
+Arrays here are T×n, the transpose of those elsewhere, since rows of length n are quicker.
 """
 
 from itertools import count
@@ -10,43 +13,60 @@ import numpy as np
 
 from ..certificate import Candidate
 from ..coding import Array
+from . import fista
+from .metric import Metric, centred
+from .projection import Move, Projection
 from .request import Candidates, Request
+
+# The iteration at which each rank begins, in units of √n. An easy problem ends before it has paid
+# for a large sketch. Set by trial, on the problems of benchmarks/pg.py.
+RANKS = {1: 2, 61: 6, 261: 14}
+OVERSTEP = 1.3  # the metric may understate K by this much: from 4/3 on, a momentum of 1 diverges
 
 
 def run(request: Request) -> Candidates:
-    return steps(request, *request.first_point())
+    # The metric has no place for Scatter's curved losses and fixed mass.
+    return fista.run(request) if request.dual.fixed_mass else _steps(request)
 
 
-def steps(request: Request, B: Array, multipliers: Array) -> Candidates:
-    box, gram = request.dual, request.data.gram
+def _steps(request: Request) -> Candidates:
+    box, data = request.dual, request.data
 
-    def scores(B: Array) -> Array:
-        return gram.scores(gram.coef_of(box.expansion(B)))
+    def times(V: Array) -> Array:
+        return box.scale * data.gram.right_multiply(V)
 
-    B = np.clip(B, box.lower, box.upper)
-    # The curvature is raised when a step proves it too low, and relaxes in between.
-    curvature = box.scale * gram.diagonal.max() or 1.0
-    floor = 1e-6 * curvature
-    S = scores(B)
-    ahead, S_ahead, momentum = B, S, 1.0
+    B, multipliers = request.first_point()
+    if request.start is None:  # a constant row is f = 0, where 0 itself may be outside the box
+        B = B + box.lower[data.own][:, None]
+    B, t = np.clip(B, box.lower, box.upper).T.copy(), box.t.T.copy()
+    gradient, intercept = times(centred(B)) - t, box.E @ multipliers
+    rank, project = 0, None
+    carried: Array | float
     for n_iter in count(1):
-        while True:
-            target = ahead + (box.t - S_ahead) / curvature
-            new, multipliers = box.project(target, 1 / curvature, multipliers)
-            move = new - ahead
-            S_move = scores(move)
-            if not np.vdot(move, S_move) > curvature * np.vdot(move, move):
-                break
-            curvature *= 2
-        S_new = S_ahead + S_move
-        if request.due(n_iter, every=25):
-            yield Candidate(new, intercept=box.E @ multipliers, n_iter=n_iter)
-            drift = scores(new) - S_new  # from adding up the moves
-            S, S_new = S + drift, S_new + drift
-        if np.vdot(move, new - B) < 0:
-            momentum = 1.0
-        following = (1 + np.sqrt(1 + 4 * momentum**2)) / 2
-        weight = (momentum - 1) / following
-        ahead, S_ahead = new + weight * (new - B), S_new + weight * (S_new - S)
-        B, S, momentum = new, S_new, following
-        curvature = max(0.97 * curvature, floor)
+        if n_iter in RANKS and rank < (wanted := Metric.rank_for(data, RANKS[n_iter])):
+            rank, metric, project = wanted, Metric.sketched(request, times, wanted), None
+        if project is None:
+            project = Projection(box, metric, B)
+            # The point ahead, its gradient, and the low-rank image of the momentum that led there.
+            Y, gradient_at_Y, carried = B, gradient, 0.0
+
+        move = project(Y, gradient_at_Y + intercept[:, None], B)
+        if move is None:  # a shorter step is easier to project
+            metric, project = metric.stiffened(10), None
+        elif _oversteps(move, (gradient_at_new := times(centred(move.to)) - t) - gradient_at_Y):
+            metric, project = metric.stiffened(1.5), None
+        else:
+            change, carried = move.to - B, carried + move.image
+            if np.vdot(move.weighted, change) + np.vdot(move.image, carried) < 0:
+                Y, gradient_at_Y, carried = move.to, gradient_at_new, 0.0
+            else:
+                Y, gradient_at_Y = move.to + change, 2 * gradient_at_new - gradient
+            B, gradient, intercept = move.to, gradient_at_new, intercept + move.shift
+        if request.due(n_iter, every=10 if n_iter < 40 else 20):
+            yield Candidate(B.T, intercept=intercept, n_iter=n_iter)
+
+
+def _oversteps(move: Move, change_of_gradient: Array) -> bool:
+    """Whether K's remainder curves more along this move than the metric's diagonal allows."""
+    remainder = float(np.vdot(move.V, change_of_gradient)) - np.vdot(move.image, move.image)
+    return bool(remainder > OVERSTEP * np.vdot(move.V, move.weighted))

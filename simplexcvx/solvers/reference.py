@@ -1,20 +1,19 @@
-"""The reference route: a CVXPY program, solved, polished, and solved again more tightly."""
+"""The reference route: a CVXPY program, solved more and more tightly, and at last polished."""
 
 import warnings
-from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
 
 from .. import memory
+from ..certificate import Candidate
 from ..data import Data
-from . import active, pg
+from . import polish
 from .request import Candidates, GaveUp, Request, Structure
 
-POLISH_CANDIDATES = 6
+FIRST_ORDER = ("osqp", "scs")  # they go on from their last point
 QP_ONLY = ("osqp", "highs", "piqp", "proxqp", "daqp", "qpalm")
 # Each solver's names for its limits on iterations and on seconds.
 LIMITS = {
@@ -66,73 +65,83 @@ def better_form(name: str, structure: Structure, data: Data) -> str:
 
 def run(name: str, request: Request) -> Candidates:
     program, n_iter, failure = request.program(), 0, None
-    for accuracy in (request.tol, request.tol * 1e-3):
+    reached: list[Candidate] = []
+    for eps in _tolerances(name, request.tol):
         left = None if request.max_iter is None else request.max_iter - n_iter
+        settings = _settings(name, eps) | {"warm_start": name in FIRST_ORDER and bool(reached)}
+        if name == "osqp":
+            settings |= _osqp_settings(request.data)
         try:
             n_iter += call(
-                program.problem, name, accuracy, left, request.seconds_left(), request.options
+                program.problem, name, settings, left, request.seconds_left(), request.options
             )
         except GaveUp as error:
             failure = failure or error
             continue
         points = [replace(point, n_iter=n_iter) for point in program._points()]
+        reached.append(points[0])
         yield from points
-        if program.problem.status == cp.USER_LIMIT and set(LIMITS.get(name, ())) & set(
-            request.options
-        ):
-            raise GaveUp("was cut short by the limit in solver_options")
-        if request.structure.box is None or not np.isfinite(points[0].B).all():
-            continue
-        multipliers = request.dual.multipliers_of(points[0].intercept, points[0].rho)
-        # The logistic dual has no active set, but is strongly concave.
-        polish = pg.steps if request.dual.entropy else active.polish
-        with suppress(GaveUp, np.linalg.LinAlgError):  # a tighter solve may give a better start
-            for point in islice(polish(request, points[0].B, multipliers), POLISH_CANDIDATES):
-                yield replace(point, n_iter=n_iter, stage="polish")
+        if program.problem.status == cp.USER_LIMIT:
+            if set(LIMITS.get(name, ())) & set(request.options):
+                raise GaveUp("was cut short by the limit in solver_options")
+            break  # a tighter tolerance would end at the same limit
+    # The tightest solve may have broken down, so the one before it is a start too.
+    for start in reached[:-3:-1] if request.polish else ():
+        yield from polish.run(request, replace(start, n_iter=n_iter))
     if failure:
         raise failure
+
+
+def _tolerances(name: str, tol: float) -> list[float]:
+    """A solver's own measures run loose, so each tolerance is tried if the last fell short."""
+    shares = (10, 1e-1, 1e-3, 1e-5) if name in FIRST_ORDER else (1e-3, 1e-6)
+    return sorted({min(max(share * tol, 1e-13), 1e-4) for share in shares}, reverse=True)
+
+
+def _settings(name: str, eps: float) -> dict[str, Any]:
+    known: dict[str, dict[str, Any]] = {
+        "clarabel": {"tol_gap_abs": eps, "tol_gap_rel": eps, "tol_feas": eps},
+        "ecos": {"abstol": eps, "reltol": eps, "feastol": eps, "max_iters": 200},
+        "osqp": {"eps_abs": eps, "eps_rel": eps, "max_iter": 10_000, "polishing": True},
+        "scs": {"eps_abs": eps, "eps_rel": eps, "max_iters": 20_000},
+    }
+    return known.get(name, {})
+
+
+def _osqp_settings(data: Data) -> dict[str, Any]:
+    """For our own programs, which are never infeasible, and whose gap we check ourselves."""
+    settings = {"eps_prim_inf": 1e-15, "eps_dual_inf": 1e-15, "check_dualgap": False}
+    # Its step size swings if it adapts often, most of all with the linear kernel, whose iterations
+    # are cheap. These figures were set by trial, with benchmarks/grid.py.
+    if data.linear:
+        return settings | {"adaptive_rho_interval": 1000, "max_iter": 40_000}
+    return settings | {"adaptive_rho_interval": 200}
+
+
+def single_settings(name: str, tol: float) -> dict[str, Any]:
+    """For a program that gets one solve, since no gap of ours can ask for another."""
+    # With a warm start, CVXPY would carry one call's limits into the next.
+    return _settings(name, min(max(tol * 1e-2, 1e-13), 1e-5)) | {"warm_start": False}
 
 
 def call(
     problem: cp.Problem,
     name: str,
-    accuracy: float,
+    settings: dict[str, Any],
     max_iter: int | None,
     seconds: float,
     options: dict[str, Any],
-    *,
-    polished: bool = True,
 ) -> int:
     """Solve once and return the number of iterations, or raise GaveUp if there is no point."""
-    settings = _settings(name, accuracy, polished)
-    for option, limit in zip(LIMITS.get(name, ()), (max_iter, max(seconds, 1e-6))):
-        if option and limit not in (None, np.inf):
-            settings[option] = limit
+    given = zip(LIMITS.get(name, ()), (max_iter, max(seconds, 1e-6)))
+    limits = {option: limit for option, limit in given if option and limit not in (None, np.inf)}
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Solution may be inaccurate")  # we measure that
             with np.errstate(all="ignore"):
-                problem.solve(solver=name.upper(), **(settings | options))
+                problem.solve(solver=name.upper(), **(settings | limits | options))
     except Exception as error:  # each solver has exceptions of its own
         raise GaveUp(f"raised {type(error).__name__} ({error})") from error
     if problem.status not in cp.settings.SOLUTION_PRESENT:
         raise GaveUp(f"returned no point (status {problem.status})")
     return int(problem.solver_stats.num_iters or 0)
-
-
-def _settings(name: str, accuracy: float, polished: bool) -> dict[str, Any]:
-    """Options that aim at a relative gap of `accuracy`. The solvers' own measures run loose."""
-    eps = min(max(accuracy * 1e-2, 1e-13), 1e-5)
-    first_order = eps
-    if polished:  # a first-order solver need only come near enough for the polish to take over
-        first_order = min(max(accuracy * 100, 1e-10), 1e-4)
-    known: dict[str, dict[str, Any]] = {
-        "clarabel": {"tol_gap_abs": eps, "tol_gap_rel": eps, "tol_feas": eps},
-        "ecos": {"abstol": eps, "reltol": eps, "feastol": eps, "max_iters": 200},
-        "osqp": {"eps_abs": first_order, "eps_rel": first_order, "max_iter": 10_000},
-        "scs": {"eps_abs": first_order, "eps_rel": first_order, "max_iters": 20_000},
-    }
-    if polished:  # one polish is enough, and our own programs are never infeasible
-        known["osqp"] |= {"polishing": False, "eps_prim_inf": 1e-15, "eps_dual_inf": 1e-15}
-    # Without this, CVXPY would carry one call's limits into the next.
-    return known.get(name, {}) | {"warm_start": False}

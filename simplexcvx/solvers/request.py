@@ -42,6 +42,7 @@ class Request:
     program: Callable[[], Any]  # builds the CVXPY program
     tol: float
     options: dict[str, Any] = field(default_factory=dict)
+    polish: bool = True  # whether a method of ours may finish for a CVXPY solver
     start: Bounds | None = None
     max_iter: int | None = None
     deadline: float = np.inf
