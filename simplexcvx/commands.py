@@ -22,6 +22,7 @@ from .solution import Inputs, Solution
 
 # For each side of `compare` whose flag is not given: the solver to try, and the one to go on to.
 DEFAULTS = {"reference": ("osqp", "clarabel"), "solver": ("pg", "auto")}
+FIRST_TRY = 10_000  # iterations: past that, the solver to go on to is much the quicker
 
 
 def say(message: str) -> None:
@@ -60,7 +61,8 @@ def _side(problem: Any, flag: str, data: Dataset, args: Namespace) -> Solution:
     except ValueError:
         failure = "does not take this problem"
     else:
-        solution = _solve(problem, first, data, args, polish=False)
+        max_iter = FIRST_TRY if args.max_iter is None else min(args.max_iter, FIRST_TRY)
+        solution = _solve(problem, first, data, args, polish=False, max_iter=max_iter)
         if solution.status == "optimal":
             return solution
         failure = f"reached a gap of only {solution.gap:.1e}"
@@ -208,9 +210,7 @@ def _problem(name: str, data: Dataset, args: Namespace) -> Any:
     return formulations.build(name, data.X, data.y, **given, **_model_arguments(args))
 
 
-def _solve(
-    problem: Any, solver: str, data: Dataset, args: Namespace, polish: bool = True
-) -> Solution:
+def _solve(problem: Any, solver: str, data: Dataset, args: Namespace, **options: Any) -> Solution:
     limits = {"tol": args.tol, "max_iter": args.max_iter, "time_limit": args.time_limit}
-    solution = problem._solve(solver, verbose=sys.stderr.isatty(), polish=polish, **limits)
+    solution = problem._solve(solver, verbose=sys.stderr.isatty(), **limits | options)
     return data.layout.attach_to(solution)

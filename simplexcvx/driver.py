@@ -12,7 +12,7 @@ from . import checks
 from .certificate import POLISH, Bounds, Candidate, Step
 from .rounding import LEAST_GAP
 from .solvers.registry import Solver
-from .solvers.request import GaveUp, Request
+from .solvers.request import GaveUp, OutOfIterations, Request
 
 PROGRESS = 0.95  # a solver that shrinks the gap by less than this factor has stood still
 MOST_BLURRED = 3  # each costs a pass in extended precision, and the next is seldom sharper
@@ -122,12 +122,10 @@ class _Driver:
                     return True
                 if request.seconds_left() <= 0:
                     break
-                if request.max_iter is not None and candidate.n_iter >= request.max_iter:
-                    self._reason = (
-                        f"{solver.name} reached its limit of {request.max_iter} iterations. "
-                        f"Raise max_iter, or try {self._alternative}."
-                    )
-                    return self._limits.max_iter is not None
+                spent = request.max_iter is not None and candidate.n_iter >= request.max_iter
+                # A CVXPY solver keeps to the limit itself, and has several points from one run.
+                if spent and solver.form is not None:
+                    raise OutOfIterations
                 if bounds and bounds.model.blurred and (blurred := blurred + 1) >= MOST_BLURRED:
                     raise GaveUp("came as near as rounding lets us prove")
                 # Progress is the solver's own, so that it can catch up with a better start.
@@ -137,6 +135,12 @@ class _Driver:
                     raise GaveUp("stalled")
             else:
                 raise GaveUp("came no closer")
+        except OutOfIterations:
+            self._reason = (
+                f"{solver.name} reached its limit of {request.max_iter} iterations. "
+                f"Raise max_iter, or try {self._alternative}."
+            )
+            return self._limits.max_iter is not None
         except (GaveUp, np.linalg.LinAlgError) as error:
             self._reason = (
                 f"{solver.name} {error if isinstance(error, GaveUp) else f'failed ({error})'}. "

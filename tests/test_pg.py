@@ -63,3 +63,12 @@ def test_the_rank_is_held_to_the_memory_at_hand(monkeypatch):
     monkeypatch.setattr(np.linalg, "eigh", lambda A: ranks.append(len(A)) or eigh(A))
     monkeypatch.setattr("simplexcvx.memory.fits", lambda floats: floats <= 300**2)
     assert problem.solve("pg").status == "optimal" and max(ranks) < 60
+
+
+@pytest.mark.parametrize("fit_intercept", [False, True])
+@pytest.mark.parametrize("kind", SVMS)
+def test_a_kernel_that_is_zero(kind, fit_intercept):
+    problem = make(
+        kind, np.zeros((9, 2)), np.arange(9) % 3, kernel="linear", fit_intercept=fit_intercept
+    )
+    assert problem.solve("pg").objective == pytest.approx(9)

@@ -87,3 +87,14 @@ def test_polish_reaches_programs_and_paths(doubled_C):
     assert quietly(problem.path, [1], "clarabel", polish=False)[0].status == "inaccurate"
     with pytest.raises(ValueError, match="True or False"):
         problem.solve(polish="no")
+
+
+def test_a_limit_that_cuts_only_a_later_run_short_leaves_the_polish(doubled_C):
+    problem = make("sc", *blobs())
+    runs = [step.n_iter for step in quietly(problem.solve, "osqp", polish=False).history]
+    assert quietly(problem.solve, "osqp", max_iter=runs[0] + 1).polished
+    assert not quietly(problem.solve, "osqp", max_iter=runs[0] - 1).polished
+
+
+def test_a_tight_tol_keeps_what_osqp_finds_at_a_loose_one():
+    assert make("sc", *real("wine")).solve("osqp", tol=1e-11, polish=False).n_iter < 1000

@@ -73,4 +73,6 @@ def _nystroem(times: Callable[[Array], Array], probes: Array) -> Array:
     image = times(basis)
     values, vectors = np.linalg.eigh(image @ basis.T)
     kept = values > 1e-12 * abs(values[-1])
+    if not kept.any():  # K is 0
+        return 0 * image[:1]
     return (vectors[:, kept] / np.sqrt(values[kept])).T @ image

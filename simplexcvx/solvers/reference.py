@@ -11,7 +11,7 @@ from .. import memory
 from ..certificate import Candidate
 from ..data import Data
 from . import polish
-from .request import Candidates, GaveUp, Request, Structure
+from .request import Candidates, GaveUp, OutOfIterations, Request, Structure
 
 FIRST_ORDER = ("osqp", "scs")  # they go on from their last point
 QP_ONLY = ("osqp", "highs", "piqp", "proxqp", "daqp", "qpalm")
@@ -66,6 +66,7 @@ def better_form(name: str, structure: Structure, data: Data) -> str:
 def run(name: str, request: Request) -> Candidates:
     program, n_iter, failure = request.program(), 0, None
     reached: list[Candidate] = []
+    users_limit: GaveUp | None = None
     for eps in _tolerances(name, request.tol):
         left = None if request.max_iter is None else request.max_iter - n_iter
         settings = _settings(name, eps) | {"warm_start": name in FIRST_ORDER and bool(reached)}
@@ -81,21 +82,29 @@ def run(name: str, request: Request) -> Candidates:
         points = [replace(point, n_iter=n_iter) for point in program._points()]
         reached.append(points[0])
         yield from points
-        if program.problem.status == cp.USER_LIMIT:
-            if set(LIMITS.get(name, ())) & set(request.options):
-                raise GaveUp("was cut short by the limit in solver_options")
+        spent = request.max_iter is not None and n_iter >= request.max_iter
+        at_limit = program.problem.status == cp.USER_LIMIT
+        if spent:
+            users_limit = OutOfIterations()
+        elif at_limit and set(LIMITS.get(name, ())) & set(request.options):
+            users_limit = GaveUp("was cut short by the limit in solver_options")
+        if spent or at_limit:
             break  # a tighter tolerance would end at the same limit
-    # The tightest solve may have broken down, so the one before it is a start too.
-    for start in reached[:-3:-1] if request.polish else ():
-        yield from polish.run(request, replace(start, n_iter=n_iter))
-    if failure:
-        raise failure
+
+    # A user's limit that cuts the very first run short is not polished away.
+    if request.polish and not (users_limit and len(reached) == 1):
+        # The tightest run may have broken down, so the one before it is a start too.
+        for start in reached[:-3:-1]:
+            yield from polish.run(request, replace(start, n_iter=n_iter))
+    if reason := users_limit or failure:
+        raise reason
 
 
 def _tolerances(name: str, tol: float) -> list[float]:
     """A solver's own measures run loose, so each tolerance is tried if the last fell short."""
-    shares = (10, 1e-1, 1e-3, 1e-5) if name in FIRST_ORDER else (1e-3, 1e-6)
-    return sorted({min(max(share * tol, 1e-13), 1e-4) for share in shares}, reverse=True)
+    if name in FIRST_ORDER:  # loose ones too, since OSQP's own polishing often ends it there
+        return [eps for eps in (1e-4, 1e-6, 1e-8, 1e-10, 1e-12) if eps >= min(1e-7 * tol, 1e-6)]
+    return sorted({min(max(share * tol, 1e-13), 1e-4) for share in (1e-3, 1e-6)}, reverse=True)
 
 
 def _settings(name: str, eps: float) -> dict[str, Any]:

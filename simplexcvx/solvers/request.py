@@ -21,6 +21,10 @@ class GaveUp(Exception):
     """A solver has no more points to offer. The message follows its name in a sentence."""
 
 
+class OutOfIterations(GaveUp):
+    """The limit on iterations is reached."""
+
+
 @dataclass(frozen=True)
 class Structure:
     """All that the solvers, and the choice among them, know of a formulation."""
