@@ -10,16 +10,20 @@ import simplexcvx as sx
 
 def fit(X, y, costs):
     """`costs` maps (true, predicted) to the cost of that mistake; the others cost 1."""
-    program = sx.SCProblem(X, y).primal()
-    cost = np.array(
-        [[costs.get((true, said), 1.0) for said in program.classes] for true in program.classes]
-    )
-    loss = cp.sum(cp.multiply(program.own @ cost, program.slack), axis=1)
-    return program.extend(loss=loss).solve()
+    classes = np.unique(y)  # the columns of `scores` and `own`
+    matrix = [
+        [costs.get((true, said), float(true != said)) for said in classes] for true in classes
+    ]
+
+    def loss(scores, own):
+        return cp.sum(cp.multiply(own @ matrix, cp.pos(scores + 1 / (len(classes) - 1))), axis=1)
+
+    return sx.MarginProblem(X, y, loss=loss).solve()
 
 
 if __name__ == "__main__":
     iris = load_iris()
     X, y = iris.data[:, :2], iris.target_names[iris.target]
     for costs in ({}, {("virginica", "versicolor"): 2}):
-        print(f"Costs {costs}:\n{confusion_matrix(y, fit(X, y, costs).predict(X))}")
+        solution = fit(X, y, costs)
+        print(f"Costs {costs}: {solution}\n{confusion_matrix(y, solution.predict(X))}")

@@ -6,7 +6,7 @@ import simplexcvx as sx
 
 
 def fit(X, y, point, label, lead=0.1):
-    program = sx.SHProblem(X, y, constraint="reduced").primal()
+    program = sx.SHProblem(X, y, constraint="reduced").primal(extra=[point])
     scores, wanted = program.scores_at([point])[0], program.classes == label
     return program.extend(constraints=[scores[wanted] >= scores[~wanted] + lead]).solve()
 

@@ -12,6 +12,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "ConvergenceWarning": "notices",
     "LSProblem": "problems.ls",
+    "MarginProblem": "problems.margin",
     "ModelWarning": "notices",
     "SCProblem": "problems.sc",
     "SHProblem": "problems.sh",
@@ -44,6 +45,7 @@ if TYPE_CHECKING:
     from .notices import ConvergenceWarning as ConvergenceWarning
     from .notices import ModelWarning as ModelWarning
     from .problems.ls import LSProblem as LSProblem
+    from .problems.margin import MarginProblem as MarginProblem
     from .problems.sc import SCProblem as SCProblem
     from .problems.scatter import ScatterProblem as ScatterProblem
     from .problems.sh import SHProblem as SHProblem

@@ -22,6 +22,7 @@ class Candidate:
     n_iter: int = 0
     stage: str = ""  # shown in the history in place of the solver's name
     rho: float = 0.0  # the margin of a Scatter SVM, for a solver that goes on from here
+    weights: Array | None = None  # for a dual of pieces: those that make up B, if they are known
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Model:
     objective: float  # rounded up
     signal: float  # how much f counts for in `objective`
     rho: float = 0.0  # the margin of a Scatter SVM
+    extra: Array | None = None  # the coefficients of points that joined the basis
     blurred: bool = False  # whether the allowances alone keep it from being certified
     violation: float = 0.0  # of a hard constraint, by the model as it was offered ...
     shrunk: float = 1.0  # ... and the factor that made it feasible
@@ -48,6 +50,7 @@ class Witness:
     value: float  # rounded down
     allowance: float = 0.0  # by about this much
     exists: bool = True  # False where we have no dual
+    weights: Array | None = None  # as in a Candidate
 
 
 class Bounds(NamedTuple):

@@ -64,6 +64,10 @@ def dense(X: Matrix) -> Array:
     return X.toarray() if sparse.issparse(X) else X
 
 
+def stacked(X: Matrix, Z: Matrix) -> Matrix:
+    return sparse.vstack([X, Z], format="csr") if sparse.issparse(X) else np.vstack([X, Z])
+
+
 def column_names(X: Any) -> tuple[str, ...] | None:
     names = tuple(getattr(X, "columns", ()))
     return names if names and all(isinstance(name, str) for name in names) else None

@@ -1,13 +1,15 @@
 """Checked training data."""
 
+from copy import copy
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import lapack
 
 from . import checks, kernels, memory
-from .checks import Matrix, dense
+from .checks import Matrix, dense, stacked
 from .coding import Array, simplex_code
 from .gram import FeatureGram, Gram, KernelGram
 from .solution import Inputs
@@ -54,6 +56,7 @@ class Data:
         self.scale = self.T * self.m  # the Gram matrix of the codes is this times a projector
 
         self.X_absent, self.X = X[self.absent], X[self.rows]
+        self.X_extra: Matrix = None
         self.kernel = kernels.resolve(kernel, gamma, degree, coef0, self.X, self.weights)
         self.linear = self.kernel.name == "linear"
         precomputed = self.kernel.name == "precomputed"
@@ -68,6 +71,24 @@ class Data:
             self.gram: Gram = KernelGram(self.kernel, K[:, self.rows] if self.absent.size else K)
         else:
             self.gram = FeatureGram(self.X) if self.linear else KernelGram(self.kernel, self.X)
+
+    def with_extra(self, X: Any) -> "Data":
+        """With more rows of weight 0 at the end, which a program may put in the basis of f."""
+        if self.X is None:
+            raise ValueError(
+                "A precomputed kernel has no values for extra points. Pass features and a kernel."
+            )
+        X = self.inputs.check(X)
+        if self.linear:
+            return self
+        other, X = (
+            copy(self),
+            sparse.csr_array(X, copy=True) if sparse.issparse(self.X) else dense(X).copy(),
+        )
+        other.X_extra, other.X_absent = X, stacked(self.X_absent, X)
+        other.n_given = self.n_given + X.shape[0]
+        other.absent = np.r_[self.absent, self.n_given : other.n_given]
+        return other
 
     def features(self, X: Matrix) -> Matrix:
         """What multiplies a model's `coef` to give its scores at the rows of X."""

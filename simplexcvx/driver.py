@@ -64,6 +64,7 @@ class Run:
     n_iter: int
     reason: str  # why it stopped short, and what to try
     history: tuple[Step, ...] = ()
+    estimated_gap: float | None = None  # where there is no dual of ours
 
     @property
     def optimal(self) -> bool:
@@ -155,7 +156,7 @@ class _Driver:
 
     def _bounds(self, candidate: Candidate) -> Bounds | None:
         """None for a candidate that has diverged."""
-        parts = (candidate.B, candidate.coef, candidate.intercept)
+        parts = (candidate.B, candidate.coef, candidate.intercept, candidate.weights)
         if not all(part is None or np.abs(part).max() < 1e100 for part in parts):
             return None
         return self._judge.bounds(candidate, self._limits.tol)

@@ -81,10 +81,11 @@ class _Classifier(ClassifierMixin, BaseEstimator):
 
 
 class SimplexSVC(_Classifier):
-    """SC-SVM or SH-SVM as a scikit-learn classifier.
+    """A multiclass SVM as a scikit-learn classifier.
 
     :param formulation: ``"sc"``, ``"sh-full"``, ``"sh-reduced"``, ``"sh-relaxed"``,
-        ``"sh-soft"``, or a function ``f(X, y, **options)`` that returns a problem or a program.
+        ``"sh-soft"``, a named loss of `MarginProblem`, or a function ``f(X, y, **options)`` that
+        returns a problem or a program, such as ``partial(MarginProblem, loss=my_loss)``.
         The options are C, the kernel's arguments, `fit_intercept` and `sample_weight`.
     :param hull_cost: ν, for ``"sh-soft"``.
     :param class_weight: a dict, or ``"balanced"``, which counts sample weights.

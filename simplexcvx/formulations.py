@@ -36,6 +36,10 @@ def _sh(constraint: str, **facts: Any) -> Facts:
     return Facts("sh.SHProblem", {"constraint": constraint}, loss=f"sh_{constraint}", **facts)
 
 
+def _margin(loss: str) -> Facts:
+    return Facts("margin.MarginProblem", {"loss": loss}, loss=loss)
+
+
 FACTS = {
     "sc": Facts("sc.SCProblem", loss="sc", inequality="linear"),
     "sh-full": _sh("full", hull=True, inequality="linear"),
@@ -46,12 +50,18 @@ FACTS = {
     "scatter": Facts(
         "scatter.ScatterProblem", takes=("mu", "loss"), solution="ScatterSolution", svm=False
     ),
+    **{loss: _margin(loss) for loss in ("ww", "cs", "amo", "ats", "atm", "reinforced")},
 }
 NAMES = tuple(FACTS)
 SVMS = tuple(name for name in NAMES if FACTS[name].svm)
 COMPARED = ("sc", "sh-full", "sh-reduced", "sh-relaxed")  # by default: the paper's SVMs
 STUDIED = ("sh-relaxed", "sh-reduced", "sh-full")  # by default
 NESTED = ("sh-reduced", "sh-full")  # the same objective; the first feasible set holds the second
+
+
+def facts_of(formulation: str) -> Facts:
+    """For `Solution.formulation`, which may also be a user's loss, or a loss with a constraint."""
+    return FACTS.get(formulation) or Facts("margin.MarginProblem", hull="-" in formulation)
 
 
 def taking(argument: str) -> tuple[str, ...]:

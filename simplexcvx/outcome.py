@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .certificate import POLISH, Model, gap_before_polish
+from .checks import stacked
 from .coding import centre
 from .data import Data
 from .driver import Run
@@ -32,9 +33,15 @@ def fields(
     status, notes = _verdict(run)
     notes += _far_polish(run) + _doubts(data, model, solved=status != "inaccurate")
     used = (centre(witness.B) if data.linear else model.coef).any(axis=1)
-    scores = data.spread(model.scores)
+    support, basis = data.rows[used], None if data.linear or data.X is None else data.X[used]
+    coef, scores = model.coef if data.linear else data.spread(model.coef), data.spread(model.scores)
     if data.absent.size:
         scores[data.absent] = data.features(data.X_absent) @ model.coef + model.intercept
+    if model.extra is not None:
+        places, used = data.absent[-len(model.extra) :], model.extra.any(axis=1)
+        coef[places] = model.extra
+        scores[data.absent] += data.kernel(data.X_absent, data.X_extra) @ model.extra
+        support, basis = np.r_[support, places[used]], stacked(basis, data.X_extra[used])
     return {
         "fit_intercept": data.fit_intercept,
         "status": "infeasible" if violation > run.limits.tol else status,
@@ -42,19 +49,20 @@ def fields(
         "objective": float(model.objective),
         "lower_bound": float(witness.value),
         "gap": float(run.bounds.gap),
+        "estimated_gap": float(run.bounds.gap if run.estimated_gap is None else run.estimated_gap),
         "classes": data.classes.copy(),
         "scores": scores,
-        "coef": (model.coef if data.linear else data.spread(model.coef)).T.copy(),
+        "coef": coef.T.copy(),
         "intercept": model.intercept,
         "slack": data.spread(model.slack),
-        "support": data.rows[used],
+        "support": support,
         "solver": run.solver,
         "n_iter": run.n_iter,
         "seconds": run.limits.seconds,
         "history": run.history,
         "notes": (*notes, *more_notes),
         "_kernel": data.kernel,
-        "_basis": None if data.linear or data.X is None else data.X[used],
+        "_basis": basis,
         "_inputs": data.inputs,
     }
 

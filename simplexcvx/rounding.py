@@ -93,6 +93,11 @@ def finished_scores(scores: Array, intercept: Array) -> Array:
     return 2 * EPS * np.abs(scores).max(axis=1) + centring(T) * np.abs(intercept).max()
 
 
+def piece(length: int) -> float:
+    """An affine piece of a user's loss: its sum, and the roundings of reading its coefficients."""
+    return _roundings(length + 8, float)
+
+
 def off_box(B: Array) -> float:
     """The mass by which B may overstep its box, whose walls C·w_i are rounded products."""
     return EPS * float(np.abs(B).sum())

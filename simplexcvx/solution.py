@@ -45,7 +45,8 @@ class Solution:
     """A model, and the bounds that say how near it is to the optimum. Its arrays are read-only."""
 
     #: ``"sc"``, ``"sh-full"``, ``"sh-reduced"``, ``"sh-relaxed"``, ``"sh-soft"``, ``"ls"`` or
-    #: ``"scatter"``; for an extended program, the formulation that it started from.
+    #: ``"scatter"``. For a `MarginProblem`, the loss's name or ``"margin"``, with ``-full`` or
+    #: ``-reduced`` for a constraint. For an extended program, the formulation that it started from.
     formulation: str
     C: float  #: The problem's C (μ for a Scatter SVM).
     fit_intercept: bool  #: Whether the problem had an intercept.
@@ -62,7 +63,8 @@ class Solution:
     intercept: Array  #: One per class; zeros without an intercept.
     #: The paper's dual variables: n×T; n for relaxed SH and Scatter; n×(T−1) for least squares.
     alpha: Array
-    #: The slacks: n×T for SC; n for SH and Scatter; the n×(T−1) residuals for least squares.
+    #: The slacks: n×T for SC; n for SH and Scatter; the n×(T−1) residuals for least squares;
+    #: the loss of each row for a `MarginProblem`.
     slack: Array
     support: Array  #: Indices of the training rows that the model uses.
     solver: str  #: The solver that ran last.
@@ -76,6 +78,9 @@ class Solution:
     #: From `certify`, else 0: how far a constrained score of the given model is below −m, or the
     #: given `alpha` is outside its box or off an equality, relative to its size.
     violation: float = 0.0
+    #: For an ``"uncertified"`` solution, an estimate from the solver's residuals, and no proof;
+    #: else `gap`.
+    estimated_gap: float
     _arguments: dict[str, Any] = field(default_factory=dict)  # the formulation's own, and tol
     _kernel: Kernel = field()
     _basis: Matrix = field()  # the support rows, where the kernel needs them
@@ -91,14 +96,16 @@ class Solution:
         # The first release kept what is now attached among the inputs.
         inputs = vars(state["_inputs"])
         attached = {name: inputs[name] for name in inputs.keys() - Inputs.__annotations__}
-        vars(self).update({"violation": 0.0, "_arguments": {}, "_attached": attached} | state)
+        later = {"violation": 0.0, "estimated_gap": state["gap"], "_arguments": {}}
+        vars(self).update(later | {"_attached": attached} | state)
         self.__post_init__()
 
     def __repr__(self) -> str:
         polish = f" to {self.solver_gap:.1e}, then polished" if self.polished else ""
+        gap = "estimated gap" if self.status == "uncertified" else "gap"
         return (
             f"<Solution {self.formulation}: {self.status}, objective {self.objective:.7g}, "
-            f"gap {self.gap:.1e}, by {self.solver}{polish}>"
+            f"{gap} {self.estimated_gap:.1e}, by {self.solver}{polish}>"
         )
 
     @property

@@ -1,9 +1,8 @@
 """Inner risks, Fisher consistency, and the comparison inequalities of [MPRS] B.
 
-A `loss` is a formulation's name (``"ls"``, ``"sc"``, ``"sh-full"``, ``"sh-reduced"``,
-``"sh-relaxed"``, ``"sh-soft"``) or a function of your own, as for `PrimalProgram.extend`. It
-takes a CVXPY matrix of scores and the mask of each row's own class, and returns one loss per
-row, or a pair of that and a list of constraints.
+A `loss` is the name of any formulation but Scatter, or a function of your own, as for
+`MarginProblem`. It takes a CVXPY matrix of scores and the mask of each row's own class, and returns
+one loss per row, or a pair of that and a list of constraints.
 """
 
 from collections.abc import Callable, Iterator
@@ -54,7 +53,7 @@ class Counterexample:
 class _Inner:
     """The inner risk Σ_y p_y·loss(y, u), with p as a parameter."""
 
-    def __init__(self, loss: _Loss, T: int, hull_cost: float | None):
+    def __init__(self, loss: _Loss, T: int, hull_cost: float | None, constraint: str | None = None):
         if hull_cost is not None and loss not in (soft := formulations.taking("hull_cost")):
             raise ValueError(f"hull_cost applies to {soft[0]!r} alone: pass that, or drop it.")
         self.p, self.u = cp.Parameter(T, nonneg=True), cp.Variable(T - 1)
@@ -64,6 +63,9 @@ class _Inner:
         stated = loss(S, own) if callable(loss) else _built_in(loss, S, own, hull_cost)
         self.losses, self.constraints = stated if isinstance(stated, tuple) else (stated, [])
         require_convex("loss", self.losses, (T,), "one entry per row")
+        checks.choice("constraint", constraint, losses.CONSTRAINTS)
+        if constraint:
+            self.constraints = [*self.constraints, S[losses.hull(constraint, own)] >= -1 / (T - 1)]
 
     def program(self, *more: cp.Constraint) -> cp.Problem:
         return cp.Problem(cp.Minimize(self.p @ self.losses), [*self.constraints, *more])
@@ -111,14 +113,22 @@ def minimize_inner_risk(loss: _Loss, p: Any, *, hull_cost: float | None = None) 
 
 
 def find_counterexample(
-    loss: _Loss, T: int, *, hull_cost: float | None = None, trials: int = 200, seed: int = 0
+    loss: _Loss,
+    T: int,
+    *,
+    hull_cost: float | None = None,
+    trials: int = 200,
+    seed: int = 0,
+    constraint: str | None = None,
 ) -> Counterexample | None:
     """Search class probabilities for a counterexample to Fisher consistency.
 
     For each trial it asks whether the inner risk can reach its minimum while a class other than
     the likeliest has the top score. None means that the search found nothing; it is no proof.
+
+    :param constraint: ``"full"`` or ``"reduced"`` keeps f in the hull, as in `MarginProblem`.
     """
-    inner = _Inner(loss, checks.count("T", T, 2), hull_cost)
+    inner = _Inner(loss, checks.count("T", T, 2), hull_cost, constraint)
     free = inner.program()
     leading = [inner.program(inner.scores <= inner.scores[y]) for y in range(T)]
     for p in _trial_probabilities(T, checks.count("trials", trials), seed):

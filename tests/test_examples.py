@@ -68,6 +68,7 @@ def test_cost_matrix():
     plain = cost_matrix.fit(X, y, {})
     assert plain.objective == pytest.approx(sx.SCProblem(X, y).solve().objective, 1e-5)
     one, other = (cost_matrix.fit(X, names[y], {(names[0], names[1]): 9}) for names in NAMINGS)
+    assert one.status == "optimal"
     assert_allclose(other.scores[:, [2, 0, 1]], one.scores, atol=1e-4)
     assert (one.predict(X)[y == 0] == "b").sum() < (plain.predict(X)[y == 0] == 1).sum()
 

@@ -1,8 +1,9 @@
 import cvxpy as cp
 import numpy as np
 import pytest
-from helpers import KINDS, REFERENCE, blobs, exact, make
+from helpers import KINDS, LOSSES, REFERENCE, blobs, exact, make, real
 from numpy.testing import assert_allclose
+from scipy import sparse
 
 import simplexcvx as sx
 
@@ -91,3 +92,82 @@ def test_a_qp_solver_is_refused_a_cone():
 def test_an_extension_cut_short_warns():
     with pytest.warns(sx.ConvergenceWarning, match="user_limit"):
         sx.SHProblem(X, y).primal().extend().solve("osqp", max_iter=2)
+
+
+POINT = [[2, 2, -1, -1]]
+
+
+@pytest.mark.filterwarnings("error::simplexcvx.ModelWarning")
+@pytest.mark.parametrize("rows", [np.asarray, sparse.csr_array])
+def test_extra_points_join_the_basis(rows, tmp_path):
+    features, labels = real("iris")
+    problem = sx.SCProblem(rows(features), labels, gamma=1)
+    with pytest.warns(sx.ModelWarning, match="1 of these 2 points lie outside the span"):
+        problem.primal().scores_at(np.r_[POINT, features[:1]])
+    program = problem.primal(extra=POINT)
+    solution = program.extend(constraints=[program.scores_at(POINT)[0, 1] >= 0.5]).solve()
+    assert solution.objective == pytest.approx(18.88, abs=0.005)
+    assert (program.scores.shape, program.own.shape) == ((150, 3), (150, 3))
+    assert solution.scores[150, 1] == pytest.approx(0.5) and solution.support[-1] == 150
+    assert_allclose(program.coef.value, solution.coef, atol=1e-5)
+    sx.save(solution, tmp_path / "m")
+    scores = sx.load(tmp_path / "m").decision_function(np.r_[features, POINT])
+    assert_allclose(scores, solution.scores, atol=1e-7)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_extra_points_equal_rows_of_no_cost(kind):
+    """Also where they repeat, or are training rows, or the training rows have gaps."""
+    w, extra = np.arange(24) % 5, np.r_[NEW, NEW[:1], X[1:2]]
+    options = {"gamma": 0.5, "fit_intercept": False} | ({"mu": 0.3} if kind in LOSSES else {})
+    program = make(kind, X, y, sample_weight=w, **options).primal(extra=extra)
+    plain = program.solve()
+    assert (plain.status, len(plain.alpha)) == ("optimal", 31)
+    ours = program.extend(
+        penalty=cp.sum_squares(program.scores_at(NEW) - 0.3 * np.eye(5, 3))
+    ).solve()
+    assert_allclose(ours.decision_function(np.r_[X, extra]), ours.scores, atol=1e-8)
+    if kind not in ("sh-full", "sh-reduced"):  # their hull would hold on the added rows too
+        wide = make(
+            kind, np.r_[X, NEW], np.r_[y, y[:5]], sample_weight=np.r_[w, [1e-9] * 5], **options
+        )
+        wide = wide.primal()
+        theirs = wide.extend(penalty=cp.sum_squares(wide.scores[-5:] - 0.3 * np.eye(5, 3))).solve()
+        assert ours.objective == pytest.approx(theirs.objective, 1e-5)
+
+
+def test_extra_points_under_other_kernels():
+    assert sx.SCProblem(X, y, kernel="linear").primal(extra=NEW).solve().scores.shape == (24, 3)
+    with pytest.raises(ValueError, match="precomputed"):
+        sx.SCProblem(X @ X.T, y, kernel="precomputed").primal(extra=NEW)
+    far = sx.SCProblem(X, y).primal(extra=100 * NEW).solve()
+    assert far.parameters["gamma"] == pytest.approx(1 / (3 * X.var()))
+
+
+@pytest.mark.parametrize("solver", [*REFERENCE, "scs"])
+def test_the_estimated_gap_tells_a_finished_solve_from_one_cut_short(solver):
+    program = sx.SCProblem(X, y, kernel="linear").primal()
+    program = program.extend(penalty=cp.norm1(program.coef) + 3)
+    done = program.solve(solver)
+    assert done.estimated_gap < 1e-5 and not done.notes and "estimated gap" in repr(done)
+    with pytest.warns(sx.ConvergenceWarning, match="estimated gap"):
+        short = program.solve(solver, max_iter=25 if solver == "scs" else 2)
+    error = abs(short.objective - done.objective) / max(short.objective, done.objective)
+    assert short.estimated_gap >= max(error, 1e-3) and short.gap == np.inf
+
+
+def test_a_loose_solve_warns_whatever_the_solver_says():
+    program = sx.SCProblem(X, y).primal().extend(loss=lambda S, own: cp.pos(1 - S[own]))
+    with pytest.warns(sx.ConvergenceWarning, match="clarabel ended at an estimated gap"):
+        program.solve(solver_options={"tol_gap_rel": 0.01, "tol_feas": 1e-3})
+
+
+def test_a_program_prints_as_a_few_lines():
+    program = sx.SHProblem(X, y, C=2).primal()
+    text = repr(program.extend(constraints=[program.scores[0] <= 0.9], penalty=program.slack[0]))
+    assert text.splitlines() == [
+        "<Extended primal program of sh-full: 24 rows, 3 classes, rbf kernel, C = 2",
+        "  minimise    ½‖f‖² + C Σ w_i loss_i + your penalty",
+        "  subject to  margin (24), hull (72), centred (24), representer (72), yours (3)>",
+    ]
+    assert "Dual program of sh-full" in str(sx.SHProblem(X, y).dual())

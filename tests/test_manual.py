@@ -53,7 +53,8 @@ def test_the_readme_shows_real_output(capsys):
 
 
 def test_no_name_becomes_public_by_accident():
-    names = """ConvergenceWarning LSProblem ModelWarning SCProblem SHProblem ScatterProblem
+    names = """ConvergenceWarning LSProblem MarginProblem ModelWarning SCProblem SHProblem
+        ScatterProblem
         ScatterSVC SimplexPegasos SimplexRidge SimplexRidgeCV SimplexSVC Solution compare load save
         simplex_code study"""
     assert sx.__all__ == names.split() and all(callable(getattr(sx, name)) for name in sx.__all__)

@@ -107,3 +107,21 @@ def test_the_bounds_have_the_papers_constants():
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("loss", ["ww", "cs", "amo", "ats", "atm", "reinforced"])
+def test_the_other_machines_get_none_of_the_papers_bounds(loss):
+    with pytest.raises(ValueError, match="no comparison inequality"):
+        theory.excess_error_bound(loss, 2, 0.1)
+    p = [0.8, 0.15, 0.05]
+    assert theory.minimize_inner_risk(loss, p).scores.argmax() == 0
+
+
+def test_the_hull_makes_a_users_hinge_consistent():
+    def hinge(scores, own):
+        return cp.pos(1 - scores[own])
+
+    assert theory.find_counterexample(hinge, 3) is not None
+    for constraint in ("full", "reduced"):
+        assert theory.find_counterexample(hinge, 3, trials=30, constraint=constraint) is None
+    assert theory.find_counterexample("cs", 3).p.max() < 0.5

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..coding import centre
-from ..formulations import FACTS, NESTED
+from ..formulations import NESTED, facts_of
 from ..solution import Solution
 from .report import Record
 
@@ -13,7 +13,7 @@ ON_THE_HULL = 1e-4  # in units of a score
 def describe(solution: Solution) -> Record:
     """The codes have unit norm, so −m − S is how far f(x) lies beyond a face of the hull."""
     beyond = -1 / (len(solution.classes) - 1) - solution.scores
-    constrained = FACTS[solution.formulation].hull
+    constrained = facts_of(solution.formulation).hull
     support = None
     if solution.status != "uncertified":
         alpha = solution.alpha.reshape(len(beyond), -1)

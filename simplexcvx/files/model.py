@@ -12,7 +12,7 @@ from scipy import sparse
 from .. import solution as solutions
 from ..certificate import Step
 from ..coding import Array
-from ..formulations import FACTS
+from ..formulations import facts_of
 from ..kernels import NAMES, Kernel
 from ..solution import Inputs, ScatterSolution, Solution
 from .layout import Layout
@@ -50,6 +50,7 @@ def save(solution: Solution, path: PathLike) -> None:
         )
     meta = {name: getattr(solution, name) for name in (*_SCALARS, "form", "notes", "history")}
     meta |= {"violation": solution.violation, "parameters": solution._arguments}
+    meta["estimated_gap"] = solution.estimated_gap
     meta["kernel"] = {name: getattr(kernel, name) for name in ("name", "gamma", "degree", "coef0")}
     meta["inputs"] = {"n_features": inputs.n_features, "names": inputs.names}
     meta["inputs"] |= Layout.of(solution).details
@@ -169,12 +170,13 @@ def _assemble(meta: dict[str, Any], arrays: dict[str, Array]) -> Solution:
         "notes": tuple(meta["notes"]),
         "history": tuple(Step(stage, i, *map(float, rest)) for stage, i, *rest in meta["history"]),
         "violation": float(meta.get("violation", 0.0)),
+        "estimated_gap": float(meta.get("estimated_gap", meta["gap"])),
         "_arguments": dict(meta.get("parameters", {})),
         "_kernel": kernel,
         "_basis": basis,
         "_inputs": inputs,
     }
-    kind = getattr(solutions, FACTS[meta["formulation"]].solution)
+    kind = getattr(solutions, facts_of(meta["formulation"]).solution)
     if kind is ScatterSolution:
         parts |= {"rho": float(meta["rho"]), "prototypes": arrays["prototypes"]}
     return Layout(inputs, **details).attach_to(kind(**parts))

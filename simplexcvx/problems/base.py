@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cache
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import cvxpy as cp
 
@@ -29,15 +29,6 @@ from . import foreign, points
 from .objectives import DualPoint, Objectives, Trial
 
 
-class _Kept(NamedTuple):
-    """Our own optimum, kept between calls of `certify`: a point, since a bound would go stale."""
-
-    point: Candidate
-    C: float
-    tol: float
-    reason: str  # why its solve fell short
-
-
 class Problem(ABC):
     """Checked data and one formulation."""
 
@@ -45,7 +36,7 @@ class Problem(ABC):
 
     def __init__(self, C: float, data: Data):
         self._C, self._data, self._workspace = C, data, Workspace()
-        self._kept: _Kept | None = None
+        self._kept: foreign.OwnOptimum | None = None
 
     # A formulation is stated three times over, and each statement checks the other two.
 
@@ -89,6 +80,16 @@ class Problem(ABC):
         """The scores of B are scale·K·centre(B)."""
         return self._data.scale
 
+    def _dual_point(self, candidate: Candidate) -> DualPoint:
+        return self._lower(candidate.B)
+
+    def _dual_violation(self, B: Array) -> float:
+        return foreign.dual_violation(B, self._lower(B))
+
+    def _why_uncertified(self) -> list[Note]:
+        """For a user who may have expected a certificate."""
+        return []
+
     def _hopeless(self, bounds: Bounds) -> str | None:
         """Why the relative gap can never close, if that is plain from these bounds."""
         return None
@@ -103,15 +104,26 @@ class Problem(ABC):
 
     # What users call.
 
-    def primal(self) -> PrimalProgram:
-        """The primal as a CVXPY program. Nothing is solved yet."""
-        f, C = PrimalFunction(self._data, self._scale), self._parameter()
-        return PrimalProgram(self._data, self._solve_program, C, f, self._primal(f, C))
+    def primal(self, *, extra: Any = None) -> PrimalProgram:
+        """The primal as a CVXPY program. Nothing is solved yet.
+
+        :param extra: points that join the basis of f, so that an extension can constrain f there.
+            They have no loss. The solution's arrays run over the training rows and then these.
+        """
+        problem = self
+        if extra is not None:
+            problem = copy(self)
+            problem._data = self._data.with_extra(extra)
+        data, C = problem._data, self._parameter()
+        f = PrimalFunction(data, self._scale)
+        return PrimalProgram(
+            self.formulation, data, problem._solve_program, C, f, self._primal(f, C)
+        )
 
     def dual(self) -> DualProgram:
         """The dual as a CVXPY program. Nothing is solved yet."""
         C = self._parameter()
-        return DualProgram(self._data, self._solve_program, C, self._dual(C))
+        return DualProgram(self.formulation, self._data, self._solve_program, C, self._dual(C))
 
     def solve(
         self,
@@ -161,10 +173,8 @@ class Problem(ABC):
         :param alpha: with the shape and sign of this problem's `Solution.alpha`.
         """
         limits, data = Limits(checks.positive("tol", tol)), self._data
-        if not self._structure().has_dual:
-            raise ValueError(
-                "Without the conjugate of the loss there is no bound: pass conjugate=."
-            )
+        if why := self._structure().no_dual:
+            raise ValueError(why)
         if coef is None and (alpha is None or intercept is not None):
             raise ValueError("Pass coef (with its intercept, if any), or alpha=, or both.")
         given: dict[str, Any] = {}
@@ -172,20 +182,17 @@ class Problem(ABC):
             given["coef"], given["intercept"] = foreign.model(data, coef, intercept)
         if alpha is not None:
             given["B"] = self._B(foreign.alpha(data, alpha, like=self._alpha(1.0 * data.own)))
+            given["weights"] = None
 
         if coef is not None and alpha is not None:
             candidate, reason = Candidate(**given), "Certify each alone to see which falls short."
         else:
-            ours, lacking = (
-                self._own_optimum(limits.tol),
-                "model" if alpha is None else "dual point",
-            )
+            ours = self._own_optimum(limits.tol)
+            lacking = "model" if alpha is None else "dual point"
             candidate = replace(ours.point, **given)
             reason = ours.reason or f"A better {lacking} exists: compare it with problem.solve()."
         bounds = self.bounds(candidate, limits.tol)
-        off = (
-            0.0 if alpha is None else foreign.dual_violation(candidate.B, self._lower(candidate.B))
-        )
+        off = 0.0 if alpha is None else self._dual_violation(candidate.B)
         run = Run(bounds, limits, "certify", 0, reason).then(bounds, "certify")
         notes = foreign.notes(bounds.model, off, limits.tol)
         return announce(self._outcome(run, None, notes, max(bounds.model.violation, off)))
@@ -216,7 +223,7 @@ class Problem(ABC):
             raise ValueError(f"warm_start must be a Solution; got {type(warm_start).__name__}.")
         structure, options = self._structure(), dict(solver_options or {})
         if program is not None and program._extended:
-            structure = Structure(structure.title, quadratic=None, has_dual=False)
+            structure = Structure(structure.title, quadratic=None, no_dual="It is extended.")
         built = program.form if program else None
         plan = registry.plan(solver, form, options, structure, self._data, self._workspace, built)
         plan.warn_of_ignored(warm_start, max_iter, time_limit)
@@ -225,18 +232,17 @@ class Problem(ABC):
         def build() -> Any:
             return program or (self.primal() if plan.form == "primal" else self.dual())
 
-        if structure.quadratic is None:
-            reference.require_able(plan.first.name, build().problem)
-        if not structure.has_dual:
-            return self._outcome(
-                uncertified.solve(build(), plan.first.name, limits, options), "primal"
-            )
+        if structure.quadratic is None and plan.first.name in reference.QP_ONLY:
+            reference.require_qp(plan.first.name, build().problem)
+        if structure.no_dual:
+            run = uncertified.solve(build(), plan.first.name, limits, options)
+            return self._outcome(run, "primal", self._why_uncertified())
 
         request = Request(
             structure, self._data, self._C, self._workspace, build, tol, options, polish
         )
         if warm_start is not None and plan.first.warm:
-            start = points.warm_start(warm_start, self._data, request.dual, self._C, self.bounds)
+            start = points.warm_start(warm_start, self._data, structure.box, self._C, self.bounds)
             request = replace(request, start=start)
         run = drive(self._judge, plan.solvers, request, limits, plan.alternative)
         if not run.optimal and self._hopeless(run.bounds):
@@ -262,19 +268,14 @@ class Problem(ABC):
         """Those that would run, or the error that `solve` would raise."""
         return registry.choose(str(name).lower(), self._structure(), self._data, self._workspace)
 
-    def _own_optimum(self, tol: float) -> _Kept:
+    def _own_optimum(self, tol: float) -> foreign.OwnOptimum:
         """A subgradient at a foreign point would give a useless bound, so solve for our own."""
-        tol, kept = max(tol / 100, 1e-12), self._kept
+        tol, kept = max(tol / foreign.SHARPER, 1e-12), self._kept
         if kept is None or kept.C != self._C or kept.tol > tol:
             structure, data = self._structure(), self._data
             request = Request(structure, data, self._C, self._workspace, self.dual, tol)
             run = drive(self._judge, self._solvers("auto"), request, Limits(tol), "another solver")
-            point = Candidate(
-                run.bounds.witness.B, run.bounds.model.coef, run.bounds.model.intercept
-            )
-            self._kept = kept = _Kept(
-                point, self._C, tol, "" if run.bounds.gap <= 100 * tol else run.reason
-            )
+            self._kept = kept = foreign.OwnOptimum.of(run, self._C)
         return kept
 
     def _outcome(
@@ -298,7 +299,7 @@ class Problem(ABC):
 
     @property
     def _objectives(self) -> Objectives:
-        return Objectives(self._data, self._scale, self._cost, self._upper, self._lower)
+        return Objectives(self._data, self._scale, self._cost, self._upper, self._dual_point)
 
     @property
     def _judge(self) -> Judge:

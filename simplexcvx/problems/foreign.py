@@ -1,14 +1,32 @@
 """A model or a dual point from somebody else's solver: checked, and told how feasible it is."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..certificate import Model
+from ..certificate import Candidate, Model
 from ..coding import Array, centre_fully
 from ..data import Data
+from ..driver import Run
 from ..notices import Note
 from .objectives import DualPoint
+
+SHARPER = 100  # our own optimum is this much nearer than `tol`, so that the gap is the user's
+
+
+class OwnOptimum(NamedTuple):
+    """What supplies the other bound. It is kept as a point, since a bound would go stale."""
+
+    point: Candidate
+    C: float
+    tol: float
+    reason: str  # why its solve fell short
+
+    @classmethod
+    def of(cls, run: Run, C: float) -> "OwnOptimum":
+        (model, witness), tol = run.bounds, run.limits.tol
+        point = Candidate(witness.B, model.coef, model.intercept, weights=witness.weights)
+        return cls(point, C, tol, "" if run.bounds.optimal(SHARPER * tol) else run.reason)
 
 
 def model(data: Data, coef: Any, intercept: Any) -> tuple[Array, Array]:

@@ -26,14 +26,23 @@ class Trial:
     half_norm: float  # ½‖f‖²
     norm_error: float  # of that
     signal: float
+    violation: float = 0.0  # as in a Model
+    shrunk: float = 1.0
 
-    def scaled(self, theta: float) -> "Trial":
-        """θ·(f, b)"""
+    def below(self, hull: Array, m: float) -> Array:
+        """How far each of the scores marked in `hull` may be below −m."""
+        return np.maximum(-m - (self.scores - self.error), 0) * hull
+
+    def inside(self, hull: Array, m: float) -> "Trial":
+        """θ·(f, b) with none below. f = 0 is strictly feasible, so shrinking always gets there."""
+        theta = m / (m + self.below(hull, m).max())
         linear = ("coef", "intercept", "scores", "error", "signal")
         return replace(
             self,
             half_norm=theta**2 * self.half_norm,
             norm_error=theta**2 * self.norm_error,
+            violation=-m - self.scores[hull].min(initial=-m),
+            shrunk=theta,
             **{name: theta * getattr(self, name) for name in linear},
         )
 
@@ -43,7 +52,8 @@ class Trial:
     def charged(self, *terms: Array | float, slack: Array, rho: float = 0.0) -> Model:
         """The model with the objective  ½‖f‖² + Σ terms,  rounded up."""
         objective = rounding.sum_up(self.half_norm + self.norm_error, *terms)
-        return Model(self.coef, self.intercept, self.scores, slack, objective, self.signal, rho)
+        parts = (self.coef, self.intercept, self.scores, slack, objective, self.signal, rho)
+        return Model(*parts, violation=self.violation, shrunk=self.shrunk)
 
 
 @dataclass(frozen=True)
@@ -55,15 +65,21 @@ class DualPoint:
     walls: tuple[Array | float, Array | float]  # of its box
     stray: float  # moving this much of B's mass would make it exactly feasible
     target: float = 1.0  # no gain changes by more for each unit that moves
+    weights: Array | None = None  # for a dual of pieces
 
 
 def simplex_point(data: Data, B: Array, gains: Array, walls: tuple[Any, Any]) -> DualPoint:
     """A point of a dual that has a box and, with an intercept, equal column sums."""
     stray = rounding.off_box(B)
     if data.fit_intercept:
-        sums, error = rounding.column_sums(centre(B))  # centred, so that less is added up
-        stray = 2 * stray + data.T * np.ptp(sums) + 2 * error.sum()
+        stray = 2 * stray + unequal_sums(B)
     return DualPoint(B, gains, walls, stray)
+
+
+def unequal_sums(B: Array) -> float:
+    """The mass that must move for the columns to have exactly equal sums."""
+    sums, error = rounding.column_sums(centre(B))  # centred, so that less is added up
+    return float(len(sums) * np.ptp(sums) + 2 * error.sum())
 
 
 @dataclass(frozen=True)
@@ -74,10 +90,10 @@ class Objectives:
     scale: float
     cost: Array
     upper: Callable[[Trial], Model]
-    lower: Callable[[Array], DualPoint]
+    lower: Callable[[Candidate], DualPoint]
 
     def bounds(self, candidate: Candidate, tol: float) -> Bounds:
-        point = self.lower(candidate.B)
+        point = self.lower(candidate)
         coef, intercept = self._model(candidate, point.B)
         witness, f = self._witness(point), self._trial(coef, intercept)
         bounds = Bounds(self.upper(f), witness)
@@ -86,7 +102,7 @@ class Objectives:
         # Extended precision has far smaller allowances, and costs hundreds of products.
         # So use it only on a point that nothing else keeps from being certified.
         excess = self.upper(f.at_face_value()).objective - witness.value - witness.allowance
-        if excess > tol / 2 * bounds.size:
+        if not (np.isfinite(excess) and excess <= tol / 2 * bounds.size):
             return bounds
         if witness.allowance > tol / 4 * bounds.size:
             witness = self._witness(point, np.longdouble)
@@ -100,7 +116,9 @@ class Objectives:
         return self.upper(self._trial(np.zeros((self.data.gram.width, T)), np.zeros(T)))
 
     def at_zero(self) -> Bounds:
-        return Bounds(self.zero(), self._witness(self.lower(np.zeros(self.data.own.shape))))
+        return Bounds(
+            self.zero(), self._witness(self.lower(Candidate(np.zeros(self.data.own.shape))))
+        )
 
     def _model(self, candidate: Candidate, B: Array) -> tuple[Array, Array]:
         """The candidate's own coefficients and intercept, or else those of B."""
@@ -125,4 +143,4 @@ class Objectives:
         repair = rounding.repair(point.stray, slope, curvature=scale * gram.diagonal.max())
         allowance = norm_error / (2 * scale) + repair
         value = rounding.sum_down(point.gains, -norm / (2 * scale), -allowance)
-        return Witness(point.B, value, allowance)
+        return Witness(point.B, value, allowance, weights=point.weights)

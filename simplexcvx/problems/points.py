@@ -12,7 +12,7 @@ from ..solvers.box import Box
 
 
 def warm_start(
-    old: Solution, data: Data, box: Box, C: float, judge: Callable[[Candidate], Bounds]
+    old: Solution, data: Data, box: Box | None, C: float, judge: Callable[[Candidate], Bounds]
 ) -> Bounds:
     """An earlier solution, of any formulation, as a point of this problem."""
     if len(old.scores) != data.n_given or old.classes.tolist() != data.classes.tolist():
@@ -23,6 +23,8 @@ def warm_start(
 
     def fitted(B: Array) -> Array:
         """A constant added to a row leaves f alone, and can bring its own entry into the box."""
+        if box is None:
+            return B
         shift = (np.clip(B, box.lower, box.upper) - B)[data.own]
         return B + shift[:, None] * (old.alpha.ndim == 2)
 
@@ -35,7 +37,7 @@ def warm_start(
         coef = data.gram.coef_of(old.coef.T[data.rows])
     elif data.linear and old._kernel.name == "linear" and old.coef.shape[1] == data.gram.width:
         coef = old.coef.T
-    return judge(Candidate(witness.B, coef, old.intercept))
+    return judge(Candidate(witness.B, coef, old.intercept, weights=witness.weights))
 
 
 def _dual_point(old: Solution, data: Data) -> Array:
@@ -68,8 +70,9 @@ def pruned(
             break
         B = np.where(keep[:, None], witness.B, idle)
         kept = model.coef if data.linear else data.gram.coef_of(model.coef * keep[:, None])
+        weights = None if witness.weights is None or box else witness.weights * keep[:, None]
         for coef in (kept, None):
-            bounds = judge(Candidate(B, coef, model.intercept), tol)
+            bounds = judge(Candidate(B, coef, model.intercept, weights=weights), tol)
             if bounds.optimal(tol) and bounds.resolves_f(tol):
                 return bounds
     return None

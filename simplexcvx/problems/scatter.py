@@ -142,7 +142,8 @@ class ScatterProblem(Problem):
         data, name = self._data, self._loss.name
         title = f"{self.formulation}-{name}"
         if name == "custom":
-            return Structure(title, quadratic=None, has_dual=self._loss.conjugate is not None)
+            why = "Without the conjugate of the loss there is no bound: pass conjugate=."
+            return Structure(title, quadratic=None, no_dual=None if self._loss.conjugate else why)
         cost, zeros = self._cost[:, None], np.zeros(data.own.shape)
         E = np.eye(data.T) if data.fit_intercept else np.ones((data.T, 1))
         box = Box(

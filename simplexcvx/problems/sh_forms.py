@@ -4,7 +4,7 @@ S_iy = ⟨c_y, f(x_i)⟩ and m = 1/(T−1). In each dual f = Σ_i k(·, x_i) a_i
 term is written for the bounds as differences, which stay small when α is near C in every class.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import cvxpy as cp
 import numpy as np
@@ -58,7 +58,7 @@ class Reduced:
         )
 
     def upper(self, f: Trial, cost: Array) -> Model:
-        return _in_hull(self.data, f, cost, hull=~self.data.own)
+        return _with_hinge(self.data, f.inside(~self.data.own, self.data.m), cost)
 
     def lower(self, B: Array, cost: Array) -> DualPoint:
         return _below(self.data, B, cost, ceiling=np.inf)
@@ -118,7 +118,7 @@ class Full:
         )
 
     def upper(self, f: Trial, cost: Array) -> Model:
-        return _in_hull(self.data, f, cost, hull=np.ones_like(self.data.own))
+        return _with_hinge(self.data, f.inside(np.ones_like(self.data.own), self.data.m), cost)
 
     def lower(self, B: Array, cost: Array) -> DualPoint:
         walls = self.data.own * cost[:, None], np.full(B.shape, np.inf)
@@ -223,7 +223,7 @@ class Soft:
         )
 
     def upper(self, f: Trial, cost: Array) -> Model:
-        zeta = _violations(self.data, f, ~self.data.own)
+        zeta = f.below(~self.data.own, self.data.m)
         return _with_hinge(self.data, f, cost, more=self.nu * zeta.sum(axis=1))
 
     def lower(self, B: Array, cost: Array) -> DualPoint:
@@ -232,17 +232,6 @@ class Soft:
     def box(self, cost: Array) -> Box:
         own, others = Entries(1, 0, cost), Entries(-self.data.m, 0, self.nu * cost)
         return Box.of(self.data, own=own, others=others)
-
-
-def _violations(data: Data, f: Trial, hull: Array) -> Array:
-    return np.maximum(-data.m - (f.scores - f.error), 0) * hull
-
-
-def _in_hull(data: Data, f: Trial, cost: Array, hull: Array) -> Model:
-    """f = 0 is strictly feasible, so shrinking towards it always reaches the hull."""
-    theta = data.m / (data.m + _violations(data, f, hull).max())
-    violation = max(-data.m - f.scores[hull].min(), 0.0)
-    return replace(_with_hinge(data, f.scaled(theta), cost), violation=violation, shrunk=theta)
 
 
 def _with_hinge(data: Data, f: Trial, cost: Array, more: Array | float = 0.0) -> Model:

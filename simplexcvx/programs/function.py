@@ -11,10 +11,13 @@ import cvxpy as cp
 import numpy as np
 from scipy import fft, sparse
 
-from ..checks import Matrix
 from ..coding import Array, centre
 from ..data import Data
+from ..notices import ModelWarning, warn
 from ..solvers import reference
+from .basis import Basis
+
+OUTSIDE = 1e-8  # of k(x, x). Lacking that much of a point moves a score there by 1e-4 of ‖f‖
 
 
 def _factor(data: Data) -> Any:
@@ -41,11 +44,14 @@ class PrimalFunction:
     """f and its intercept as variables. `scale` is T/(T−1), or 1 for Scatter's norm."""
 
     def __init__(self, data: Data, scale: float):
-        F, self._data = _factor(data), data
+        F, self._data, self._basis = _factor(data), data, Basis(data)
         self._W = W = cp.Variable((F.shape[1], data.T), name="W")
         self.scores = cp.Variable((data.n, data.T), name="scores")
-        self.squared_norm = cp.sum_squares(W) / scale
         self.constraints = {"centred": _mixing(data) @ cp.sum(W, axis=1) == 0}
+        if self._basis.added:
+            rest = cp.Variable((self._basis.added, data.T - 1), name="extra")
+            self._W = cp.vstack([W, rest @ data.codes.T])
+        self.squared_norm = cp.sum_squares(self._W) / scale
         self.intercept = cp.Constant(np.zeros(data.T))
         if data.fit_intercept:
             self.intercept = data.codes @ cp.Variable(data.T - 1, name="b")
@@ -53,20 +59,33 @@ class PrimalFunction:
 
     @property
     def coef(self) -> cp.Expression:
-        return (self._W if self._data.linear else self._lift() @ self._W).T
+        if self._data.linear:
+            return self._W.T
+        return (self._basis.lift(np.eye(self._W.shape[0])) @ self._W).T
 
     def scores_at(self, X: Any) -> cp.Expression:
-        features: Matrix = self._data.features(self._data.inputs.check(X))
-        if not self._data.linear:
-            features = features @ self._lift()
-        return self._with_intercept(features @ self._W)
+        data, X = self._data, self._data.inputs.check(X)
+        if data.linear:
+            return self._with_intercept(X @ self._W)
+        coordinates = self._basis.coordinates(X)
+        if data.X is not None:  # a precomputed kernel does not tell us k(x, x)
+            held, whole = (coordinates**2).sum(axis=1), data.kernel.diagonal(X)
+            if outside := int((held < (1 - OUTSIDE) * whole).sum()):
+                warn(
+                    f"{outside} of these {len(whole)} points lie outside the span that f is kept "
+                    "in, so a constraint or a penalty on them solves a smaller problem than you "
+                    "mean. Build the program with problem.primal(extra=those_points).",
+                    ModelWarning,
+                )
+        return self._with_intercept(coordinates @ self._W)
 
-    def model(self) -> tuple[Array, Array]:
-        """The solved coefficients and intercept."""
-        return self._data.gram.lift(centre(self._W.value)), self.intercept.value
-
-    def _lift(self) -> Array:
-        return self._data.gram.lift(np.eye(self._W.shape[0]))
+    def model(self, *, extra: bool) -> tuple[Array, Array]:
+        """The solved coefficients, with or without those of the extra points, and the intercept."""
+        W = centre(self._W.value)
+        coef = (
+            self._basis.lift(W) if extra else self._data.gram.lift(W[: len(W) - self._basis.added])
+        )
+        return coef, self.intercept.value
 
     def _with_intercept(self, values: cp.Expression) -> cp.Expression:
         return values + np.ones((values.shape[0], 1)) @ self.intercept[None, :]

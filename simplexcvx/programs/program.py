@@ -24,6 +24,7 @@ class Program:
     """A formulation as named CVXPY objects. Rows of weight 0 are left out: see `rows`."""
 
     form: ClassVar[str]
+    _title: str
     _data: Data
     _solve_with: Callable[..., Solution]  # takes the program, a solver and the options
     #: The only ``cvxpy.Parameter`` (μ for Scatter). Set ``C.value`` and solve again to sweep it.
@@ -55,6 +56,26 @@ class Program:
 
     def _solve(self, solver: str, **options: Any) -> Solution:
         return self._solve_with(self, solver, **options)
+
+    def __repr__(self) -> str:
+        data, extra = self._data, self._data.X_extra
+        rows = f"{data.n:,} rows" + ("" if extra is None else f" and {extra.shape[0]:,} extra")
+        return (
+            f"<{'Extended ' + self.form if self._extended else self.form.title()} program of "
+            f"{self._title}: {rows}, {data.T} classes, {data.kernel.name} kernel, "
+            f"C = {float(self.C.value):g}\n  {self._objective_text()}\n"
+            f"  subject to  {', '.join(self._constraint_texts()) or 'nothing'}>"
+        )
+
+    def _objective_text(self) -> str:
+        return "maximise    the gain of alpha − ½‖f‖²"
+
+    def _constraint_texts(self) -> list[str]:
+        """Each by its name, with its number of entries."""
+        program: Any = self
+        in_use = {constraint.id for constraint in program.problem.constraints}
+        named = program.constraints.items()
+        return [f"{name} ({each.size:,})" for name, each in named if each.id in in_use]
 
     @property
     def _extended(self) -> bool:
@@ -91,7 +112,8 @@ class DualProgram(Program):
     def _points(self) -> list[Candidate]:
         f, read_margins = self._stated.f, self._stated.read_margins
         if read_margins is None:
-            return [Candidate(f.B.value, intercept=f.intercept())]
+            weights = self._stated.read_weights and self._stated.read_weights()
+            return [Candidate(f.B.value, intercept=f.intercept(), weights=weights)]
         rho = float(np.mean(read_margins()))
         return [Candidate(f.B.value, intercept=rho - read_margins(), rho=rho)]
 
@@ -108,7 +130,7 @@ class PrimalProgram(Program):
     form = "primal"
 
     @property
-    def slack(self) -> cp.Variable:
+    def slack(self) -> cp.Expression:
         """The slack variables, shaped like `Solution.slack`."""
         return self._stated.slack
 
@@ -129,7 +151,7 @@ class PrimalProgram(Program):
 
     @cached_property
     def coef(self) -> cp.Expression:
-        """The model per class: T×p for the linear kernel, otherwise T×n."""
+        """The model per class: T×p for the linear kernel, otherwise T×(n + extra points)."""
         return self._f.coef
 
     @property
@@ -138,7 +160,7 @@ class PrimalProgram(Program):
         return self._f.intercept
 
     def scores_at(self, X: Any) -> cp.Expression:
-        """The scores of other points. With a kernel, f stays in the span of the training rows."""
+        """The scores of other points. With a kernel, pass them to ``primal(extra=)`` as well."""
         return self._f.scores_at(X)
 
     @property
@@ -152,7 +174,8 @@ class PrimalProgram(Program):
         objective = cp.Minimize(self._stated.minimise(self.loss) + self._penalty)
         constraints, added = self.constraints, self._added or ()
         used = [v.id for part in (objective, *added) for v in part.variables()]
-        if self.slack.id not in used:  # the loss was replaced, and the slacks would float free
+        # If the loss was replaced, the slacks would float free.
+        if "margin" in constraints and self.slack.id not in used:
             del constraints["margin"]
         return reference.Interruptible(objective, [*constraints.values(), *added])
 
@@ -192,7 +215,7 @@ class PrimalProgram(Program):
         return self._added is not None
 
     def _points(self) -> list[Candidate]:
-        B, (coef, intercept) = self._stated.read_B(), self._f.model()
+        B, (coef, intercept) = self._stated.read_B(), self._f.model(extra=False)
         return [Candidate(B, model, intercept, rho=self._rho()) for model in (coef, None)]
 
     def _rho(self) -> float:
@@ -200,9 +223,24 @@ class PrimalProgram(Program):
 
     def _model(self) -> Model:
         """The solved variables as they are, with the objective that CVXPY computes from them."""
-        coef, intercept = self._f.model()
-        scores = self._data.gram.scores(coef) + intercept
-        in_use = any(self.slack.id == variable.id for variable in self.problem.variables())
+        data, (coef, intercept) = self._data, self._f.model(extra=True)
+        coef, extra = coef[: data.gram.width], coef[data.gram.width :]
+        scores = data.gram.scores(coef) + intercept
+        if extra.size:
+            scores += data.kernel(data.X, data.X_extra) @ extra
+        solved = {variable.id for variable in self.problem.variables()}
+        in_use = all(variable.id in solved for variable in self.slack.variables())
         slack = self.slack.value if in_use else np.zeros(self.slack.shape)
-        objective = float(self.problem.objective.value)
-        return Model(coef, intercept, scores, slack, objective, 0.0, self._rho())
+        objective, rho = float(self.problem.objective.value), self._rho()
+        return Model(
+            coef, intercept, scores, slack, objective, 0.0, rho, extra if extra.size else None
+        )
+
+    def _objective_text(self) -> str:
+        text = "½‖f‖² + C Σ w_i loss_i" if self.rho is None else "½‖f‖² − Tρ + μ Σ w_i loss_i"
+        penalised = isinstance(self._penalty, cp.Expression)
+        return f"minimise    {text}{' + your penalty' * penalised}"
+
+    def _constraint_texts(self) -> list[str]:
+        added = sum(constraint.size for constraint in self._added or ())
+        return super()._constraint_texts() + [f"yours ({added:,})"] * bool(added)

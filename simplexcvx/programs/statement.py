@@ -14,7 +14,7 @@ class Primal:
     loss: cp.Expression  # of each row
     minimise: Callable[[cp.Expression], cp.Expression]  # of the loss, which a user may replace
     subject_to: dict[str, cp.Constraint]
-    slack: cp.Variable
+    slack: cp.Expression
     rho: cp.Variable | None = None
     read_B: Callable[[], Array]  # once solved: the dual point, from the multipliers
 
@@ -26,3 +26,4 @@ class Dual:
     alpha: cp.Expression
     f: DualFunction
     read_margins: Callable[[], Array] | None = None  # once solved: Scatter's ρ − b_c
+    read_weights: Callable[[], Array] | None = None  # once solved: those of a dual of pieces

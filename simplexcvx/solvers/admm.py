@@ -15,33 +15,45 @@ from ..certificate import Candidate
 from ..coding import Array, centre
 from .anderson import Anderson
 from .box import Box
+from .piece_dual import PieceDual
 from .request import Candidates, Request
 from .resolvent import Resolvent
+from .row_prox import RowProx
 
 RELAXATION = 1.7  # any value below 2 converges; 1.5 to 1.8 is the usual advice
 
 
 def run(request: Request) -> Candidates:
-    box, gram, start = request.dual, request.data.gram, request.start
-    X = centre(start.witness.B) if start else np.zeros(box.t.shape)
+    dual, gram, start = request.either_dual, request.data.gram, request.start
+    X = centre(start.witness.B) if start else np.zeros(request.data.own.shape)
     S = start.model.scores if start else X
-    unit = box.scale * gram.diagonal.mean() or 1.0
+    unit = dual.scale * gram.diagonal.mean() or 1.0
     rho = _first_rho(request, unit)
     # A new inverse costs about n/30 iterations, so a large problem puts up with a worse ρ.
     # Too small a ρ does less harm than too large a one.
     least, most = 1 / (2 + gram.n / 2000), 2 + gram.n / 600
-    offsets, n_iter = np.zeros((gram.n, 1)), 0
+    offsets, n_iter, weights = np.zeros((gram.n, 1)), 0, None
+    if isinstance(dual, PieceDual):
+        weights = start.witness.weights if start else dual.idle()
     review, seen = 10, None
     while True:
         V, wanted = X + S / rho, rho
         resolvent, mixer = Resolvent(request, rho, V, X), Anderson(X.size)
+        rows = (
+            RowProx(dual, rho, weights)
+            if isinstance(dual, PieceDual) and weights is not None
+            else None
+        )
         while least < wanted / rho < most:
             n_iter += 1
             X, intercept = resolvent(V)
             S = rho * (V - X)
-            B, offsets = _nearest(box, 2 * X - V, rho, offsets)
+            if rows is None:
+                B, offsets = _nearest(request.dual, 2 * X - V, rho, offsets)
+            else:
+                B, weights = rows(2 * X - V), rows.weights
             if request.due(n_iter, every=10 if n_iter < 100 else 20):
-                yield Candidate(B, gram.coef_of(box.scale * X), intercept, n_iter)
+                yield Candidate(B, gram.coef_of(dual.scale * X), intercept, n_iter, weights=weights)
                 resolvent.refine(V, X, intercept)
             V = mixer.mix(V, RELAXATION * (centre(B) - X))
             # The best ρ weighs how far the scores have to go against how far B has to go.
@@ -58,7 +70,7 @@ def run(request: Request) -> Candidates:
 def _first_rho(request: Request, unit: float) -> float:
     """A fit to the best fixed ρ on real data, or the ρ of an inverse that is at hand and near."""
     C = request.C * request.data.weights.mean() * unit
-    hard = request.dual.hard
+    hard = request.either_dual.hard
     rho = unit * np.clip(0.03 * C**-0.6 if hard else 0.2 * C**-0.3, 1e-4, 1.0)
     rho *= min(1.0, 1000 / request.data.n) ** 0.7  # more rows bring nearer neighbours
     at_hand = request.workspace.inverse

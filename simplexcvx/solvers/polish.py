@@ -7,20 +7,28 @@ from itertools import islice
 import numpy as np
 
 from ..certificate import POLISH, Candidate
-from . import active, fista
+from ..coding import centre
+from . import active, active_pieces, fista
 from .request import Candidates, GaveUp, Request
+from .row_prox import weights_of
 
 MOST_CANDIDATES = 6  # by trial: from a good start one or two do, and from a bad one no number
 
 
 def run(request: Request, start: Candidate) -> Candidates:
-    box = request.structure.box
-    if box is None or not np.isfinite(start.B).all():
+    box, pieces = request.structure.box, request.structure.pieces
+    if not (box or pieces) or not np.isfinite(start.B).all():
         return
+    with suppress(GaveUp, np.linalg.LinAlgError):  # another start may do better
+        for point in islice(_steps(request, start), MOST_CANDIDATES):
+            yield replace(point, n_iter=start.n_iter, stage=POLISH)
+
+
+def _steps(request: Request, start: Candidate) -> Candidates:
     assert start.intercept is not None
-    multipliers = box.multipliers_of(start.intercept, start.rho)
+    if (box := request.structure.box) is None:
+        weights = weights_of(request.pieces, start.B) if start.weights is None else start.weights
+        return active_pieces.polish(request, weights, centre(start.intercept))
     # The logistic dual has no active set, but is strongly concave.
     method = fista.steps if box.entropy else active.polish
-    with suppress(GaveUp, np.linalg.LinAlgError):  # another start may do better
-        for point in islice(method(request, start.B, multipliers), MOST_CANDIDATES):
-            yield replace(point, n_iter=start.n_iter, stage=POLISH)
+    return method(request, start.B, box.multipliers_of(start.intercept, start.rho))

@@ -13,6 +13,7 @@ from ..data import Data
 from . import polish
 from .request import Candidates, GaveUp, OutOfIterations, Request, Structure
 
+QUICK = 1e6  # coefficients of a program that Clarabel solves in some seconds
 FIRST_ORDER = ("osqp", "scs")  # they go on from their last point
 QP_ONLY = ("osqp", "highs", "piqp", "proxqp", "daqp", "qpalm")
 # Each solver's names for its limits on iterations and on seconds.
@@ -29,7 +30,7 @@ class Interruptible(cp.Problem):
     """OSQP and ECOS catch Ctrl-C themselves, and CVXPY would report it as a solver's failure."""
 
     def unpack_results(self, solution: Any, chain: Any, inverse_data: Any) -> None:
-        name = chain.solver.name()
+        name, self.raw = chain.solver.name(), solution  # the raw answer serves `estimate`
         if (name == cp.OSQP and solution.info.status == "interrupted") or (
             name == cp.ECOS and solution["info"]["exitFlag"] == -4
         ):
@@ -41,10 +42,14 @@ def installed() -> list[str]:
     return [name.lower() for name in cp.installed_solvers()]
 
 
+def size(data: Data) -> int:
+    """The number of a program's coefficients."""
+    return (data.X.size if data.linear else data.n**2) * (data.T - 1)
+
+
 def require_size(data: Data, name: str = "") -> None:
     """Refuse a program that the solver would not finish. The limits were found by trial."""
-    limit = 4e6 if name == "ecos" else 1e7
-    entries = (data.X.size if data.linear else data.n**2) * (data.T - 1)
+    entries, limit = size(data), 4e6 if name == "ecos" else 1e7
     if entries > limit:
         raise memory.TooLarge(
             f"Too large for this CVXPY route: {data.n:,} rows and {data.T} classes make a program "
@@ -53,14 +58,16 @@ def require_size(data: Data, name: str = "") -> None:
         )
 
 
-def require_able(name: str, problem: cp.Problem) -> None:
-    if name in QP_ONLY and not problem.is_qp():
+def require_qp(name: str, problem: cp.Problem) -> None:
+    if not problem.is_qp():
         raise ValueError(f"{name} solves only QPs, and this is none. Use 'clarabel' or 'ecos'.")
 
 
 def better_form(name: str, structure: Structure, data: Data) -> str:
-    """As measured by benchmarks/grid.py."""
-    return "dual" if name == "osqp" and not data.linear and structure.has_dual else "primal"
+    """As measured by benchmarks/grid.py. A dual of curved pieces is a QP when its primal is not."""
+    if name in QP_ONLY and structure.pieces and structure.pieces.H.any():
+        return "dual"
+    return "dual" if name == "osqp" and not data.linear and not structure.no_dual else "primal"
 
 
 def run(name: str, request: Request) -> Candidates:

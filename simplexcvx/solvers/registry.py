@@ -9,7 +9,8 @@ from .. import checks, memory
 from ..data import Data
 from ..gram import KernelGram, require_matrices
 from ..notices import warn
-from . import active, admm, direct, interior, pegasos, pg, reference
+from . import active, active_pieces, admm, direct, interior, pegasos, pg, reference
+from .piece_dual import PieceDual
 from .request import Candidates, Request, Structure
 from .workspace import Workspace
 
@@ -40,16 +41,24 @@ def _box_qp(structure: Structure) -> bool:
     return structure.box is not None and not structure.box.entropy
 
 
-def _box_over_all_classes(structure: Structure) -> bool:
-    return structure.box is not None and not structure.box.own_only
+def _over_all_classes(structure: Structure) -> bool:
+    return bool(structure.pieces or (structure.box and not structure.box.own_only))
+
+
+def _any_qp(structure: Structure) -> bool:
+    return structure.pieces is not None or _box_qp(structure)
+
+
+def _active(request: Request) -> Candidates:
+    return (active if request.structure.box else active_pieces).run(request)
 
 
 FAST = {
     solver.name: solver
     for solver in (
         Solver("pg", pg.run, _box, max_iter=100_000, patience=200, warm=True),
-        Solver("admm", admm.run, _box_over_all_classes, max_iter=5_000, patience=30, warm=True),
-        Solver("active", active.run, _box_qp, max_iter=300, patience=10, warm=True),
+        Solver("admm", admm.run, _over_all_classes, max_iter=5_000, patience=30, warm=True),
+        Solver("active", _active, _any_qp, max_iter=300, patience=10, warm=True),
         Solver("interior", interior.run, _box_qp, max_iter=300, patience=20),
         Solver("direct", direct.run, lambda structure: structure.ridge, patience=3),
         # Its gap is too noisy to judge a stall by, so it runs a budget of epochs.
@@ -134,6 +143,8 @@ def choose(name: str, structure: Structure, data: Data, workspace: Workspace) ->
 
 def _automatic(structure: Structure, data: Data) -> list[str]:
     box, n, p = structure.box, data.n, data.gram.width
+    if structure.pieces:
+        return _for_pieces(structure.pieces, data)
     if box is None:
         return ["direct" if structure.ridge else "clarabel"]
     if box.entropy:
@@ -148,6 +159,14 @@ def _automatic(structure: Structure, data: Data) -> list[str]:
     if box.own_only:
         return [*(["pg"] if box.curvature.any() else []), "active", *last_resort, "pg"]
     return ["interior", "admm", "active"] if data.low_rank else ["admm", *last_resort, "active"]
+
+
+def _for_pieces(dual: PieceDual, data: Data) -> list[str]:
+    last_resort = ["clarabel"] if reference.size(data) <= reference.QUICK else []
+    if not (dual.pieces.sparse or data.linear or dual.t.size <= ONE_WORKING_SET):
+        return ["admm", "active", *last_resort]
+    splitting = ["admm"] if memory.fits(COPIES_OF_K * data.n**2) else []
+    return ["active", *splitting, *last_resort]
 
 
 def _named(name: str, structure: Structure, data: Data) -> Solver:

@@ -12,6 +12,7 @@ from ..certificate import Bounds, Candidate
 from ..coding import Array
 from ..data import Data
 from .box import Box
+from .piece_dual import PieceDual
 from .workspace import Workspace
 
 Candidates = Generator[Candidate, None, None]
@@ -31,8 +32,9 @@ class Structure:
 
     title: str  # for messages alone
     box: Box | None = None  # the dual, where it is a box program
+    pieces: PieceDual | None = None  # the dual, where it is more general than that
     quadratic: bool | None = True  # whether its programs are QPs; None: ask the built program
-    has_dual: bool = True  # False: only the primal can be solved, and nothing certified
+    no_dual: str | None = None  # why only the primal can be solved, and nothing certified
     ridge: bool = False  # whether it is least squares, with a closed form
     pegasos_loss: str | None = None  # one of Pegasos.LOSSES
 
@@ -55,6 +57,15 @@ class Request:
     def dual(self) -> Box:
         assert self.structure.box is not None, "the registry admits only problems with a box dual"
         return self.structure.box
+
+    @cached_property
+    def pieces(self) -> PieceDual:
+        assert self.structure.pieces is not None
+        return self.structure.pieces
+
+    @property
+    def either_dual(self) -> Box | PieceDual:
+        return self.structure.box or self.pieces
 
     def first_point(self) -> tuple[Array, Array]:
         """B and the multipliers of its equalities: those of the warm start, or zeros."""

@@ -16,7 +16,7 @@ class Resolvent:
     """
 
     def __init__(self, request: Request, rho: float, V: Array, X: Array):
-        self._data, self._rho, self._scale = request.data, rho, request.dual.scale
+        self._data, self._rho, self._scale = request.data, rho, request.either_dual.scale
         workspace = request.workspace
         if workspace.inverse is None or workspace.inverse.rho != rho:
             workspace.inverse = None  # two inverses at once might not fit

@@ -1,0 +1,1 @@
+"""A piecewise linear or quadratic loss, read from its CVXPY expression into the terms of a dual."""

@@ -1,0 +1,209 @@
+"""A multiclass SVM for any convex loss of a row's scores."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import cvxpy as cp
+import numpy as np
+from scipy import sparse
+
+from .. import checks, losses, rounding
+from ..certificate import Candidate, Model
+from ..coding import Array, centre
+from ..data import Data
+from ..notices import Note
+from ..pieces.loss import Loss
+from ..pieces.terms import Unreadable
+from ..programs.convexity import require_convex
+from ..programs.function import DualFunction, PrimalFunction
+from ..programs.program import DualProgram
+from ..programs.statement import Dual, Primal
+from ..solution import Solution
+from ..solvers.piece_dual import PieceDual
+from ..solvers.request import Structure
+from ..solvers.row_prox import weights_of
+from .balance import balanced
+from .base import Problem
+from .objectives import DualPoint, Trial, unequal_sums
+
+
+class MarginProblem(Problem):
+    """Minimise ½‖f‖² + Σ_i C_i·loss_i, for a loss that you write in CVXPY.
+
+    A piecewise linear or quadratic loss is read into its dual, and is then certified and solved
+    by the fast methods. Any other convex loss solves by CVXPY, as ``"uncertified"``.
+
+    :param loss: ``"ww"``, ``"cs"``, ``"amo"``, ``"ats"``, ``"atm"``, ``"reinforced"``, or a
+        function of (`scores`, `own`) that returns one loss per row. `scores` is n×T, and `own`
+        marks each row's class. Their columns are the sorted labels.
+    :param constraint: None, or the hull of SH-SVM: ``"full"`` or ``"reduced"``.
+
+    The other arguments are those of `SCProblem`. A solution's `slack` is the loss of each row. Its
+    `alpha` is n×T with centred rows, such that f = Σ_i k(·, x_i) Σ_y alpha_iy c_y.
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        loss: str | Callable[[Any, Array], Any],
+        constraint: str | None = None,
+        C: float = 1.0,
+        kernel: Any = "rbf",
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
+        fit_intercept: bool = False,
+        sample_weight: Any = None,
+    ):
+        checks.choice("constraint", constraint, losses.CONSTRAINTS)
+        if not callable(loss):
+            checks.choice("loss", loss, losses.MARGIN)
+        super().__init__(
+            checks.positive("C", C),
+            Data(X, y, kernel, gamma, degree, coef0, fit_intercept, sample_weight),
+        )
+        data, named = self._data, isinstance(loss, str)
+        self.formulation = "-".join(filter(None, [str(loss) if named else "margin", constraint]))
+        self._name = loss if named else getattr(loss, "__name__", "custom")
+        self._constraint, self._hull = constraint, losses.hull(constraint, data.own)
+        self._loss = Loss(loss if callable(loss) else losses.MARGIN[loss], data.own)
+
+        stated = self._loss.function(cp.Variable(data.own.shape), data.own.copy())
+        require_convex("loss", stated, (data.n,), "one entry per row")
+        self._read: PieceDual | Unreadable
+        try:
+            hull = losses.hull(constraint, np.eye(data.T, dtype=bool))
+            self._read = PieceDual(self._loss.pieces(hull, thorough=not named), data, self._cost)
+        except Unreadable as reason:
+            self._read = reason
+
+    def _primal(self, f: PrimalFunction, C: cp.Parameter) -> Primal:
+        """
+        minimise    ½‖f‖² + C Σ_i w_i loss_i(S)
+        subject to  S_iy ≥ −m for all y (full), for y ≠ y_i (reduced), or for none
+        """
+        w, loss = self._data.weights, self._loss.function(f.scores, self._data.own.copy())
+        hull = {"hull": f.scores[self._hull] >= -self._data.m} if self._constraint else {}
+        return Primal(
+            loss=loss,
+            minimise=lambda loss: f.squared_norm / 2 + C * (w @ loss),
+            subject_to=hull,
+            slack=loss,
+            read_B=lambda: centre(f.constraints["representer"].dual_value),
+        )
+
+    def _dual(self, C: cp.Parameter) -> Dual:
+        """With the `Pieces` of each row's class, and weights C w_i a_i so that C stays a parameter:
+
+        maximise    C Σ_i w_i (t0 + ⟨t, a_i⟩ − ½‖a_i·bend‖²) − ½‖f‖²,   B_i = C w_i (D0 + a_i·D)
+        subject to  0 ≤ a ≤ upper,   each group of a_i adds up to its total
+        """
+        dual, y, w = self._piece_dual, self._data.y, self._data.weights
+        pieces, a = dual.pieces, cp.Variable(dual.t.shape, name="a")
+        B = C * cp.multiply(w[:, None], pieces.D0[y] + _row_by_row(a, pieces.D[y]))
+        f = DualFunction(self._data, B)
+        gain = w @ pieces.t0[y] + cp.sum(cp.multiply(w[:, None] * dual.t, a))
+        if pieces.bend.size:
+            gain -= cp.sum_squares(_row_by_row(a, np.sqrt(w)[:, None, None] * pieces.bend[y])) / 2
+        constraints = {"lower": a >= 0}
+        if (capped := pieces.upper[y] < np.inf).any():
+            constraints["upper"] = a[capped] <= pieces.upper[y][capped]
+        if dual.totals.size:
+            constraints["groups"] = (
+                a @ dual.groups(np.eye(a.shape[1])).sum(axis=2) == pieces.totals[y]
+            )
+        return Dual(
+            maximise=C * gain - f.squared_norm / 2,
+            subject_to=constraints,
+            alpha=B @ centre(np.eye(self._data.T)),
+            f=f,
+            read_weights=lambda: C.value * w[:, None] * a.value,
+        )
+
+    def _upper(self, f: Trial) -> Model:
+        """The user's own expression, raised by what the pieces say that rounding can add."""
+        f = f.inside(self._hull, self._data.m)
+        pieces, y, loss = self._piece_dual.pieces, self._data.y, self._loss.values(f.scores)
+        worst = np.maximum(loss, pieces.loss(f.scores, y, f.error))
+        return f.charged(self._cost * worst, slack=loss)
+
+    def _dual_point(self, candidate: Candidate) -> DualPoint:
+        if candidate.weights is None:
+            return self._lower(candidate.B)
+        return self._with_weights(candidate.weights)
+
+    def _lower(self, B: Array) -> DualPoint:
+        return self._with_weights(weights_of(self._piece_dual, B))
+
+    def _with_weights(self, weights: Array) -> DualPoint:
+        dual, data = self._piece_dual, self._data
+        pieces, weights = dual.pieces, dual.inside(weights)
+        feasible = balanced(dual, weights) if data.fit_intercept else weights
+        weights = weights if feasible is None else feasible
+        curved = dual.by_class(weights, pieces.bend) ** 2 / (2 * dual.cost)
+        gains = np.hstack([dual.t * weights, dual.cost * pieces.t0[data.y, None], -curved])
+        if feasible is None:
+            gains = np.array([-np.inf])
+        B = dual.B(weights)
+        terms = dual.by_class(weights, np.abs(pieces.D)) + np.abs(dual.B0)
+        stray = rounding.piece(weights.shape[1]) * terms.sum()
+        if data.fit_intercept:
+            stray += unequal_sums(B)
+        return DualPoint(B, gains, (B, B), stray, 2 * np.abs(pieces.t).max(), weights)
+
+    def _dual_violation(self, B: Array) -> float:
+        """The weights are ours, so this is how far B is from any that feasible weights give."""
+        given, kept = centre(B), centre(self._lower(B).B)
+        return float(np.abs(given - kept).max() / (np.abs([given, kept]).max() or 1.0))
+
+    def _structure(self) -> Structure:
+        if isinstance(self._read, Unreadable):
+            return Structure(self.formulation, quadratic=None, no_dual=str(self._read))
+        box = self._read.box
+        return Structure(self.formulation, box, None if box else self._read, quadratic=None)
+
+    @property
+    def _piece_dual(self) -> PieceDual:
+        if isinstance(self._read, Unreadable):
+            raise ValueError(f"{self._read} Solve its primal.")
+        return self._read
+
+    def _why_uncertified(self) -> list[Note]:
+        return [Note(self._read)] if isinstance(self._read, Unreadable) else []
+
+    def _alpha(self, B: Array) -> Array:
+        return centre(B)
+
+    @property
+    def _arguments(self) -> dict[str, Any]:
+        return {"C": self._C, "loss": self._name, "constraint": self._constraint}
+
+    def _with_C(self, C: Any) -> Self:
+        other = super()._with_C(C)
+        if isinstance(self._read, PieceDual):
+            other._read = PieceDual(self._read.pieces, self._data, other._cost)
+        return other
+
+    def _solution(self, model: Model, **fields: Any) -> Solution:
+        """The lower bound rests on the reading, so that is checked once more where it counts."""
+        if fields["status"] != "uncertified":
+            self._loss.check(self._piece_dual.pieces, model.scores)
+        return Solution(**fields)
+
+    def _solve(self, *arguments: Any, **options: Any) -> Solution:
+        try:
+            return super()._solve(*arguments, **options)
+        except Unreadable as reason:
+            if isinstance(options.get("program"), DualProgram):
+                raise
+            self._read = reason
+        return super()._solve(*arguments, **options)
+
+
+def _row_by_row(a: cp.Expression, matrices: Array) -> cp.Expression:
+    """Row i of `a` times matrices[i]."""
+    whole = sparse.block_diag(list(matrices.transpose(0, 2, 1)), format="csr")
+    whole.eliminate_zeros()
+    return cp.reshape(whole @ cp.vec(a, order="C"), (len(matrices), matrices.shape[2]), order="C")

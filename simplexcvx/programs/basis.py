@@ -1,0 +1,64 @@
+"""Points that join the basis of f, so that a variant can constrain f there.
+
+Their kernel functions are split into a part in the span of the training rows, which f has already,
+and an orthogonal rest. The rest is new to f, and changes no training score.
+"""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import linalg
+
+from ..checks import Matrix
+from ..coding import Array
+from ..data import Data
+
+IN_SPAN = 1e-12  # of k(x, x): a rest below this is rounding
+
+
+class Basis:
+    """Orthonormal coordinates for f: those of the kernel's factor, then those of the rest."""
+
+    def __init__(self, data: Data):
+        self._data, self._points = data, data.X_extra
+        self._pivots, self._root = np.empty(0, dtype=int), np.empty((0, 0))
+        if self._points is None:
+            return
+        self._shared = self._old_coordinates(self._points)
+        K = data.kernel(self._points, self._points)
+        floor, rest = IN_SPAN * K.diagonal().max(), K - self._shared @ self._shared.T
+        if rest.diagonal().max() > floor:
+            L, pivots, rank, _ = linalg.lapack.dpstrf(rest, tol=floor, lower=True)
+            self._pivots, self._root = pivots[:rank] - 1, np.tril(L[:rank, :rank])
+
+    @property
+    def added(self) -> int:
+        """The number of coordinates that the points bring."""
+        return len(self._pivots)
+
+    def coordinates(self, X: Matrix) -> Array:
+        """Of k(·, x), for each row of X."""
+        old = self._old_coordinates(X)
+        if not self.added:
+            return old
+        rest = self._data.kernel(X, self._points[self._pivots]) - old @ self._shared[self._pivots].T
+        return np.hstack([old, linalg.solve_triangular(self._root, rest.T, lower=True).T])
+
+    def lift(self, W: Array) -> Array:
+        """The coefficients of the model with these coordinates: training rows, then the points."""
+        gram, rank = self._data.gram, len(W) - self.added
+        if self._points is None:
+            return gram.lift(W)
+        extra = np.zeros((self._points.shape[0], W.shape[1]))
+        if self.added:
+            extra[self._pivots] = linalg.solve_triangular(
+                self._root, W[rank:], lower=True, trans="T"
+            )
+        return np.vstack([gram.lift(W[:rank] - self._shared.T @ extra), extra])
+
+    def _old_coordinates(self, X: Matrix) -> Array:
+        return self._data.features(X) @ self._old_lift
+
+    @cached_property
+    def _old_lift(self) -> Array:
+        return self._data.gram.lift(np.eye(self._data.gram.factor.shape[1]))
