@@ -7,6 +7,7 @@ import numpy as np
 
 ZERO, ONE, INFINITY = Decimal(0), Decimal(1), Decimal("Infinity")
 SCATTER = ("hinge", "squared_hinge", "logistic")
+MARGIN = ("ww", "cs")
 
 exactly = np.frompyfunc(lambda value: Decimal(float(value)), 1, 1)
 
@@ -81,6 +82,9 @@ def primal_value(case, K, cost, own, solution):
         return INFINITY
     if case.kind == "sc":
         loss = (positive(m + S) * ~own).sum(axis=1)
+    elif case.kind in MARGIN:
+        hinges = positive(1 - S[own][:, None] + S) * ~own
+        loss = hinges.sum(axis=1) if case.kind == "ww" else hinges.max(axis=1)
     elif case.kind == "ls":
         loss = ((codes(T)[case.y] - S @ codes(T) / (T * m)) ** 2).sum(axis=1)
     else:
@@ -95,6 +99,8 @@ def dual_value(case, K, cost, own, solution):
     m = ONE / (T - 1)
     if case.kind in SCATTER:
         return scatter_dual_value(case, K, cost, own, alpha)
+    if case.kind in MARGIN:
+        return margin_dual_value(case, K, cost, own, alpha)
     if case.kind == "ls":
         A = alpha - np.outer(cost, alpha.sum(axis=0)) / cost.sum() * case.intercept
         gain = (A * codes(T)[case.y]).sum() - ((A**2).sum(axis=1) / (4 * cost)).sum()
@@ -134,6 +140,15 @@ def scatter_dual_value(case, K, cost, own, alpha):
         conjugate = s**2 / 4 * (case.kind == "squared_hinge")
     A = centred(own * alpha[:, None])
     return -(A * (K @ A)).sum() / 2 - cost @ conjugate
+
+
+def margin_dual_value(case, K, cost, own, alpha):
+    """Each wrong class has the weight −alpha. An intercept's equality is not repaired here."""
+    assert not case.intercept
+    a, C = positive(-alpha) * ~own, cost[:, None]
+    a = np.minimum(a, C) if case.kind == "ww" else a * C / np.maximum(a.sum(axis=1)[:, None], C)
+    A = (own * a.sum(axis=1)[:, None] - a) @ codes(own.shape[1])
+    return a.sum() - (A * (K @ A)).sum() / 2
 
 
 def with_sum(x, lower, upper, wanted):

@@ -11,7 +11,7 @@ from decimal import Decimal
 
 import numpy as np
 from common import header, problem, row
-from exact import SCATTER, Case, exact_bounds
+from exact import MARGIN, SCATTER, Case, exact_bounds
 
 KINDS = ("sc", "sh-full", "sh-reduced", "sh-relaxed", "sh-soft", "ls", *SCATTER)
 WRONG = {"a wrong bound": 0, "by over 1e-11": 1e-11, "by over 1e-6": 1e-6}
@@ -39,9 +39,9 @@ def draw_kernel(rng, X):
     return kernels[rng.choice(4, p=[0.35, 0.35, 0.2, 0.1])]
 
 
-def draw(seed):
+def draw(seed, kinds=KINDS):
     """A problem, and the options of its solve."""
-    rng, kind = np.random.default_rng(seed), KINDS[seed % len(KINDS)]
+    rng, kind = np.random.default_rng(seed), kinds[seed % len(kinds)]
     T = rng.integers(2, 7)
     y = np.arange(rng.integers(T, 41)) % T
     y = np.sort(y) if rng.random() < 0.5 else y  # sorted rows make the largest partial sums
@@ -50,10 +50,11 @@ def draw(seed):
     C = 10 ** rng.uniform(-6, 6)
     if kind in SCATTER:  # μ starts from its least feasible value
         C = 10 ** rng.uniform(0.01, 3) / np.bincount(y, weights).min()
-    intercept, nu = bool(rng.integers(2)), 10 ** rng.uniform(-1, 1)
+    intercept, nu = bool(rng.integers(2)) and kind not in MARGIN, 10 ** rng.uniform(-1, 1)
     case = Case(kind, X, y, C, weights, intercept, nu, draw_kernel(rng, X))
 
     others = {"ls": [], "logistic": ["pg"]}.get(kind, ["pg", "active", "interior", "osqp"])
+    others = ["admm", *others[1:]] if kind in MARGIN else others
     solver = rng.choice(["auto", "auto", "clarabel", *others])
     max_iter = int(rng.choice([1, 3, 10])) if rng.random() < 0.2 else 500
     return case, {"solver": solver, "tol": rng.choice([1e-2, 1e-6, 1e-9]), "max_iter": max_iter}
@@ -82,9 +83,11 @@ def overreach(case, solution):
 if __name__ == "__main__":
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("--problems", type=int, default=2000)
-    counts = {kind: Counter() for kind in (*KINDS, "all")}
-    for seed in range(arguments.parse_args().problems):
-        case, options = draw(seed)
+    arguments.add_argument("--kinds", nargs="+", choices=[*KINDS, *MARGIN], default=KINDS)
+    args = arguments.parse_args()
+    counts = {kind: Counter() for kind in (*args.kinds, "all")}
+    for seed in range(args.problems):
+        case, options = draw(seed, args.kinds)
         solution = build(case).solve(**options)
         if (excess := overreach(case, solution)) > 0:
             print(f"seed {seed}: {solution} has a bound that is wrong by {excess:.1e}", flush=True)

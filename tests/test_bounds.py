@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import soundness
-from exact import Case
+from exact import MARGIN, Case
 from helpers import KINDS, LOSSES, SVMS, blobs, make, quietly, real
 from scipy import sparse
 
@@ -13,9 +13,9 @@ import simplexcvx as sx
 from simplexcvx.certificate import Candidate
 
 
-@pytest.mark.parametrize("seed", range(135))
+@pytest.mark.parametrize("seed", range(165))
 def test_bounds_hold_in_exact_arithmetic(seed):
-    case, options = soundness.draw(seed)
+    case, options = soundness.draw(seed, soundness.KINDS if seed < 135 else MARGIN)
     assert soundness.overreach(case, quietly(soundness.build(case).solve, **options)) <= 0
 
 

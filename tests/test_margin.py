@@ -88,12 +88,14 @@ def test_a_built_in_loss_written_by_a_user(kind, fit_intercept, kernel):
 @pytest.mark.parametrize("solver", REFERENCE)
 @pytest.mark.parametrize("constraint", [None, "full"])
 @pytest.mark.parametrize("loss", SHAPES)
-def test_primal_dual_and_both_fast_methods_agree(loss, constraint, solver):
+def test_primal_dual_and_the_fast_methods_agree(loss, constraint, solver):
     options = {"fit_intercept": True, "sample_weight": np.linspace(0.5, 2, 30), "C": 2}
     problem = sx.MarginProblem(X, y, loss=loss, constraint=constraint, **options)
     forms = [None] if (solver, loss) == ("osqp", huber_cs) else ["primal", "dual"]  # no QP
     slow = [problem.solve(solver, form, tol=1e-5, polish=False) for form in forms]
-    fast = [problem.solve(method) for method in ("active", "admm") if solver == "clarabel"]
+    fast = [
+        problem.solve(method) for method in ("active", "admm", "interior") if solver == "clarabel"
+    ]
     for solution in slow + fast:
         assert_same_optimum(solution, slow[0])
     assert problem.dual().problem.solve("CLARABEL") == pytest.approx(slow[0].objective, 2e-5)
@@ -149,6 +151,14 @@ def test_an_intercept_when_hardly_any_weight_is_free(loss, C):
     repaired = quietly(problem.certify, alpha=without.alpha)
     assert -np.inf < repaired.lower_bound <= best.objective
     assert np.abs(repaired.alpha.sum(axis=0)).max() < 1e-10 * np.abs(repaired.alpha).sum()
+
+
+@pytest.mark.parametrize("rows", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("loss", ["amo", "atm", squared_ww])
+def test_a_dense_dual_on_few_features_goes_to_the_interior_method(loss, rows):
+    features, labels = blobs(900, T=5, spread=2)
+    solution = sx.MarginProblem(rows(features), labels, loss=loss, kernel="linear").solve()
+    assert (solution.solver, solution.status) == ("interior", "optimal")
 
 
 def test_an_unbounded_problem_gets_no_lower_bound():

@@ -57,7 +57,7 @@ def _blended(dual: PieceDual, weights: Array, miss: Array) -> Array:
 
     capped = pieces.upper < np.inf
     caps = against_theta(np.eye(J), np.where(capped, pieces.upper, 0))[np.flatnonzero(capped)]
-    groups = against_theta(dual.groups(np.eye(J)).sum(axis=2).T, pieces.totals)
+    groups = against_theta(dual.sums.T, pieces.totals)
     found = optimize.linprog(
         np.r_[mass, np.repeat(mass, J) / J],
         A_ub=caps,

@@ -111,9 +111,7 @@ class MarginProblem(Problem):
         if (capped := pieces.upper[y] < np.inf).any():
             constraints["upper"] = a[capped] <= pieces.upper[y][capped]
         if dual.totals.size:
-            constraints["groups"] = (
-                a @ dual.groups(np.eye(a.shape[1])).sum(axis=2) == pieces.totals[y]
-            )
+            constraints["groups"] = a @ dual.sums == pieces.totals[y]
         return Dual(
             maximise=C * gain - f.squared_norm / 2,
             subject_to=constraints,

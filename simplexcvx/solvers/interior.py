@@ -29,8 +29,7 @@ def run(request: Request) -> Candidates:
     way_out = "Use solver='auto', or fewer features."
     memory.require((T + 4.0) * p * p, f"{T} Newton blocks of {p:,} x {p:,}", way_out)
     if box.e.size:  # the intercept is one more row of the model, left unpenalised
-        parts = [F, np.ones((gram.n, 1))]
-        F = sparse.hstack(parts, format="csr") if sparse.issparse(F) else np.hstack(parts)
+        F = with_constant(F)
     ridge = (np.arange(F.shape[1]) < p) / box.scale
     sums = np.zeros((F.shape[1], T))  # with the ridge term, what FᵀB must come to
     sums[p:] = np.linalg.lstsq(box.E.T, box.e)[0] if box.e.size else 0
@@ -65,6 +64,11 @@ def run(request: Request) -> Candidates:
             W = W + barrier.step(gradient, newton_step(W, D, mismatch), apart=True)
         B = box.lower + spread(barrier.x)
         yield Candidate(B, gram.lift(W[:p]), W[p] if box.e.size else None, n_iter)
+
+
+def with_constant(F: Matrix) -> Matrix:
+    parts = [F, np.ones((F.shape[0], 1))]
+    return sparse.hstack(parts, format="csr") if sparse.issparse(F) else np.hstack(parts)
 
 
 def _newton_system(F: Matrix, D: Array, ridge: Array, box: Box) -> Callable[[Array, Array], Array]:

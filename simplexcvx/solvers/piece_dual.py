@@ -16,12 +16,29 @@ from ..pieces.table import Pieces
 from .box import Box
 
 
+def row_times(matrices: Array, vectors: Array) -> Array:
+    """Each row's matrix times that row's vector."""
+    return np.einsum("ijk,ik->ij", matrices, vectors)
+
+
+def row_inverses(A: Array, sums: Array, free: Array, ridge: Array | float) -> Array:
+    """Of each row's system A + ridge in its free weights, bordered by the sums of its groups."""
+    (J, G), diagonal = sums.shape, np.arange(sum(sums.shape))
+    system = np.zeros((len(free), J + G, J + G))
+    system[:, :J, :J] = A * (free[:, :, None] & free[:, None])
+    system[:, :J, J:] = ties = sums * free[:, :, None]
+    system[:, J:, :J] = ties.transpose(0, 2, 1)
+    system[:, diagonal, diagonal] += np.hstack([np.where(free, ridge, 1), ~ties.any(axis=1)])
+    return np.linalg.inv(system)
+
+
 class PieceDual:
     def __init__(self, pieces: Pieces, data: Data, cost: Array):
         self.pieces, self.data, self.cost, self.scale = pieces, data, cost[:, None], data.scale
         self.t, self.upper = pieces.t[data.y], self.cost * pieces.upper[data.y]
         self.totals, self.B0 = self.cost * pieces.totals[data.y], self.cost * pieces.D0[data.y]
         self.first_grouped = self.t.shape[1] - self.totals.shape[1] * pieces.width
+        self.sums = self.groups(np.eye(self.t.shape[1])).sum(axis=2)  # a @ sums: the groups' sums
         self.H = pieces.bend @ pieces.bend.transpose(0, 2, 1)
         self.E = data.codes if data.fit_intercept else np.empty((data.T, 0))
         self._members = [np.flatnonzero(data.y == c) for c in range(data.T)]

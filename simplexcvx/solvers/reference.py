@@ -13,7 +13,6 @@ from ..data import Data
 from . import polish
 from .request import Candidates, GaveUp, OutOfIterations, Request, Structure
 
-QUICK = 1e6  # coefficients of a program that Clarabel solves in some seconds
 FIRST_ORDER = ("osqp", "scs")  # they go on from their last point
 QP_ONLY = ("osqp", "highs", "piqp", "proxqp", "daqp", "qpalm")
 # Each solver's names for its limits on iterations and on seconds.
@@ -42,14 +41,10 @@ def installed() -> list[str]:
     return [name.lower() for name in cp.installed_solvers()]
 
 
-def size(data: Data) -> int:
-    """The number of a program's coefficients."""
-    return (data.X.size if data.linear else data.n**2) * (data.T - 1)
-
-
 def require_size(data: Data, name: str = "") -> None:
     """Refuse a program that the solver would not finish. The limits were found by trial."""
-    entries, limit = size(data), 4e6 if name == "ecos" else 1e7
+    limit = 4e6 if name == "ecos" else 1e7
+    entries = (data.X.size if data.linear else data.n**2) * (data.T - 1)
     if entries > limit:
         raise memory.TooLarge(
             f"Too large for this CVXPY route: {data.n:,} rows and {data.T} classes make a program "

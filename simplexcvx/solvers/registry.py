@@ -9,7 +9,7 @@ from .. import checks, memory
 from ..data import Data
 from ..gram import KernelGram, require_matrices
 from ..notices import warn
-from . import active, active_pieces, admm, direct, interior, pegasos, pg, reference
+from . import active, active_pieces, admm, direct, interior, interior_pieces, pegasos, pg, reference
 from .piece_dual import PieceDual
 from .request import Candidates, Request, Structure
 from .workspace import Workspace
@@ -19,12 +19,15 @@ ONE_WORKING_SET = 200  # dual variables
 MOST_FEATURES = 2000  # for the interior method, which factors p×p blocks
 MOST_ROWS = 2500  # for the same under a kernel, as a last resort
 COPIES_OF_K = 2.4  # the peak of the splitting method, from benchmarks/speed.py
+MOST_UNKNOWNS = 4000  # of the one Newton block on a dual of pieces
+
+Run = Callable[[Request], Candidates]
 
 
 @dataclass(frozen=True)
 class Solver:
     name: str
-    run: Callable[[Request], Candidates]
+    run: Run
     takes: Callable[[Structure], bool]
     form: str | None = "dual"  # the program that it works on; None for CVXPY, which takes either
     max_iter: int | None = None  # by default
@@ -49,8 +52,8 @@ def _any_qp(structure: Structure) -> bool:
     return structure.pieces is not None or _box_qp(structure)
 
 
-def _active(request: Request) -> Candidates:
-    return (active if request.structure.box else active_pieces).run(request)
+def _either(on_box: Run, on_pieces: Run) -> Run:
+    return lambda request: (on_box if request.structure.box else on_pieces)(request)
 
 
 FAST = {
@@ -58,8 +61,21 @@ FAST = {
     for solver in (
         Solver("pg", pg.run, _box, max_iter=100_000, patience=200, warm=True),
         Solver("admm", admm.run, _over_all_classes, max_iter=5_000, patience=30, warm=True),
-        Solver("active", _active, _any_qp, max_iter=300, patience=10, warm=True),
-        Solver("interior", interior.run, _box_qp, max_iter=300, patience=20),
+        Solver(
+            "active",
+            _either(active.run, active_pieces.run),
+            _any_qp,
+            max_iter=300,
+            patience=10,
+            warm=True,
+        ),
+        Solver(
+            "interior",
+            _either(interior.run, interior_pieces.run),
+            _any_qp,
+            max_iter=300,
+            patience=20,
+        ),
         Solver("direct", direct.run, lambda structure: structure.ridge, patience=3),
         # Its gap is too noisy to judge a stall by, so it runs a budget of epochs.
         Solver(
@@ -162,11 +178,15 @@ def _automatic(structure: Structure, data: Data) -> list[str]:
 
 
 def _for_pieces(dual: PieceDual, data: Data) -> list[str]:
-    last_resort = ["clarabel"] if reference.size(data) <= reference.QUICK else []
-    if not (dual.pieces.sparse or data.linear or dual.t.size <= ONE_WORKING_SET):
-        return ["admm", "active", *last_resort]
+    interior = ["interior"] if data.gram.width * (data.T - 1) <= MOST_UNKNOWNS else []
     splitting = ["admm"] if memory.fits(COPIES_OF_K * data.n**2) else []
-    return ["active", *splitting, *last_resort]
+    # Under a curved loss every row in the margin is free, and at a small C that is every row.
+    crowded = dual.H.any() and (data.linear or dual.cost.mean() * data.gram.diagonal.mean() < 1)
+    if (dual.pieces.sparse and not crowded) or dual.t.size <= ONE_WORKING_SET:
+        return ["active", *interior, *splitting]
+    if data.linear:
+        return [*interior, *splitting, "active"]
+    return ["admm", *interior, "active"]
 
 
 def _named(name: str, structure: Structure, data: Data) -> Solver:

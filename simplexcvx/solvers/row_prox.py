@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import memory
 from ..coding import Array, centre
-from .piece_dual import PieceDual
+from .piece_dual import PieceDual, row_inverses, row_times
 
 RIDGE = 1e-9  # for faces that leave B alone. Steps start from the last point, so it biases nothing
 
@@ -26,15 +26,14 @@ class RowProx:
         self._D, self._B0, self._t = D[y], centre(dual.B0[chosen]), dual.t[chosen] / rho
         self._upper, self._totals = dual.upper[chosen], dual.totals[chosen]
         self._A = (D @ D.transpose(0, 2, 1))[y] + dual.H[y] / (rho * dual.cost[chosen])[:, :, None]
-        self._sums = np.zeros((J, G))
-        self._sums[dual.first_grouped :] = np.repeat(np.eye(G), dual.pieces.width, axis=0)
+        self._sums = dual.sums
         self.weights = weights.copy()
         self._free = (0 < weights) & (weights < self._upper)
         self._inverse = self._invert(slice(None))
 
     def __call__(self, U: Array, passes: int = 0) -> Array:
         """The centred B. By default the passes are few, since the next call goes on from here."""
-        q, J = _times(self._D, U - self._B0) + self._t, self._t.shape[1]
+        q, J = row_times(self._D, U - self._B0) + self._t, self._t.shape[1]
         noise, ones = 1e-13 * np.sqrt(np.einsum("ij,ij->i", q, q))[:, None], np.ones(J)
         rows: slice | Array = slice(None)
         for _ in range(passes or 2 * J + 5):
@@ -45,12 +44,12 @@ class RowProx:
                 self._A[rows],
             )
             right = np.hstack(
-                [(q[rows] - _times(A, a)) * free, self._totals[rows] - a @ self._sums]
+                [(q[rows] - row_times(A, a)) * free, self._totals[rows] - a @ self._sums]
             )
-            solved = _times(self._inverse[rows], right)
+            solved = row_times(self._inverse[rows], right)
             step = solved[:, :J] * free
             new = a + step
-            slope = _times(A, new) - q[rows] + solved[:, J:] @ self._sums.T
+            slope = row_times(A, new) - q[rows] + solved[:, J:] @ self._sums.T
             eagerness = np.where(a > 0, slope, -slope) * (~free & (upper > 0))
             outside = (new < 0) | (new > upper)
             k = np.flatnonzero((outside | (eagerness > noise[rows])) @ ones)
@@ -64,17 +63,7 @@ class RowProx:
         return self._B0 + (self.weights[:, None] @ self._D)[:, 0]
 
     def _invert(self, rows: slice | Array) -> Array:
-        free, (J, G) = self._free[rows], self._sums.shape
-        system, diagonal = np.zeros((len(free), J + G, J + G)), np.arange(J + G)
-        system[:, :J, :J] = self._A[rows] * (free[:, :, None] & free[:, None])
-        system[:, :J, J:] = ties = self._sums * free[:, :, None]
-        system[:, J:, :J] = ties.transpose(0, 2, 1)
-        system[:, diagonal, diagonal] += np.hstack([np.where(free, RIDGE, 1), ~ties.any(axis=1)])
-        return np.linalg.inv(system)
-
-
-def _times(matrices: Array, vectors: Array) -> Array:
-    return np.einsum("ijk,ik->ij", matrices, vectors)
+        return row_inverses(self._A[rows], self._sums, self._free[rows], RIDGE)
 
 
 def _turn(
