@@ -81,10 +81,8 @@ class Data:
         X = self.inputs.check(X)
         if self.linear:
             return self
-        other, X = (
-            copy(self),
-            sparse.csr_array(X, copy=True) if sparse.issparse(self.X) else dense(X).copy(),
-        )
+        X = sparse.csr_array(X, copy=True) if sparse.issparse(self.X) else dense(X).copy()
+        other = copy(self)
         other.X_extra, other.X_absent = X, stacked(self.X_absent, X)
         other.n_given = self.n_given + X.shape[0]
         other.absent = np.r_[self.absent, self.n_given : other.n_given]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import checks
+from . import checks, memory
 from .certificate import POLISH, Bounds, Candidate, Step
 from .rounding import LEAST_GAP
 from .solvers.registry import Solver
@@ -142,6 +142,12 @@ class _Driver:
                 f"Raise max_iter, or try {self._alternative}."
             )
             return self._limits.max_iter is not None
+        except memory.TooLarge as error:
+            if self._best is None:
+                raise
+            self._reason = (
+                f"{self._reason} {solver.name} could not go on from there. {error}".strip()
+            )
         except (GaveUp, np.linalg.LinAlgError) as error:
             self._reason = (
                 f"{solver.name} {error if isinstance(error, GaveUp) else f'failed ({error})'}. "

@@ -15,6 +15,7 @@ from . import memory, rounding
 from .checks import Matrix, dense
 from .coding import Array, centre_fully
 from .kernels import Kernel, blocks
+from .semidefinite import make_semidefinite
 
 NYSTROEM = (
     "Map the rows with sklearn.kernel_approximation.Nystroem and use kernel='linear', "
@@ -114,7 +115,7 @@ class KernelGram:
             self.diagonal = kernel.diagonal(X)  # these are semidefinite by construction
         else:
             require_matrices(self.n, 2)
-            self._make_semidefinite(self.matrix)
+            self._negative = make_semidefinite(self.matrix, kernel.name)
             self.diagonal = self.matrix.diagonal()
 
     def coef_of(self, A: Array) -> Array:
@@ -261,39 +262,6 @@ class KernelGram:
             free[part] = evaluate(self._X[new[part]])
         self._slot[new] = self._filled + np.arange(len(new))
         self._filled += len(new)
-
-    def _make_semidefinite(self, K: Array) -> None:
-        """Replace K by the nearest semidefinite matrix, if only rounding sets them apart."""
-        name = {"poly": "polynomial"}.get(self._kernel.name, self._kernel.name)
-        asymmetry = max(np.abs(K[rows] - K[:, rows].T).max() for rows in blocks(self.n, self.n))
-        if asymmetry > 1e-5 * max(K.max(), -K.min()):
-            raise ValueError(
-                f"The {name} kernel matrix is not symmetric: K and K.T differ by up to "
-                f"{asymmetry:.3g}. Give k(x_i, x_j) with rows and columns in the same order."
-            )
-        K += K.T
-        K /= 2
-        trace = np.abs(K.diagonal()).sum()
-        shifted = K.copy()
-        shifted.flat[:: self.n + 1] += 2 * self.n * rounding.GIVEN_ENTRY * K.diagonal() + 1e-300
-        if linalg.lapack.dpotrf(shifted.T, overwrite_a=True)[1] == 0:
-            return  # semidefinite as far as float64 can tell
-        del shifted
-        values, vectors = linalg.eigh(K, subset_by_value=(-np.inf, 0), driver="evr")
-        if values.size and values[0] < -1e-6 * trace:  # beyond the rounding of float32
-            cure = (
-                "Use coef0 >= 0."
-                if name == "polynomial"
-                else "Use a valid kernel, centre the features before you take distances, "
-                "or clip the negative eigenvalues yourself."
-            )
-            raise ValueError(
-                f"The {name} kernel matrix is not positive semidefinite: it has an eigenvalue "
-                f"of {values[0]:.3g}, so the problem is not convex. {cure}"
-            )
-        for rows in blocks(self.n, self.n):
-            K[rows] -= (vectors[rows] * values) @ vectors.T
-        self._negative = vectors
 
 
 Gram = FeatureGram | KernelGram

@@ -1,6 +1,7 @@
 """The fast methods, against the CVXPY reference."""
 
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from scipy import sparse
 from sklearn.datasets import load_digits
 
 import simplexcvx as sx
+from simplexcvx.memory import TooLarge
 from simplexcvx.solvers.registry import FAST
 
 PAIRS = [
@@ -218,6 +220,18 @@ def test_prediction_in_blocks_equals_prediction_at_once():
     assert_allclose(
         solution.decision_function(new)[::997], solution.decision_function(new[::997]), atol=1e-12
     )
+
+
+def test_a_later_method_that_does_not_fit_loses_nothing(monkeypatch):
+    def refuse(_):
+        raise TooLarge("Too large: blocks.")
+        yield
+
+    monkeypatch.setitem(FAST, "interior", replace(FAST["interior"], run=refuse))
+    monkeypatch.setitem(FAST, "admm", replace(FAST["admm"], max_iter=1))
+    assert make("sc", *blobs(90)).solve().solver == "active"
+    with pytest.raises(ValueError, match="Too large"):
+        make("sc", *blobs(90)).solve("interior")
 
 
 def test_verbose_shows_the_gap(capsys):

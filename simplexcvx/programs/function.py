@@ -82,10 +82,9 @@ class PrimalFunction:
     def model(self, *, extra: bool) -> tuple[Array, Array]:
         """The solved coefficients, with or without those of the extra points, and the intercept."""
         W = centre(self._W.value)
-        coef = (
-            self._basis.lift(W) if extra else self._data.gram.lift(W[: len(W) - self._basis.added])
-        )
-        return coef, self.intercept.value
+        if extra:
+            return self._basis.lift(W), self.intercept.value
+        return self._data.gram.lift(W[: len(W) - self._basis.added]), self.intercept.value
 
     def _with_intercept(self, values: cp.Expression) -> cp.Expression:
         return values + np.ones((values.shape[0], 1)) @ self.intercept[None, :]

@@ -18,9 +18,7 @@ from .small_qp import SmallQP
 from .threads import one_thread
 
 MAX_ENTRIES = 6000  # of a working set: its dense Hessian then takes 0.3 GB
-NEWCOMERS = (
-    200  # per round, at least. This and the counts below were set by trial on the benchmarks
-)
+NEWCOMERS = 200  # per round, at least. It and the counts below were set by trial on the benchmarks
 
 
 def run(request: Request) -> Candidates:

@@ -9,13 +9,14 @@ The splitting is that of Lions and Mercier (1979), over-relaxed as by Eckstein a
 The constants that steer ρ were set by trial, on the sets of the benchmarks.
 """
 
+from typing import Any
+
 import numpy as np
 
 from ..certificate import Candidate
 from ..coding import Array, centre
 from .anderson import Anderson
 from .box import Box
-from .piece_dual import PieceDual
 from .request import Candidates, Request
 from .resolvent import Resolvent
 from .row_prox import RowProx
@@ -32,28 +33,20 @@ def run(request: Request) -> Candidates:
     # A new inverse costs about n/30 iterations, so a large problem puts up with a worse ρ.
     # Too small a ρ does less harm than too large a one.
     least, most = 1 / (2 + gram.n / 2000), 2 + gram.n / 600
-    offsets, n_iter, weights = np.zeros((gram.n, 1)), 0, None
-    if isinstance(dual, PieceDual):
-        weights = start.witness.weights if start else dual.idle()
-    review, seen = 10, None
+    rows: _BoxRows | RowProx | None = None
+    n_iter, review, seen = 0, 10, None
     while True:
         V, wanted = X + S / rho, rho
         resolvent, mixer = Resolvent(request, rho, V, X), Anderson(X.size)
-        rows = (
-            RowProx(dual, rho, weights)
-            if isinstance(dual, PieceDual) and weights is not None
-            else None
-        )
+        rows = _row_step(request, rho, rows)
         while least < wanted / rho < most:
             n_iter += 1
             X, intercept = resolvent(V)
             S = rho * (V - X)
-            if rows is None:
-                B, offsets = _nearest(request.dual, 2 * X - V, rho, offsets)
-            else:
-                B, weights = rows(2 * X - V), rows.weights
+            B = rows(2 * X - V)
             if request.due(n_iter, every=10 if n_iter < 100 else 20):
-                yield Candidate(B, gram.coef_of(dual.scale * X), intercept, n_iter, weights=weights)
+                coef = gram.coef_of(dual.scale * X)
+                yield Candidate(B, coef, intercept, n_iter, weights=rows.weights)
                 resolvent.refine(V, X, intercept)
             V = mixer.mix(V, RELAXATION * (centre(B) - X))
             # The best ρ weighs how far the scores have to go against how far B has to go.
@@ -77,21 +70,35 @@ def _first_rho(request: Request, unit: float) -> float:
     return at_hand.rho if at_hand and 1 / 5 < at_hand.rho / rho < 5 else rho
 
 
-def _nearest(box: Box, U: Array, rho: float, offsets: Array) -> tuple[Array, Array]:
-    """The B in the box that minimises ρ/2·‖centre(B) − U‖² − ⟨t, B⟩, and its row means."""
-    target, T = U + box.t / rho, U.shape[1]
-    offsets = offsets.copy()
-    B, ones = np.empty_like(U), np.ones((T, 1))  # products add up short rows faster than sum
-    rows: slice | Array = slice(None)
-    # The mean solves a piecewise linear equation in each row. Few rows need a second step.
-    for _ in range(2 * T + 2):
-        trial = target[rows] + offsets[rows]
-        B[rows] = clipped = np.minimum(np.maximum(trial, box.lower[rows]), box.upper[rows])
-        miss = clipped @ ones - T * offsets[rows]
-        unsettled = np.abs(miss[:, 0]) > 1e-14 * (np.abs(trial) @ ones)[:, 0]
-        if not unsettled.any():
-            break
-        rows = np.arange(len(U))[rows][unsettled]
-        at_bound = ((clipped != trial) @ ones)[unsettled]
-        offsets[rows] += miss[unsettled] / np.maximum(at_bound, 1)
-    return B, offsets
+class _BoxRows:
+    """U ↦ the B in the box that minimises ρ/2·‖centre(B) − U‖² − ⟨t, B⟩."""
+
+    weights = None
+
+    def __init__(self, box: Box, rho: float, means: Array):
+        self._box, self._pull, self.means = box, box.t / rho, means  # of B's rows, as last found
+
+    def __call__(self, U: Array) -> Array:
+        box, means, target, T = self._box, self.means, U + self._pull, U.shape[1]
+        B, ones = np.empty_like(U), np.ones((T, 1))  # products add up short rows faster than sum
+        rows: slice | Array = slice(None)
+        # The mean solves a piecewise linear equation in each row. Few rows need a second step.
+        for _ in range(2 * T + 2):
+            trial = target[rows] + means[rows]
+            B[rows] = clipped = np.minimum(np.maximum(trial, box.lower[rows]), box.upper[rows])
+            miss = clipped @ ones - T * means[rows]
+            unsettled = np.abs(miss[:, 0]) > 1e-14 * (np.abs(trial) @ ones)[:, 0]
+            if not unsettled.any():
+                break
+            rows = np.arange(len(U))[rows][unsettled]
+            at_bound = ((clipped != trial) @ ones)[unsettled]
+            means[rows] += miss[unsettled] / np.maximum(at_bound, 1)
+        return B
+
+
+def _row_step(request: Request, rho: float, last: Any) -> _BoxRows | RowProx:
+    """The half-step that is exact row by row. It goes on from that of the last ρ, if any."""
+    if request.structure.box:
+        return _BoxRows(request.dual, rho, last.means if last else np.zeros((request.data.n, 1)))
+    start = last or (request.start and request.start.witness)
+    return RowProx(request.pieces, rho, start.weights if start else request.pieces.idle())

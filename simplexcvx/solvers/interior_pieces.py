@@ -21,7 +21,8 @@ from .request import Candidates, GaveUp, Request
 
 def run(request: Request) -> Candidates:
     dual, data = request.pieces, request.data
-    live, sums, p = dual.upper > 0, dual.sums, data.gram.factor.shape[1]
+    live, sums = dual.upper > 0, dual.sums
+    J, p = live.shape[1], data.gram.factor.shape[1]
     if not live.any():
         raise GaveUp("has no weight to move")
     F = with_constant(data.gram.factor) if data.fit_intercept else data.gram.factor
@@ -39,23 +40,16 @@ def run(request: Request) -> Candidates:
     multipliers = np.zeros(dual.totals.shape)  # of the groups
 
     def newton_step(mismatch: Array, short: Array) -> Solve:
-        inverses, J = (
-            row_inverses(curvature, sums, live, placed(live, barrier.stiffness())),
-            live.shape[1],
-        )
+        inverses = row_inverses(curvature, sums, live, placed(live, barrier.stiffness()))
         L = cholesky(_model_system(F, d.transpose(0, 2, 1) @ inverses[:, :J, :J] @ d, ridge))
 
         def solve(r: Array) -> tuple[Array, Array]:
-            rows, dW = (
-                row_times(inverses, np.hstack([placed(live, r), short])),
-                np.zeros_like(mismatch),
-            )
+            # Each row's step in its weights, and then in the multipliers of its groups.
+            rows = row_times(inverses, np.hstack([placed(live, r), short]))
+            dW = np.zeros_like(mismatch)
             for _ in range(2):  # the second pass refines the first
-                right = (
-                    mismatch
-                    + F.T @ row_times(d.transpose(0, 2, 1), rows[:, :J])
-                    - ridge[:, None] * dW
-                )
+                dB = row_times(d.transpose(0, 2, 1), rows[:, :J])
+                right = mismatch + F.T @ dB - ridge[:, None] * dW
                 more = back_solve(L, right.T.ravel()).reshape(data.T - 1, -1).T
                 rows, dW = rows - row_times(inverses[:, :, :J], row_times(d, F @ more)), dW + more
             return rows[:, :J][live], np.r_[dW.ravel(), rows[:, J:].ravel()]

@@ -37,12 +37,8 @@ class RowProx:
         noise, ones = 1e-13 * np.sqrt(np.einsum("ij,ij->i", q, q))[:, None], np.ones(J)
         rows: slice | Array = slice(None)
         for _ in range(passes or 2 * J + 5):
-            a, free, upper, A = (
-                self.weights[rows],
-                self._free[rows],
-                self._upper[rows],
-                self._A[rows],
-            )
+            a, free = self.weights[rows], self._free[rows]
+            upper, A = self._upper[rows], self._A[rows]
             right = np.hstack(
                 [(q[rows] - row_times(A, a)) * free, self._totals[rows] - a @ self._sums]
             )
