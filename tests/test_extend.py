@@ -136,6 +136,28 @@ def test_extra_points_equal_rows_of_no_cost(kind):
         assert ours.objective == pytest.approx(theirs.objective, 1e-5)
 
 
+@pytest.mark.filterwarnings("error::simplexcvx.ModelWarning")
+def test_points_of_very_different_lengths():
+    features, labels = real("iris")
+    sx.SCProblem(features, labels, kernel="poly", degree=5).primal().scores_at(features)
+    problem, point = sx.SCProblem(*real("iris", 10), kernel="poly", degree=4), features[1:2] + 0.1
+    optima = []
+    for extra in (point, np.r_[point, [[30] * 4]]):
+        program = problem.primal(extra=extra)
+        extended = program.extend(constraints=[program.scores_at(point)[0, 1] >= 0.5])
+        optima.append(extended.solve().objective)
+    assert optima[0] == pytest.approx(optima[1], 1e-6)
+
+
+def test_a_variant_with_extra_points_in_a_study():
+    def variant(X, y, **options):
+        program = sx.SHProblem(X, y, **options).primal(extra=[[9, 9, 9]])
+        return program.extend(constraints=[program.scores_at([[9, 9, 9]])[0, 1] <= -2])
+
+    study = sx.study(X, y, formulations=[variant, "sh-full"], Cs=[1], folds=2, repeats=1)
+    assert [row["outside_hull"] for row in study.to_records()] == [0, 0]
+
+
 def test_extra_points_under_other_kernels():
     assert sx.SCProblem(X, y, kernel="linear").primal(extra=NEW).solve().scores.shape == (24, 3)
     with pytest.raises(ValueError, match="precomputed"):

@@ -163,7 +163,8 @@ def test_a_dense_dual_on_few_features_goes_to_the_interior_method(loss, rows):
 
 def test_an_unbounded_problem_gets_no_lower_bound():
     problem = sx.MarginProblem(X, y, loss=lambda S, own: -S[own], fit_intercept=True)
-    assert quietly(problem.solve, max_iter=20).lower_bound == -np.inf
+    with pytest.warns(sx.ConvergenceWarning, match="without end"):
+        assert problem.solve().lower_bound == -np.inf
 
 
 def test_every_kernel():
@@ -181,7 +182,11 @@ def test_a_loss_that_cannot_be_read_still_solves(kernel, optimum):
         solution = problem.solve()
     assert (solution.status, solution.gap) == ("uncertified", np.inf)
     assert solution.objective == pytest.approx(optimum, 1e-7) and solution.estimated_gap < 1e-5
-    for call in (problem.dual, lambda: problem.certify(solution.coef)):
+    for call in (
+        problem.dual,
+        lambda: problem.solve("active"),
+        lambda: problem.certify(solution.coef),
+    ):
         with pytest.raises(ValueError, match="log_sum_exp"):
             call()
 

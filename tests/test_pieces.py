@@ -1,5 +1,7 @@
 """Reading a loss: it is certified and right, or it is uncertified."""
 
+import warnings
+
 import cvxpy as cp
 import numpy as np
 import pytest
@@ -39,6 +41,14 @@ def lead(S, own):
 
 WAYS = {
     "textbook cs": lambda S, own: cp.pos(1 + cp.max(S - 1e3 * own, axis=1) - S[own]),
+    "cs that rounds": lambda S, own: cp.max(S + 1 - own, axis=1) - S[own],
+    "ww that rounds": lambda S, own: cp.sum(cp.pos(1 + S - S[own][:, None]), axis=1) - 1,
+    "masked by infinity": lambda S, own: cp.pos(
+        1 + cp.max(S + np.where(own, -np.inf, 0), 1) - S[own]
+    ),
+    "quad_form": lambda S, own: cp.hstack(
+        [cp.quad_form(S[i] - own[i], np.eye(3) + 0.5) for i in range(len(own))]
+    ),
     "neg": lambda S, own: cp.neg(S[own] - 1),
     "minimum": lambda S, own: -cp.minimum(S[own] - 1, 0, 3 * S[own]),
     "min": lambda S, own: -cp.min(lead(S, own) - ~own, axis=1),
@@ -116,8 +126,27 @@ def test_one_piece_of_one_row_is_found():
     assert sx.MarginProblem(rows, labels, loss=loss, kernel="linear").solve().lower_bound == -np.inf
 
 
+def test_a_piece_that_is_on_top_only_in_a_narrow_window_is_found():
+    def loss(S, own):
+        heights = np.where(np.arange(len(own)) < 3, 0.2501, -9)
+        return cp.maximum(0, 1 - S[own], heights - S[own] / 4)
+
+    assert solved(loss).status == "uncertified"
+
+
+def test_a_maximum_over_two_axes():
+    def loss(S, own):
+        column, row = (cp.reshape(S, (len(own), *s), order="C") for s in ((3, 1), (1, 3)))
+        return cp.max(column - row + 1.0 * own[:, None, :], axis=(1, 2))
+
+    with warnings.catch_warnings(action="ignore"):  # CVXPY says which backend it takes
+        assert solved(loss).status == "optimal"
+
+
 def test_a_misreading_that_shows_only_at_the_answer_is_caught(monkeypatch):
-    monkeypatch.setattr(Loss, "_samples", lambda *_: ())
+    unchecked = Loss(lambda S, own: cp.pos(1 - S[own]) / 3, OWN).pieces
+    pieces = unchecked(cp.pos(1 - cp.Variable((18, 3))[OWN]) / 3, np.zeros((3, 3), bool))
+    monkeypatch.setattr(Loss, "pieces", lambda *_: pieces)
     assert solved(lambda S, own: cp.pos(1 - S[own]) / len(own)).status == "uncertified"
 
 

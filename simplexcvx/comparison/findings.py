@@ -118,7 +118,7 @@ def summarise(
         for k, fits in enumerate(zip(good.get((a, None), []), good.get((b, None), []))):
             differ = _mean([np.mean(x.predictions[k] != z.predictions[k]) for x, z, _ in shared])
             record = names | {"C": plan.Cs[k], "held_out_disagreement": differ}
-            tables["pairs"].append(record | geometry.contrast(*fits))
+            tables["pairs"].append(record | geometry.contrast(fits[0], fits[1], len(plan.y)))
         for metric in METRICS if shared else ():
             gains = np.array(
                 [score(metric, y, x.tuned) - score(metric, y, z.tuned) for x, z, y in shared]
@@ -149,7 +149,9 @@ def _add_entry(
             metric: _mean([score(metric, truths[i], held[i].predictions[k]) for i in held])
             for metric in METRICS
         }
-        record = summary(solution) | name | {"C": plan.Cs[k]} | geometry.describe(solution)
+        record = (
+            summary(solution) | name | {"C": plan.Cs[k]} | geometry.describe(solution, len(plan.y))
+        )
         tables["fits"].append(record | means)
     folds = [
         name

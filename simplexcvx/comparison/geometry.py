@@ -10,13 +10,16 @@ from .report import Record
 ON_THE_HULL = 1e-4  # in units of a score
 
 
-def describe(solution: Solution) -> Record:
-    """The codes have unit norm, so −m − S is how far f(x) lies beyond a face of the hull."""
-    beyond = -1 / (len(solution.classes) - 1) - solution.scores
+def describe(solution: Solution, n: int) -> Record:
+    """The codes have unit norm, so −m − S is how far f(x) lies beyond a face of the hull.
+
+    Any rows after the first n are a variant's extra points.
+    """
+    beyond = -1 / (len(solution.classes) - 1) - solution.scores[:n]
     constrained = facts_of(solution.formulation).hull
     support = None
     if solution.status != "uncertified":
-        alpha = solution.alpha.reshape(len(beyond), -1)
+        alpha = solution.alpha[:n].reshape(n, -1)
         # A constant row adds nothing to f, but only where alpha has a column per class.
         size = np.abs(centre(alpha) if alpha.shape == beyond.shape else alpha).max(axis=1)
         support = int((size > 1e-6 * size.max()).sum())
@@ -28,12 +31,12 @@ def describe(solution: Solution) -> Record:
     }
 
 
-def contrast(a: Solution, b: Solution) -> Record:
-    rows = np.flatnonzero(a.scores.argmax(axis=1) != b.scores.argmax(axis=1))
+def contrast(a: Solution, b: Solution, n: int) -> Record:
+    rows = np.flatnonzero(a.scores[:n].argmax(axis=1) != b.scores[:n].argmax(axis=1))
     overlap = max(a.lower_bound, b.lower_bound) <= min(a.objective, b.objective)
     nested = {a.formulation, b.formulation} == set(NESTED)
     return {
-        "distance": _distance(a, b),
+        "distance": _distance(a, b) if len(a.scores) == len(b.scores) == n else None,
         "disagree": len(rows),
         "disagreeing_rows": rows.tolist(),
         # One feasible set holds the other, so equal optima mean the same f.

@@ -13,6 +13,7 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
+from ..checks import dense
 from ..coding import Array
 from . import terms
 from .terms import Convex, Unreadable
@@ -23,8 +24,12 @@ def read(loss: cp.Expression, scores: cp.Variable) -> list[Convex]:
     if loss.parameters() or any(each.id != scores.id for each in loss.variables()):
         raise Unreadable("has variables or parameters of its own")
     flat = _Flattened(scores)
-    rows = flat.rows(loss)
-    matrix = flat.coefficients()
+    try:
+        rows, matrix = flat.rows(loss), flat.coefficients()
+    except Unreadable:
+        raise
+    except Exception as error:  # CVXPY's atoms take more arguments with every release
+        raise Unreadable(f"uses CVXPY in a way that we cannot read ({error})") from error
     return [_Row(flat, matrix, i).affine(row) for i, row in enumerate(rows.tolist())]
 
 
@@ -62,7 +67,8 @@ class _Flattened:
         constants = -conic["b"][size:, None] * A[:1].sum()
         matrix = sparse.hstack([A[size:] @ A[:size].T, sparse.csr_array(constants)], format="csr")
         matrix.eliminate_zeros()
-        if not np.isfinite(matrix.data).all():
+        masks = (matrix.data == -np.inf) & (matrix.indices == size)  # never the largest piece
+        if not (np.isfinite(matrix.data) | masks).all():
             raise Unreadable("has a coefficient that is not finite")
         return matrix
 
@@ -126,8 +132,11 @@ def _name(atom: Any) -> str:
     return type(atom).__name__.lower().removesuffix("approx")
 
 
-def _along(rows: Array, axis: int | None) -> Array:
-    return rows.reshape(1, -1) if axis is None else np.moveaxis(rows, axis, -1)
+def _along(rows: Array, axis: Any) -> Array:
+    """With the entries that are reduced together along the last axis."""
+    axes = np.arange(rows.ndim) if axis is None else np.atleast_1d(axis)
+    moved = np.moveaxis(rows, axes.tolist(), range(-len(axes), 0))
+    return moved.reshape(*moved.shape[: rows.ndim - len(axes)], -1)
 
 
 def _magnitude(x: cp.Expression) -> cp.Expression:
@@ -155,8 +164,13 @@ def _in_known_atoms(atom: Any, name: str, power: float | None) -> cp.Expression:
         return cp.max(_magnitude(x), **along)
     if name == "quad_over_lin" and atom.args[1].is_constant():
         return cp.sum(cp.square(x), **along) / atom.args[1]
+    if name == "quadform" and atom.args[1].is_constant() and x.is_affine():
+        values, vectors = np.linalg.eigh(dense(atom.args[1].value))
+        return np.where(np.abs(values) > 1e-14 * np.abs(values).max(), values, 0) @ cp.square(
+            vectors.T @ cp.vec(x, order="F")
+        )
     atom = name if power is None else f"power with p = {power:g}"
-    raise Unreadable(f"uses the atom {atom}, which is not piecewise linear or quadratic")
+    raise Unreadable(f"uses the atom {atom}, which we cannot read into pieces")
 
 
 class _Row:

@@ -106,6 +106,8 @@ def _distinct(pieces: Array) -> Array:
     """Of parallel pieces, only the highest."""
     highest: dict[bytes, Array] = {}
     for piece in pieces + 0.0:  # −0.0 has other bytes than 0.0
+        if piece[-1] == -np.inf and len(pieces) > 1:
+            continue
         slope = piece[:-1].tobytes()
         if slope not in highest or piece[-1] > highest[slope][-1]:
             highest[slope] = piece
@@ -113,4 +115,4 @@ def _distinct(pieces: Array) -> Array:
         raise Unreadable(
             f"has a maximum or a square that multiplies out to over {MOST_PIECES} pieces"
         )
-    return np.array([*highest.values()])
+    return np.array([*highest.values()] or pieces[:1])

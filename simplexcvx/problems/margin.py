@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from .. import checks, losses, rounding
-from ..certificate import Candidate, Model
+from ..certificate import Bounds, Candidate, Model
 from ..coding import Array, centre
 from ..data import Data
 from ..notices import Note
@@ -75,7 +75,7 @@ class MarginProblem(Problem):
         self._read: PieceDual | Unreadable
         try:
             hull = losses.hull(constraint, np.eye(data.T, dtype=bool))
-            self._read = PieceDual(self._loss.pieces(hull, thorough=not named), data, self._cost)
+            self._read = PieceDual(self._loss.pieces(stated, hull), data, self._cost)
         except Unreadable as reason:
             self._read = reason
 
@@ -167,6 +167,17 @@ class MarginProblem(Problem):
         if isinstance(self._read, Unreadable):
             raise ValueError(f"{self._read} Solve its primal.")
         return self._read
+
+    def _hopeless(self, bounds: Bounds) -> str | None:
+        dual = self._piece_dual
+        if bounds.lower_bound > -np.inf or not self._data.fit_intercept:
+            return None
+        if balanced(dual, dual.idle()) is not None:
+            return None
+        return (
+            "The dual has no point, so an intercept can lower this loss without end. "
+            "Bound the loss below, or pass fit_intercept=False."
+        )
 
     def _why_uncertified(self) -> list[Note]:
         return [Note(self._read)] if isinstance(self._read, Unreadable) else []

@@ -26,10 +26,12 @@ class Basis:
             return
         self._shared = self._old_coordinates(self._points)
         K = data.kernel(self._points, self._points)
-        floor, rest = IN_SPAN * K.diagonal().max(), K - self._shared @ self._shared.T
-        if rest.diagonal().max() > floor:
-            L, pivots, rank, _ = linalg.lapack.dpstrf(rest, tol=floor, lower=True)
-            self._pivots, self._root = pivots[:rank] - 1, np.tril(L[:rank, :rank])
+        lengths = np.sqrt(np.maximum(K.diagonal(), 1e-300))  # each point is judged by its own
+        rest = (K - self._shared @ self._shared.T) / np.outer(lengths, lengths)
+        if rest.diagonal().max() > IN_SPAN:
+            L, pivots, rank, _ = linalg.lapack.dpstrf(rest, tol=IN_SPAN, lower=True)
+            self._pivots = pivots[:rank] - 1
+            self._root = lengths[self._pivots, None] * np.tril(L[:rank, :rank])
 
     @property
     def added(self) -> int:

@@ -14,6 +14,7 @@ from scipy import fft, sparse
 from ..coding import Array, centre
 from ..data import Data
 from ..notices import ModelWarning, warn
+from ..rounding import EPS
 from ..solvers import reference
 from .basis import Basis
 
@@ -70,7 +71,8 @@ class PrimalFunction:
         coordinates = self._basis.coordinates(X)
         if data.X is not None:  # a precomputed kernel does not tell us k(x, x)
             held, whole = (coordinates**2).sum(axis=1), data.kernel.diagonal(X)
-            if outside := int((held < (1 - OUTSIDE) * whole).sum()):
+            cut = data.n * EPS * data.gram.diagonal.max()  # where the kernel's factor ends
+            if outside := int((whole - held > OUTSIDE * whole + cut).sum()):
                 warn(
                     f"{outside} of these {len(whole)} points lie outside the span that f is kept "
                     "in, so a constraint or a penalty on them solves a smaller problem than you "

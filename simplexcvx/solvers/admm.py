@@ -101,4 +101,5 @@ def _row_step(request: Request, rho: float, last: Any) -> _BoxRows | RowProx:
     if request.structure.box:
         return _BoxRows(request.dual, rho, last.means if last else np.zeros((request.data.n, 1)))
     start = last or (request.start and request.start.witness)
-    return RowProx(request.pieces, rho, start.weights if start else request.pieces.idle())
+    weights = start.weights if start else None
+    return RowProx(request.pieces, rho, request.pieces.idle() if weights is None else weights)

@@ -193,10 +193,10 @@ def _named(name: str, structure: Structure, data: Data) -> Solver:
     solver = FAST.get(name) or _through_cvxpy(name)
     if not solver.takes(structure):
         able = [other.name for other in FAST.values() if other.takes(structure)]
-        raise ValueError(
-            f"Solver {name!r} does not take {structure.title} problems. Use 'auto', or one of "
-            f"{', '.join(map(repr, [*able, 'clarabel', 'ecos']))}."
-        )
+        cure = f"Use 'auto', or one of {', '.join(map(repr, [*able, 'clarabel', 'ecos']))}."
+        if structure.no_dual:
+            raise ValueError(f"Solver {name!r} needs a dual. {structure.no_dual} {cure}")
+        raise ValueError(f"Solver {name!r} does not take {structure.title} problems. {cure}")
     if name == "pegasos" and (not data.linear or data.fit_intercept):
         raise ValueError(
             "Pegasos needs kernel='linear' and fit_intercept=False. Add a constant feature or "
