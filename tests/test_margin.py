@@ -14,6 +14,7 @@ from sklearn.svm import SVC, LinearSVC
 
 import simplexcvx as sx
 from simplexcvx import formulations, losses
+from simplexcvx.certificate import Candidate
 
 X, y = blobs(30, T=4)
 IRIS = {  # from Shark 4.0.1: linear and RBF
@@ -130,6 +131,14 @@ def test_certify(loss, constraint, fit_intercept):
         verdict = quietly(problem.certify, alpha=alpha)
         assert verdict.status != "optimal" and verdict.lower_bound <= best.objective
     assert constraint or verdict.status == "infeasible"
+
+
+@pytest.mark.parametrize("loss", ["ww", "cs", "atm", huber_cs])
+def test_the_weights_of_a_larger_C_are_brought_back(loss):
+    small, large = (sx.MarginProblem(X, y, loss=loss, C=C) for C in (0.1, 0.15))
+    theirs = large.bounds(Candidate(large.solve().alpha)).witness
+    bounds = small.bounds(Candidate(theirs.B, weights=theirs.weights))
+    assert bounds.lower_bound <= small.solve().objective < theirs.value
 
 
 @pytest.mark.parametrize("loss", SHAPES)
