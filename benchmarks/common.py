@@ -57,6 +57,13 @@ def timed(function, *args, repeats=1, **kwargs):
     return float(np.median(seconds)), result
 
 
+def raced(ours, theirs, repeats):
+    """The median time of each, and our last result. They take turns, so both meet the same load."""
+    rounds = [(timed(ours), timed(theirs)[0]) for _ in range(repeats)]
+    mine, other = np.median([(seconds, peer) for (seconds, _), peer in rounds], axis=0)
+    return float(mine), float(other), rounds[-1][0][1]
+
+
 def row(*cells):
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 

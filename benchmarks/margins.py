@@ -5,10 +5,11 @@ The part `rehline` needs `pip install rehline`.
 """
 
 import warnings
+from functools import partial
 
 import cvxpy as cp
 import numpy as np
-from common import header, load, parser, row, timed
+from common import header, load, parser, raced, row, timed
 from sklearn.datasets import make_classification
 from sklearn.svm import SVC, LinearSVC
 
@@ -25,12 +26,13 @@ def report(work, peer, theirs, ours, solution):
     row(work, f"{n:,}", T, f"{ours:.2f}", peer, f"{theirs:.2f}", ratio)
 
 
-def kernel(folder, names=("optdigits", "pendigits", "landsat"), repeats=5):
+def kernel(folder, names=("optdigits", "pendigits", "landsat"), repeats=7):
     for name in names:
         X, y = load(folder, f"{name}-train")
-        theirs, _ = timed(SVC(C=10).fit, X, y, repeats=repeats)
         for loss in ("ww", "cs"):
-            report(f"{name}, `{loss}`", "`SVC`", theirs, *timed(solve, X, y, loss, repeats=repeats))
+            peer = partial(SVC(C=10).fit, X, y)
+            ours, theirs, solution = raced(partial(solve, X, y, loss), peer, repeats)
+            report(f"{name}, `{loss}`", "`SVC`", theirs, ours, solution)
 
 
 def letter(folder):

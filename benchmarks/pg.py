@@ -4,10 +4,11 @@ A product is one multiplication of K by an n×T matrix. Every use of K is counte
 product, and a sketch of rank r is 2r/T.
 """
 
+from functools import partial
 from unittest.mock import patch
 
 import numpy as np
-from common import HINGES, header, load, parser, problem, row, timed
+from common import HINGES, header, load, parser, problem, raced, row, timed
 
 from simplexcvx.gram import KernelGram
 
@@ -51,9 +52,10 @@ def against_cvxpy(folder):
     routes = [(s, form) for s in ("ecos", "osqp", "clarabel") for form in ("primal", "dual")]
     header("formulation", "`pg`", "the fastest CVXPY solver alone", "ratio")
     for formulation in HINGES[:3]:
-        runs = {route: timed(solve, formulation, *route, repeats=3) for route in routes}
-        theirs, route = min((t, r) for r, (t, slow) in runs.items() if slow.status == "optimal")
-        ours, solution = timed(solve, formulation, "pg", repeats=15)
+        runs = {route: timed(solve, formulation, *route) for route in routes}
+        _, route = min((t, r) for r, (t, slow) in runs.items() if slow.status == "optimal")
+        peer = partial(solve, formulation, *route)
+        ours, theirs, solution = raced(partial(solve, formulation, "pg"), peer, repeats=7)
         ratio = f"{theirs / ours:.1f}×" if solution.status == "optimal" else "not certified"
         row(f"`{formulation}`", f"{ours:.2f} s", f"{theirs:.2f} s ({', '.join(route)})", ratio)
 

@@ -70,12 +70,15 @@ class MarginProblem(Problem):
         self._constraint, self._hull = constraint, losses.hull(constraint, data.own)
         self._loss = Loss(loss if callable(loss) else losses.MARGIN[loss], data.own)
 
-        stated = self._loss.function(cp.Variable(data.own.shape), data.own.copy())
-        require_convex("loss", stated, (data.n,), "one entry per row")
+        # Our own losses treat all rows of a class alike, so one row of each is enough to check.
+        one_each = np.eye(data.T, dtype=bool)
+        checked = Loss(self._loss.function, one_each) if named else self._loss
+        stated = checked.function(cp.Variable(checked.own.shape), checked.own.copy())
+        require_convex("loss", stated, (len(checked.own),), "one entry per row")
         self._read: PieceDual | Unreadable
         try:
-            hull = losses.hull(constraint, np.eye(data.T, dtype=bool))
-            self._read = PieceDual(self._loss.pieces(stated, hull), data, self._cost)
+            pieces = checked.pieces(stated, losses.hull(constraint, one_each))
+            self._read = PieceDual(pieces, data, self._cost)
         except Unreadable as reason:
             self._read = reason
 

@@ -29,13 +29,13 @@ class Metric(NamedTuple):
         return Metric(self.F, factor * self.d)
 
     @staticmethod
-    def rank_for(data: Data, size: float) -> int:
+    def rank_for(data: Data, size: float, least: int) -> int:
         width = data.gram.width
         most = width if width < data.n else data.n // 2  # never a factorisation of K itself
         if data.linear and sparse.issparse(data.X):
             # A dense factor should not cost much more than the sparse product that it saves.
             most = min(most, max(CHEAP_RANK, 2 * data.X.nnz // data.n))
-        rank = min(max(int(size * np.sqrt(data.n)), CHEAP_RANK), most)
+        rank = min(max(int(size * np.sqrt(data.n)), least), most)
         while rank > 1 and not memory.fits(rank * (5.0 * data.n + data.T * rank)):
             rank //= 2
         return rank

@@ -14,13 +14,14 @@ import numpy as np
 from ..certificate import Candidate
 from ..coding import Array
 from . import fista
-from .metric import Metric, centred
+from .metric import CHEAP_RANK, Metric, centred
 from .projection import Move, Projection
 from .request import Candidates, Request
 
-# The iteration at which each rank begins, in units of √n. An easy problem ends before it has paid
-# for a large sketch. Set by trial, on the problems of benchmarks/pg.py.
-RANKS = {1: 2, 61: 6, 261: 14}
+# The iteration at which each rank begins: its multiple of √n, and its least value. The first steps
+# move many bounds, which is quickest at a low rank, and an easy problem ends before it has paid for
+# a large sketch. Set by trial, on the problems of benchmarks/pg.py.
+RANKS = {1: (2, 1), 11: (2, CHEAP_RANK), 61: (6, CHEAP_RANK), 261: (14, CHEAP_RANK)}
 OVERSTEP = 1.3  # the metric may understate K by this much: from 4/3 on, a momentum of 1 diverges
 
 
@@ -43,7 +44,7 @@ def _steps(request: Request) -> Candidates:
     rank, project = 0, None
     carried: Array | float
     for n_iter in count(1):
-        if n_iter in RANKS and rank < (wanted := Metric.rank_for(data, RANKS[n_iter])):
+        if n_iter in RANKS and rank < (wanted := Metric.rank_for(data, *RANKS[n_iter])):
             rank, metric, project = wanted, Metric.sketched(request, times, wanted), None
         if project is None:
             project = Projection(box, metric, B)
