@@ -44,7 +44,7 @@ def test_compare(run):
     [
         ("--formulation ls", ["osqp", "direct"], "pg does not take this problem"),
         ("--formulation scatter --loss logistic", ["clarabel", "pg"], "osqp does not take"),
-        ("--formulation sc --max-iter 20", ["clarabel", "pg"], "osqp reached a gap of only"),
+        ("--formulation sc --max-iter 40", ["clarabel", "pg"], "osqp reached a gap of only"),
         ("--formulation sh-full -C 100 --max-iter 15", ["clarabel", "active"], "pg reached a gap"),
     ],
 )

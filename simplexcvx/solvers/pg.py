@@ -41,10 +41,11 @@ def _steps(request: Request) -> Candidates:
         B = B + box.lower[data.own][:, None]
     B, t = np.clip(B, box.lower, box.upper).T.copy(), box.t.T.copy()
     gradient, intercept = times(centred(B)) - t, box.E @ multipliers
+    ranks = RANKS | {1: RANKS[11]} if request.start else RANKS  # a warm start moves few bounds
     rank, project = 0, None
     carried: Array | float
     for n_iter in count(1):
-        if n_iter in RANKS and rank < (wanted := Metric.rank_for(data, *RANKS[n_iter])):
+        if n_iter in ranks and rank < (wanted := Metric.rank_for(data, *ranks[n_iter])):
             rank, metric, project = wanted, Metric.sketched(request, times, wanted), None
         if project is None:
             project = Projection(box, metric, B)
