@@ -107,6 +107,10 @@ class Step(NamedTuple):
     gap: float
 
 
+def was_polished(history: Sequence[Step]) -> bool:
+    return any(step.stage == POLISH for step in history)
+
+
 def gap_before_polish(history: Sequence[Step]) -> float:
     alone = list(takewhile(lambda step: step.stage != POLISH, history))
     return alone[-1].gap if alone else np.inf

@@ -100,9 +100,8 @@ def predict(args: Namespace) -> int:
     if args.output:
         _output(args.output, args.data, args.model)
     solution = model.load(args.model)
-    labels = solution.predict(
-        _read(args.data, args, Layout.of(solution), labelled=False).X
-    ).tolist()
+    data = _read(args.data, args, Layout.of(solution), labelled=False)
+    labels = solution.predict(data.X).tolist()
     if args.output:
         write_csv(args.output, [{"label": label} for label in labels])
     if args.json:

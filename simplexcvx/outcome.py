@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .certificate import POLISH, Model, gap_before_polish
+from .certificate import Model, gap_before_polish, was_polished
 from .checks import stacked
 from .coding import centre
 from .data import Data
@@ -85,7 +85,7 @@ def _verdict(run: Run) -> tuple[str, list[Note]]:
 
 def _far_polish(run: Run) -> list[Note]:
     alone = gap_before_polish(run.history)
-    if all(step.stage != POLISH for step in run.history) or alone <= max(FAR, 100 * run.limits.tol):
+    if not was_polished(run.history) or alone <= max(FAR, 100 * run.limits.tol):
         return []
     text = (
         f"{run.solver} reached a gap of only {alone:.1e}, and our polish went on from there, so "

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from . import checks
-from .certificate import POLISH, Step, gap_before_polish
+from .certificate import Step, gap_before_polish, was_polished
 from .checks import Matrix, dense
 from .coding import Array, simplex_code
 from .kernels import Kernel, blocks
@@ -111,7 +111,7 @@ class Solution:
     @property
     def polished(self) -> bool:
         """Whether a CVXPY solver fell short, and a method of ours went on from its point."""
-        return any(step.stage == POLISH for step in self.history)
+        return was_polished(self.history)
 
     @property
     def solver_gap(self) -> float:

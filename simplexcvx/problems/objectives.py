@@ -116,9 +116,8 @@ class Objectives:
         return self.upper(self._trial(np.zeros((self.data.gram.width, T)), np.zeros(T)))
 
     def at_zero(self) -> Bounds:
-        return Bounds(
-            self.zero(), self._witness(self.lower(Candidate(np.zeros(self.data.own.shape))))
-        )
+        point = self.lower(Candidate(np.zeros(self.data.own.shape)))
+        return Bounds(self.zero(), self._witness(point))
 
     def _model(self, candidate: Candidate, B: Array) -> tuple[Array, Array]:
         """The candidate's own coefficients and intercept, or else those of B."""

@@ -46,7 +46,7 @@ def _dual_point(old: Solution, data: Data) -> Array:
     if alpha.ndim == 1:
         return data.own * alpha[:, None]
     if alpha.shape[1] < data.T:
-        return alpha @ data.codes.T / (data.T * data.m)
+        return alpha @ data.codes.T / data.scale
     # B's inner product with the scores of its own f is ‖f‖², which is positive.
     return -alpha if np.vdot(alpha, (old.scores - old.intercept)[data.rows]) < 0 else alpha
 
