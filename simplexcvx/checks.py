@@ -1,6 +1,8 @@
 """Checks of single arguments. Each error names the cause and the cure."""
 
-from collections.abc import Collection, Iterator
+import re
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from numbers import Integral, Real
 from typing import Any
 
@@ -45,11 +47,39 @@ def grid(name: str, values: Any) -> list[float]:
     return [positive(f"Each of {name}", value) for value in values]
 
 
+def unambiguous(X: Any) -> Any:
+    """X without what later steps would misread: entries stored twice, and masks."""
+    if sparse.issparse(X):
+        X = sparse.csr_array(X, copy=True)  # SciPy sums duplicates in place
+        X.sum_duplicates()
+    elif np.ma.is_masked(X):
+        raise ValueError("The data have masked entries: drop those rows, or impute the values.")
+    return X
+
+
+@contextmanager
+def numbers_only() -> Iterator[None]:
+    """Add the cure to NumPy's complaint about rows that are text, or other objects."""
+    try:
+        yield
+    except (ValueError, TypeError) as error:
+        if not re.search(r"convert string|float\(\) argument|inhomogeneous", str(error)):
+            raise
+        raise type(error)(
+            f"{error}. Each row must be as many numbers: encode the features, or for a kernel on "
+            "other objects pass its matrix with kernel='precomputed'."
+        ) from None
+
+
 def matrix(X: Any, name: str = "X") -> Matrix:
     """X as finite float64 rows, dense or CSR. It may share memory with the argument."""
-    X = check_array(
-        X, accept_sparse="csr", dtype=np.float64, ensure_all_finite=False, input_name=name
-    )
+    X = unambiguous(X)
+    ready = type(X) in (np.ndarray, sparse.csr_array) and X.dtype == float and X.ndim == 2
+    if not (ready and all(X.shape)):  # check_array swaps the warning filters, which threads share
+        with numbers_only():
+            X = check_array(
+                X, accept_sparse="csr", dtype=np.float64, ensure_all_finite=False, input_name=name
+            )
     if not np.isfinite(X.data if sparse.issparse(X) else X).all():
         entries = sparse.coo_array(X)
         first = np.flatnonzero(~np.isfinite(entries.data))[0]
@@ -74,7 +104,7 @@ def column_names(X: Any) -> tuple[str, ...] | None:
 
 
 def labels(y: Any, n: int) -> Array:
-    array = np.array(y)
+    array = np.array(unambiguous(y))
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.ndim != 1:
@@ -98,7 +128,7 @@ def labels(y: Any, n: int) -> Array:
 def weights(sample_weight: Any, n: int) -> Array:
     if sample_weight is None:
         return np.ones(n)
-    w = np.array(sample_weight, dtype=float)
+    w = np.array(unambiguous(sample_weight), dtype=float)
     if w.shape != (n,):
         raise ValueError(f"sample_weight has shape {w.shape}: give one weight per row, length {n}.")
     if not np.isfinite(w).all():
@@ -108,3 +138,28 @@ def weights(sample_weight: Any, n: int) -> Array:
     if not w.any():
         raise ValueError("All sample weights are zero: give some rows a positive weight.")
     return w
+
+
+def class_weights(class_weight: Any, y: Array, w: Array, classes: Array) -> Array:
+    """The rows' weights w, times those of their classes."""
+    index = np.searchsorted(classes, y)
+    if class_weight is None:
+        return w
+    if not isinstance(class_weight, Mapping):
+        choice("class_weight", class_weight, ("balanced",))
+        totals = np.bincount(index, w)
+        return w * w.sum() / (np.count_nonzero(totals) * np.where(totals, totals, 1))[index]
+
+    def key(label: Any) -> Any:
+        digits = isinstance(label, str) and re.fullmatch(r"[+-]?\d+", label)
+        return int(label) if digits and label not in class_weight else label  # as scikit-learn
+
+    keys = [key(label) for label in classes.tolist()]
+    # Once each class has its weight, any others may be for classes that this fold lacks.
+    if (unknown := class_weight.keys() - set(keys)) and not class_weight.keys() >= set(keys):
+        raise ValueError(
+            f"class_weight names {sorted(unknown, key=str)}, and the classes are "
+            f"{classes.tolist()}: spell them alike."
+        )
+    given = [positive("Each class_weight", class_weight.get(k, 1.0), or_zero=True) for k in keys]
+    return w * np.array(given)[index]

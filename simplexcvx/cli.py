@@ -3,6 +3,7 @@
 import argparse
 import io
 import os
+import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -12,11 +13,17 @@ from . import __version__
 from .formulations import COMPARED, NAMES, STUDIED, taking
 
 EXIT = "Exit status: 0 done, 2 bad input, 3 not certified to --tol."
-DATA = "a CSV, TSV or LIBSVM file, perhaps gzipped"
+DATA = "a CSV, TSV or LIBSVM file, perhaps compressed"
+# Flags that take several values, and what those look like. argparse would take DATA for one more.
+_NUMBER = r"[\d.]+([eE][-+]?\d+)?"
+_SEVERAL = {
+    "fit": {"-C": _NUMBER, "--gamma": f"{_NUMBER}|scale|auto", "--class-weight": f".+={_NUMBER}"},
+    "compare": {"--class-weight": f".+={_NUMBER}"},
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = _parser().parse_args(argv)
+    args = _parser().parse_args(_joined(sys.argv[1:] if argv is None else argv))
     try:
         from . import commands
 
@@ -25,23 +32,39 @@ def main(argv: Sequence[str] | None = None) -> int:
 
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: commands.say(f"warning: {message}")
-            status: int = getattr(commands, args.command)(args)
-        sys.stdout.flush()
-        return status
-    except BrokenPipeError:  # the reader, such as head, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+            return int(getattr(commands, args.command)(args))
     except KeyboardInterrupt:
         print("simplexcvx: interrupted", file=sys.stderr)
         return 130
     except OSError as error:
         message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
     except MemoryError:
-        message = "out of memory. Use fewer rows (--rows), or --kernel linear."
+        message = "out of memory. " + _smaller(args)
     except ValueError as error:
         message = str(error)
     print(f"simplexcvx: error: {message}", file=sys.stderr)
     return 2
+
+
+def _smaller(args: argparse.Namespace) -> str:
+    if args.command == "predict":
+        return "Split the file."
+    linear = "" if args.kernel == "linear" else ", or --kernel linear"
+    return f"Use {'a smaller --rows' if args.rows else 'fewer rows (--rows)'}{linear}."
+
+
+def _joined(argv: Sequence[str]) -> list[str]:
+    """`-C 1 10 train.csv` as `-C=1,10 train.csv`."""
+    several = _SEVERAL.get(argv[0], {}) if argv else {}
+    joined: list[str] = []
+    for word in argv:
+        flag, _, values = joined[-1].partition("=") if joined else ("", "", "")
+        is_value = flag in several and re.fullmatch(several[flag], word) and word[:2] != "--"
+        if is_value and not (values and (os.path.exists(word) or re.match("-[A-Za-z]", word))):
+            joined[-1] += f",{word}" if values else f"={word}"
+        else:
+            joined.append(word)
+    return joined
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -83,7 +106,7 @@ def _parser() -> argparse.ArgumentParser:
         help="a CVXPY solver: osqp, ecos, clarabel, ... (default: osqp, then clarabel if need be)",
     )
     _add_formulations(compare, NAMES, COMPARED)
-    _add_model(compare, single=True, solver=None)
+    _add_model(compare, "compare")
 
     fit = command("fit", "train a model and save it", "train.csv -o model.sx --standardize -C 10")
     fit.add_argument("data", metavar="DATA", help=DATA)
@@ -95,7 +118,14 @@ def _parser() -> argparse.ArgumentParser:
         metavar="F",
         help=f"{', '.join(NAMES)} (default: sc)",
     )
-    _add_model(fit, single=True)
+    _add_model(fit, "fit")
+    fit.add_argument(
+        "--folds",
+        type=int,
+        default=5,
+        metavar="N",
+        help="folds that choose among several values of -C or --gamma (default: 5)",
+    )
 
     predict = command("predict", "print one predicted label per line", "model.sx new.csv")
     predict.add_argument("model", metavar="MODEL", help="a file from `simplexcvx fit` or sx.save")
@@ -103,6 +133,7 @@ def _parser() -> argparse.ArgumentParser:
     predict.add_argument(
         "-o", "--output", metavar="CSV", help="write a CSV file for a spreadsheet instead"
     )
+    predict.add_argument("--scores", action="store_true", help="add each class's score, as CSV")
 
     study = command(
         "study",
@@ -117,7 +148,7 @@ def _parser() -> argparse.ArgumentParser:
         help="also write FILE: .json for everything, .csv for the table over C",
     )
     _add_formulations(study, taking("C"), STUDIED)
-    _add_model(study, single=False)
+    _add_model(study, "study")
     add = study.add_argument_group("cross-validation").add_argument
     add("--folds", type=int, default=5, metavar="N", help="outer folds (default: 5)")
     add("--repeats", type=int, default=3, metavar="N", help="repeats of them (default: 3)")
@@ -153,10 +184,26 @@ def _gamma(text: str) -> float | str:
         return text
 
 
-def _add_model(parser: Any, *, single: bool, solver: str | None = "auto") -> None:
+def _numbers(text: str) -> list[float]:
+    return [float(each) for each in text.split(",")]
+
+
+def _gammas(text: str) -> list[float | str]:
+    return [_gamma(each) for each in text.split(",")]
+
+
+def _add_model(parser: Any, command: str) -> None:
     add = parser.add_argument_group("model").add_argument
+    single, solver = command != "study", None if command == "compare" else "auto"
+    tuned = "; give several to choose by cross-validation" if command == "fit" else ""
     if single:
-        add("-C", type=float, help="the weight of the loss (default: 1)")
+        add("-C", type=_numbers if tuned else float, help=f"the loss's weight (default: 1){tuned}")
+        add(
+            "--class-weight",
+            action="append",
+            metavar="W",
+            help="balanced, or LABEL=WEIGHT for one or more classes (default: 1 each)",
+        )
         add("--hull-cost", type=float, metavar="NU", help="for sh-soft (default: 1)")
         add("--mu", type=float, help="for scatter, in place of C (default: from the class sizes)")
         add(
@@ -168,7 +215,12 @@ def _add_model(parser: Any, *, single: bool, solver: str | None = "auto") -> Non
         add("-C", type=float, nargs="+", help="the grid of C (default: 0.01 0.1 1 10 100)")
         add("--hull-cost", type=float, nargs="+", metavar="NU", help="for sh-soft (default: 1)")
     add("--kernel", choices=["rbf", "linear", "poly"], default="rbf", help="(default: rbf)")
-    add("--gamma", type=_gamma, default="scale", help="a number, scale (default) or auto")
+    add(
+        "--gamma",
+        type=_gammas if tuned else _gamma,
+        default="scale",
+        help=f"a number, scale (default) or auto{tuned}",
+    )
     add("--degree", type=int, default=3, help="for poly (default: 3)")
     add("--coef0", type=float, default=0.0, help="for poly (default: 0)")
     add(

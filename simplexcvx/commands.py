@@ -1,23 +1,27 @@
 """What each command does. Results go to standard output, and messages to standard error."""
 
+import os
+import re
 import sys
 from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
+import numpy as np
 from sklearn.datasets import load_wine
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import resample
 
 from . import checks, formulations, memory
-from .comparison import solutions
+from .coding import Array
+from .comparison import solutions, tuning
 from .comparison import study as studies
-from .comparison.report import tabulate
+from .comparison.report import Record, tabulate
 from .files import dataset, model
 from .files.dataset import Dataset
 from .files.layout import Layout
-from .files.output import json_text, writable, write_csv
+from .files.output import csv_text, json_text, writable, write_csv
 from .solution import Inputs, Solution
 
 # For each side of `compare` whose flag is not given: the solver to try, and the one to go on to.
@@ -26,7 +30,21 @@ FIRST_TRY = 10_000  # iterations: past that, the solver to go on to is much the 
 
 
 def say(message: str) -> None:
-    print(f"simplexcvx: {message}", file=sys.stderr)
+    _print(f"simplexcvx: {message}", sys.stderr)
+
+
+def show(result: Any) -> None:
+    _print(str(result), sys.stdout)
+
+
+def _print(text: str, stream: TextIO) -> None:
+    try:
+        print(text, file=stream, flush=True)
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())  # or it fails again at exit
+        # A reader such as head has seen enough. The command still ends its work, and says how.
+        if not isinstance(error, BrokenPipeError):
+            raise OSError(error.errno, error.strerror, stream.name) from None
 
 
 def compare(args: Namespace) -> int:
@@ -34,7 +52,8 @@ def compare(args: Namespace) -> int:
     test = _read(args.test, args, data.layout) if args.test else None
     X, y = (test.X, test.y) if test else (None, data.y)
     _refuse_unused(args, args.formulation)
-    problems = [_problem(name, data, args) for name in args.formulation]
+    weights = _weights(args.class_weight, data.y)
+    problems = [_problem(name, data.X, data.y, weights, args) for name in args.formulation]
     for problem in problems:  # refuse now what would be refused later
         for flag, (_, surer) in DEFAULTS.items():
             try:
@@ -44,11 +63,12 @@ def compare(args: Namespace) -> int:
     records, notes = [], []
     for problem in problems:
         pair = [_side(problem, flag, data, args) for flag in DEFAULTS]
+        pair = [each._widened(test.X.shape[1]) for each in pair] if test else pair
         records += solutions.compare(*pair, X=X, y=_like(y, data.y)).to_records()
         notes += [f"{problem.formulation}: {note}" for each in pair for note in each.notes]
     for note in dict.fromkeys(notes):
         say(f"warning: {note}")
-    print(json_text(records) if args.json else solutions.Comparison(records))
+    show(json_text(records) if args.json else solutions.Comparison(records))
     return 0 if all(record["status"] == "optimal" for record in records) else 3
 
 
@@ -72,9 +92,19 @@ def _side(problem: Any, flag: str, data: Dataset, args: Namespace) -> Solution:
 
 def fit(args: Namespace) -> int:
     target = _output(args.output, args.data)
-    data = _scaled(_training(args), args)
     _refuse_unused(args, [args.formulation])
-    problem = _problem(args.formulation, data, args)
+    data = _training(args)
+    weights = _weights(args.class_weight, data.y)
+    tried = _cross_validate(data, weights, args)
+    best = max(tried, key=lambda record: record.get("accuracy", 0))  # on a tie, the smallest C
+    args.C, args.gamma = best["C"], best["gamma"]
+    if len(tried) > 1 and not args.json:
+        say(f"by {args.folds}-fold cross-validation:\n{tabulate(tried, list(best))}")
+        say("chose " + ", ".join(f"{key} = {best[key]}" for key in ("C", "gamma") if best[key]))
+    data = _scaled(data, args)
+    problem = _problem(args.formulation, data.X, data.y, weights, args)
+    if not args.json:
+        say(_found(data))
     solution = _solve(problem, args.solver, data, args)
     for note in solution.notes:
         say(f"warning: {note}")
@@ -89,26 +119,84 @@ def fit(args: Namespace) -> int:
         "rows": len(solution.scores),
         "features": data.X.shape[1],
         "classes": solution.classes.tolist(),
+        "label": data.layout.label,
+        "feature_names": data.layout.inputs.names,
+        "gamma": solution.parameters.get("gamma"),
+        "cross_validation": tried if len(tried) > 1 else None,
         "model": written,
     }
     printed = "formulation solver polished status objective gap training_accuracy rows features"
-    print(json_text(record) if args.json else tabulate([record], [*printed.split(), "seconds"]))
+    show(json_text(record) if args.json else tabulate([record], [*printed.split(), "seconds"]))
     return 0 if solution.status == "optimal" else 3
+
+
+def _found(data: Dataset) -> str:
+    def listed(values: Any) -> str:
+        return ", ".join(map(str, values[:12])) + ", ..." * (len(values) > 12)
+
+    layout, classes = data.layout, np.unique(np.asarray(data.y))
+    label = f"column {(layout.roles or 'y').index('y') + 1}"
+    label += f" ({layout.label!r})" if layout.label else ""
+    names = f" ({listed(layout.inputs.names)})" if layout.inputs.names else ""
+    return (
+        f"the label is {label}, with {len(classes)} classes ({listed(classes)}); "
+        f"found {data.X.shape[1]:,} features{names}."
+    )
+
+
+def _cross_validate(data: Dataset, weights: Array, args: Namespace) -> list[Record]:
+    """A record for each C and gamma; with its held-out accuracy, if there is a choice."""
+    Cs: list[Any] = sorted(set(args.C or [None]))
+    gammas = list(dict.fromkeys(args.gamma))
+    if len(Cs) == len(gammas) == 1:
+        return [{"C": Cs[0], "gamma": gammas[0]}]
+    if len(gammas) > 1 and args.kernel == "linear":
+        raise ValueError("The linear kernel has no gamma: drop --gamma.")
+
+    def problem(X: Any, y: Any, weights: Array, gamma: Any) -> Any:
+        return _problem(args.formulation, X, y, weights, args, C=Cs[0], gamma=gamma)
+
+    def path(*arguments: Any) -> list[Solution]:
+        built = problem(*arguments)
+        return built._path(Cs if args.C else [built._C], args.solver, **_limits(args))
+
+    for gamma in gammas:  # refuse now what the last fit would refuse
+        problem(data.X, data.y, weights, gamma)._solvers(args.solver)
+    options = {"standardize": args.standardize, "seed": args.seed, "Cs": Cs, "gammas": gammas}
+    folds = checks.count("--folds", args.folds, 2)
+    return tuning.cross_validate(path, data.X, np.asarray(data.y), weights, folds=folds, **options)
 
 
 def predict(args: Namespace) -> int:
     if args.output:
         _output(args.output, args.data, args.model)
     solution = model.load(args.model)
-    data = _read(args.data, args, Layout.of(solution), labelled=False)
-    labels = solution.predict(data.X).tolist()
+    data = _read(args.data, args, Layout.of(solution), solution.classes)
+    scores = solution._widened(data.X.shape[1]).decision_function(data.X)
+    labels = solution.classes[scores.argmax(axis=1)]
+    records = [{"label": label} for label in labels.tolist()]
+    if args.scores:
+        names = [f"score_{label}" for label in solution.classes.tolist()]
+        records = [each | dict(zip(names, row)) for each, row in zip(records, scores.tolist())]
     if args.output:
-        write_csv(args.output, [{"label": label} for label in labels])
+        write_csv(args.output, records)
     if args.json:
-        print(json_text(labels))
+        show(json_text(records if args.scores else labels.tolist()))
     elif not args.output:
-        print(*labels, sep="\n")
+        lines = csv_text(records).split("\r\n")[:-1] if args.scores else labels.tolist()
+        show("\n".join(map(str, lines)))
+    if data.y is not None:
+        _say_accuracy(*map(dataset.plain, (data.y, labels, solution.classes)))
     return 0
+
+
+def _say_accuracy(truth: Array, predicted: Array, classes: Array) -> None:
+    if not np.isin(truth, classes).any():  # placeholders, as test files often have
+        return
+    given, right = np.count_nonzero(truth != ""), np.count_nonzero(truth == predicted)
+    unseen = given - np.isin(truth, classes).sum()
+    more = f"; {unseen:,} have a label that is none of the model's classes" if unseen else ""
+    say(f"accuracy {right / given:.4f} ({right:,} of {given:,} labelled rows{more}).")
 
 
 def study(args: Namespace) -> int:
@@ -129,7 +217,7 @@ def study(args: Namespace) -> int:
         **{name: values for name, values in grids.items() if values},
         **{name: getattr(args, name) for name in shared.split()},
     )
-    print(result.to_json() if args.json else result)
+    show(result.to_json() if args.json else result)
     if suffix:
         (result.to_csv if suffix == ".csv" else result.to_json)(args.output)
     short = any(row["status"] != "optimal" for row in result.to_records("fits"))
@@ -144,10 +232,10 @@ def _output(path: str, *inputs: str | None) -> Path:
     return target
 
 
-def _read(path: str, args: Namespace, known: Layout | None, *, labelled: bool = True) -> Dataset:
+def _read(path: str, args: Namespace, known: Layout | None, classes: Any = None) -> Dataset:
     header = None if args.header is None else args.header == "yes"
     form = dataset.Format(args.label, args.ignore, header, args.decimal, args.index_base)
-    data = dataset.read(path, form, known, labelled=labelled)
+    data = dataset.read(path, form, known, classes=classes)
     for note in data.notes:
         say(note)
     return data
@@ -203,13 +291,32 @@ def _refuse_unused(args: Namespace, names: list[str]) -> None:
         raise ValueError("The Scatter SVM has no C: pass --mu.")
 
 
-def _problem(name: str, data: Dataset, args: Namespace) -> Any:
+def _weights(given: list[str] | None, y: Any) -> Array:
+    """Each row's, from --class-weight."""
+    labels, text = dataset.plain(y), ",".join(given or ())
+    pairs = re.findall(r"(.+?)=([-+]?[\d.]+(?:[eE][-+]?\d+)?)(?:,|$)", text)
+    if text != "balanced" and text != ",".join(map("=".join, pairs)):
+        raise ValueError(f"--class-weight takes balanced, or LABEL=WEIGHT; got {text!r}.")
+    by_class = {dataset.plain(np.array([label])).item(): float(value) for label, value in pairs}
+    if unknown := by_class.keys() - set(labels):
+        known = np.unique(labels).tolist()
+        raise ValueError(f"--class-weight names {sorted(unknown)}: the classes are {known}.")
+    return checks.class_weights(
+        by_class or text or None, labels, np.ones(len(y)), np.unique(labels)
+    )
+
+
+def _problem(name: str, X: Any, y: Any, weights: Array, args: Namespace, **instead: Any) -> Any:
+    args = Namespace(**vars(args) | instead)
     own = {argument: getattr(args, argument) for argument in formulations.FACTS[name].takes}
     given = {argument: value for argument, value in own.items() if value is not None}
-    return formulations.build(name, data.X, data.y, **given, **_model_arguments(args))
+    return formulations.build(name, X, y, sample_weight=weights, **given, **_model_arguments(args))
+
+
+def _limits(args: Namespace) -> dict[str, Any]:
+    return {"tol": args.tol, "max_iter": args.max_iter, "time_limit": args.time_limit}
 
 
 def _solve(problem: Any, solver: str, data: Dataset, args: Namespace, **options: Any) -> Solution:
-    limits = {"tol": args.tol, "max_iter": args.max_iter, "time_limit": args.time_limit}
-    solution = problem._solve(solver, verbose=sys.stderr.isatty(), **limits | options)
+    solution = problem._solve(solver, verbose=sys.stderr.isatty(), **_limits(args) | options)
     return data.layout.attach_to(solution)

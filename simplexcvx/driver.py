@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from time import perf_counter
 from typing import Any, NamedTuple
@@ -12,10 +13,11 @@ from . import checks, memory
 from .certificate import POLISH, Bounds, Candidate, Step
 from .rounding import LEAST_GAP
 from .solvers.registry import Solver
-from .solvers.request import GaveUp, OutOfIterations, Request
+from .solvers.request import Candidates, GaveUp, OutOfIterations, Request
 
 PROGRESS = 0.95  # a solver that shrinks the gap by less than this factor has stood still
 MOST_BLURRED = 3  # each costs a pass in extended precision, and the next is seldom sharper
+MOST_TO_PRUNE = 4  # further candidates, to tell the support from rows that are all but unused
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,8 @@ class Judge(NamedTuple):
     bounds: Callable[[Candidate, float], Bounds]  # of a candidate, given tol
     at_zero: Callable[[], Bounds]  # of f = 0, which need no solver
     hopeless: Callable[[Bounds], str | None]  # why the gap can never close, once that is plain
+    # Optimal bounds without unused rows: the same if there are none; None if the gap would open.
+    pruned: Callable[[Bounds], Bounds | None] = lambda bounds: bounds
 
 
 @dataclass(frozen=True)
@@ -100,6 +104,8 @@ class _Driver:
     def run(self, solvers: Sequence[Solver], request: Request) -> Run:
         limits, name = self._limits, solvers[0].name
         over = request.start is not None and self._settles(self._keep(request.start, "start"))
+        if over:
+            self._prune()
         for solver in solvers:
             if over:
                 break
@@ -120,6 +126,8 @@ class _Driver:
                 self._n_iter = before + candidate.n_iter
                 bounds = self._bounds(candidate)
                 if bounds and self._settles(self._keep(bounds, candidate.stage or solver.name)):
+                    if not self._prune() and solver.form is not None:
+                        self._go_on_until_pruned(candidates, solver.name, request, before)
                     return True
                 if request.seconds_left() <= 0:
                     break
@@ -159,6 +167,32 @@ class _Driver:
             return False
         self._reason = f"The time limit of {self._limits.time_limit:g} s ran out. Raise time_limit."
         return True
+
+    def _prune(self) -> bool:
+        """Return whether no unused rows are left in an optimal model."""
+        best = self._best
+        pruned = self._judge.pruned(best) if best and best.optimal(self._limits.tol) else best
+        if pruned is not None and pruned is not best:
+            self._best = None  # although its bounds may be a little better
+            self._keep(pruned, "prune")
+        return pruned is not None
+
+    def _go_on_until_pruned(
+        self, candidates: Candidates, stage: str, request: Request, before: int
+    ) -> None:
+        with suppress(GaveUp, np.linalg.LinAlgError, memory.TooLarge):  # the answer stands
+            for _ in range(MOST_TO_PRUNE):
+                if request.seconds_left() <= 0 or self._n_iter - before == request.max_iter:
+                    return
+                if not (candidate := next(candidates, None)):
+                    return
+                self._n_iter = before + candidate.n_iter
+                if (bounds := self._bounds(candidate)) and self._best:
+                    if not self._best.best(bounds).optimal(self._limits.tol):
+                        return
+                    self._keep(bounds, stage)
+                    if self._prune():
+                        return
 
     def _bounds(self, candidate: Candidate) -> Bounds | None:
         """None for a candidate that has diverged."""

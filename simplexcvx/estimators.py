@@ -1,22 +1,25 @@
 """scikit-learn faces of the problems."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
-from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import checks, formulations
 from .coding import Array
 from .formulations import Formulation
+from .notices import warn
 from .outcome import announce
 from .problems.ls import LSProblem
 from .problems.scatter import ScatterProblem
 from .solution import Solution
 from .solvers.pegasos import BATCH_SIZE, Pegasos
+
+NEVER = -1.0  # the score of a class of weight 0. The others sum to 0, so one of them is higher
 
 
 class _Classifier(ClassifierMixin, BaseEstimator):
@@ -24,18 +27,57 @@ class _Classifier(ClassifierMixin, BaseEstimator):
 
     class_weight: Any
     solution_: Any
+    # Defaults for an estimator that an earlier release pickled.
+    max_iter: int | None = None
+    time_limit: float | None = None
+    _weighted: Any = slice(None)  # those of classes_ that the solution has
 
     def _solve(self, X: Any, y: Array, weights: Array | None) -> Solution:
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Solve the problem, and keep its certified `Solution` in ``solution_``."""
-        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64)
+        names = checks.column_names(X)
+        X, y = self._validated(X, y)
         check_classification_targets(y)
-        self.solution_ = solution = self._solve(X, y, self._weights(y, sample_weight))
-        self.classes_, self.n_iter_ = solution.classes, solution.n_iter
-        self.coef_, self.intercept_ = solution.coef, solution.intercept
+        classes, weights = np.unique(y), None
+        if self.class_weight is not None or sample_weight is not None:
+            w = checks.weights(sample_weight, len(y))
+            weights = checks.class_weights(self.class_weight, y, w, classes)
+        solution = self._solve(X, y, weights)
+        if names and solution._kernel.name != "precomputed":
+            solution = replace(solution, _inputs=replace(solution._inputs, names=names))
+        self.solution_, self.n_iter_ = solution, solution.n_iter
+        self.classes_ = solution.classes if weights is None else classes
+        self._weighted = np.isin(self.classes_, solution.classes)
+        self.coef_ = self._per_class(solution.coef.T, 0.0).T
+        self.intercept_ = self._per_class(solution.intercept, NEVER)
         return self
+
+    @property
+    def coef_(self) -> Array:
+        """One row per class, and under the linear kernel one column per feature."""
+        if self._in_kernel_space():
+            warn(
+                "Under this kernel coef_ has one column per training row, so it does not rank "
+                "features. Read dual_coef_ for these values, or use kernel='linear'."
+            )
+        return self.__dict__["coef_"]
+
+    @coef_.setter
+    def coef_(self, coef: Array) -> None:
+        self.__dict__["coef_"] = coef
+
+    @property
+    def dual_coef_(self) -> Array:
+        """Under any other kernel: one row per class, and one column per training row."""
+        if not self._in_kernel_space():
+            raise AttributeError("A linear model has coef_, and its dual in solution_.alpha.")
+        return self.__dict__["coef_"]
+
+    def _in_kernel_space(self) -> bool:
+        check_is_fitted(self, "classes_")
+        return self.solution_ is not None and self.solution_._kernel.name != "linear"
 
     def decision_function(self, X: Any) -> Array:
         """The n×T scores. For two classes, the n scores of ``classes_[1]``."""
@@ -49,25 +91,25 @@ class _Classifier(ClassifierMixin, BaseEstimator):
 
     def _scores(self, X: Any) -> Array:
         X = self._new_rows(X)
-        return self.solution_.decision_function(X)
+        return self._per_class(self.solution_.decision_function(X), NEVER)
+
+    def _per_class(self, values: Array, absent: float) -> Array:
+        """The solution's values, with those of the classes of weight 0 put into the last axis."""
+        full = np.full((*values.shape[:-1], len(self.classes_)), absent)
+        full[..., self._weighted] = values
+        return full
+
+    def _validated(self, X: Any, *y: Any, reset: bool = True) -> Any:
+        given = map(checks.unambiguous, (X, *y))
+        with checks.numbers_only():
+            return validate_data(self, *given, accept_sparse="csr", dtype=np.float64, reset=reset)
 
     def _new_rows(self, X: Any) -> Any:
         check_is_fitted(self, "classes_")
-        return validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
+        return self._validated(X, reset=False)
 
-    def _weights(self, y: Array, sample_weight: Any) -> Array | None:
-        if self.class_weight is None and sample_weight is None:
-            return None
-        w = checks.weights(sample_weight, len(y))
-        present = w > 0
-        classes, index = np.unique(y[present], return_inverse=True)
-        if isinstance(self.class_weight, str):
-            checks.choice("class_weight", self.class_weight, ("balanced",))
-            per_class = w.sum() / (len(classes) * np.bincount(index, w[present]))
-        else:
-            per_class = compute_class_weight(self.class_weight, classes=classes, y=y)
-        w[present] *= per_class[index]
-        return w
+    def _limits(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("tol", "max_iter", "time_limit")}
 
     def _common(self, weights: Array | None) -> dict[str, Any]:
         names = ("kernel", "gamma", "degree", "coef0", "fit_intercept")
@@ -107,6 +149,8 @@ class SimplexSVC(_Classifier):
         class_weight: Any = None,
         solver: str = "auto",
         tol: float = 1e-6,
+        max_iter: int | None = None,
+        time_limit: float | None = None,
     ):
         self.formulation = formulation
         self.C = C
@@ -119,6 +163,8 @@ class SimplexSVC(_Classifier):
         self.class_weight = class_weight
         self.solver = solver
         self.tol = tol
+        self.max_iter = max_iter
+        self.time_limit = time_limit
 
     def _solve(self, X: Any, y: Array, weights: Array | None) -> Solution:
         if not callable(self.formulation):
@@ -126,7 +172,7 @@ class SimplexSVC(_Classifier):
         built = formulations.build(
             self.formulation, X, y, C=self.C, hull_cost=self.hull_cost, **self._common(weights)
         )
-        return built.solve(self.solver, tol=self.tol)
+        return built.solve(self.solver, **self._limits())
 
 
 class ScatterSVC(_Classifier):
@@ -146,6 +192,8 @@ class ScatterSVC(_Classifier):
         class_weight: Any = None,
         solver: str = "auto",
         tol: float = 1e-6,
+        max_iter: int | None = None,
+        time_limit: float | None = None,
     ):
         self.mu = mu
         self.loss = loss
@@ -158,19 +206,21 @@ class ScatterSVC(_Classifier):
         self.class_weight = class_weight
         self.solver = solver
         self.tol = tol
+        self.max_iter = max_iter
+        self.time_limit = time_limit
 
     def _solve(self, X: Any, y: Array, weights: Array | None) -> Solution:
         problem = ScatterProblem(
             X, y, mu=self.mu, loss=self.loss, conjugate=self.conjugate, **self._common(weights)
         )
-        return problem.solve(self.solver, tol=self.tol)
+        return problem.solve(self.solver, **self._limits())
 
 
 class _Ridge(_Classifier):
     def predict_proba(self, X: Any) -> Array:
         """Class probabilities by [MPRS] (7), projected onto the probability simplex."""
         X = self._new_rows(X)
-        return self.solution_.predict_proba(X)
+        return self._per_class(self.solution_.predict_proba(X), 0.0)
 
 
 class SimplexRidge(_Ridge):
@@ -188,6 +238,8 @@ class SimplexRidge(_Ridge):
         class_weight: Any = None,
         solver: str = "auto",
         tol: float = 1e-6,
+        max_iter: int | None = None,
+        time_limit: float | None = None,
     ):
         self.C = C
         self.kernel = kernel
@@ -198,9 +250,13 @@ class SimplexRidge(_Ridge):
         self.class_weight = class_weight
         self.solver = solver
         self.tol = tol
+        self.max_iter = max_iter
+        self.time_limit = time_limit
 
     def _solve(self, X: Any, y: Array, weights: Array | None) -> Solution:
-        return LSProblem(X, y, C=self.C, **self._common(weights)).solve(self.solver, tol=self.tol)
+        return LSProblem(X, y, C=self.C, **self._common(weights)).solve(
+            self.solver, **self._limits()
+        )
 
 
 class SimplexRidgeCV(_Ridge):
@@ -220,6 +276,8 @@ class SimplexRidgeCV(_Ridge):
         fit_intercept: bool = False,
         class_weight: Any = None,
         tol: float = 1e-6,
+        max_iter: int | None = None,
+        time_limit: float | None = None,
     ):
         self.Cs = Cs
         self.kernel = kernel
@@ -229,12 +287,14 @@ class SimplexRidgeCV(_Ridge):
         self.fit_intercept = fit_intercept
         self.class_weight = class_weight
         self.tol = tol
+        self.max_iter = max_iter
+        self.time_limit = time_limit
 
     def _solve(self, X: Any, y: Array, weights: Array | None) -> Solution:
         problem = LSProblem(X, y, **self._common(weights))
         self.leave_one_out_ = results = problem.leave_one_out(self.Cs)
         self.C_ = float(results.Cs[results.loss.argmin()])
-        return problem.path([self.C_], tol=self.tol)[0]
+        return problem.path([self.C_], **self._limits())[0]
 
 
 class SimplexPegasos(_Classifier):
@@ -301,7 +361,7 @@ class SimplexPegasos(_Classifier):
             raise ValueError("Pass classes, all the labels of the stream, on the first call.")
         if isinstance(self.class_weight, str):
             raise ValueError("class_weight='balanced' needs all rows at once: pass a dict instead.")
-        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, reset=first)
+        X, y = self._validated(X, y, reset=first)
         check_classification_targets(y)
         known = np.unique(classes) if first else self.classes_
         if classes is not None and not np.array_equal(np.unique(classes), known):
@@ -311,16 +371,19 @@ class SimplexPegasos(_Classifier):
                 f"classes is {known.tolist()} and y has {np.unique(y).tolist()}: "
                 "name every label of the stream, at least 2 classes, on the first call."
             )
-        w = checks.weights(sample_weight, len(y))
-        w *= [(self.class_weight or {}).get(label, 1.0) for label in y.tolist()]
+        w = checks.class_weights(self.class_weight, y, checks.weights(sample_weight, len(y)), known)
+        own = y[:, None] == known[slice(None) if first else self._weighted]
+        if not (fitted := own.any(axis=1))[w > 0].all():
+            absent = np.unique(y[~fitted]).tolist()
+            raise ValueError(f"The classes {absent} had no weight in fit: call fit again.")
         if first:
             total = w.sum() if n_samples is None else checks.positive("n_samples", n_samples)
             self._state = self._fresh(w, total, np.zeros((X.shape[1], len(known))))
             self.classes_, self.n_iter_, self.intercept_ = known, 0, np.zeros(len(known))
         order = np.random.default_rng([self._seed(), self.n_iter_]).permutation(len(y))
         batch_size = checks.count("batch_size", self.batch_size)
-        self._state.epoch(checks.matrix(X), y[:, None] == known, w, batch_size, order)
-        self.coef_ = (self._state.mean if self.average else self._state.last).T
+        self._state.epoch(checks.matrix(X), own, w, batch_size, order)
+        self.coef_ = self._per_class(self._state.mean if self.average else self._state.last, 0.0).T
         self.solution_, self.n_iter_ = None, self.n_iter_ + 1
         return self
 
@@ -332,4 +395,4 @@ class SimplexPegasos(_Classifier):
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
     def _scores(self, X: Any) -> Array:
-        return self._new_rows(X) @ self.coef_.T
+        return self._new_rows(X) @ self.coef_.T + self.intercept_

@@ -1,9 +1,10 @@
 """A solved model with its certificate."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
 from . import checks
 from .certificate import Step, gap_before_polish, was_polished
@@ -175,6 +176,22 @@ class Solution:
             return np.zeros(len(ranked), dtype=bool)
         # ‖f − f*‖² ≤ 2·excess
         return ranked[:, -1] - ranked[:, -2] > np.sqrt(2 * excess * diagonal * self._apart())
+
+    def _widened(self, n_features: int) -> Self:
+        """The same model, had its training rows had more features, all 0."""
+        inputs, more = self._inputs, n_features - self._inputs.n_features
+        if more <= 0 or self._kernel.name == "precomputed":
+            return self
+        inputs = replace(inputs, n_features=n_features, names=None)
+        if inputs.mean is not None and inputs.scale is not None:
+            mean, scale = np.r_[inputs.mean, np.zeros(more)], np.r_[inputs.scale, np.ones(more)]
+            inputs = replace(inputs, mean=mean, scale=scale)
+        if self._kernel.name == "linear":
+            return replace(self, _inputs=inputs, coef=np.pad(self.coef, [(0, 0), (0, more)]))
+        if not sparse.issparse(self._basis):
+            return replace(self, _inputs=inputs, _basis=np.pad(self._basis, [(0, 0), (0, more)]))
+        zeros = sparse.csr_array((len(self.support), more))
+        return replace(self, _inputs=inputs, _basis=sparse.hstack([self._basis, zeros], "csr"))
 
     def _apart(self) -> float:
         """The squared distance between two classes' codes."""

@@ -99,7 +99,7 @@ def python_api():
     for kind, thing in returned_objects().items():
         names[kind] = members(thing)
         for name in names[kind]:
-            if inspect.ismethod(method := getattr(thing, name)):
+            if inspect.ismethod(method := getattr(thing, name, None)):
                 signatures[f"{kind}.{name}"] = parameters(method)
     return signatures, names
 

@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -8,6 +9,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import SVMS
+from numpy.testing import assert_allclose
+from sklearn.model_selection import GridSearchCV, RepeatedStratifiedKFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import simplexcvx as sx
 from simplexcvx import cli, formulations
@@ -101,6 +106,12 @@ def test_an_interrupted_fit_leaves_the_earlier_model(run, monkeypatch):
         ("fit d.csv -o d.csv", "overwrite an input"),
         ("fit d.csv -o nowhere/m", "folder does not exist"),
         ("fit d.csv -o m -C 0", "C must be"),
+        ("fit d.csv -o m -C 1 0", "positive"),
+        ("fit d.csv -o m -C 1 2 --folds 50", "fewer folds"),
+        ("fit d.csv -o m --gamma 1 2 --kernel linear", "has no gamma"),
+        ("fit d.csv -o m --class-weight oak=2", "the classes are"),
+        ("fit d.csv -o m --class-weight ash:2", "LABEL=WEIGHT"),
+        ("fit d.csv -o m --class-weight ash=-2", "non-negative"),
         ("fit d.csv -o m --mu 1", "--formulation scatter"),
         ("fit d.csv -o m --label size", "is no column"),
         ("fit d.csv -o m --label 1 --ignore last", "continuous"),
@@ -136,3 +147,108 @@ def test_help_imports_nothing_heavy(flag):
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "simplexcvx" in done.stdout and "argparse" in done.stderr
     assert not any(name in done.stderr for name in ("cvxpy", "sklearn", "numpy"))
+
+
+def test_predict_leaves_out_what_fit_left_out(run):
+    Path("a.csv").write_text("101,0.1,1\n205,0.2,1\n102,5.1,2\n207,5.2,2\n")
+    said = run("fit a.csv -o m --standardize --ignore 1").err
+    assert "label is column 3, with 2 classes (1, 2); found 1 features" in said
+    for rows in ("301,0.1\n302,5.2\n", "0.1,1\n5.2,2\n", "301,0.1,2\n302,5.2,2\n", "0.1\n5.2\n"):
+        Path("new.csv").write_text(rows)
+        assert run("predict m new.csv").out.split() == ["1", "2"]
+
+
+@pytest.mark.parametrize("flags", ["", "--kernel linear", "--kernel poly", "--standardize"])
+def test_libsvm_rows_with_features_that_training_lacks(flags, run):
+    train = "1 1:1 2:1\n2 1:-1\n3 2:-2\n1 1:2 2:1\n"
+    Path("narrow").write_text(train)
+    Path("wide").write_text(train.replace("-1", "-1 5:0"))
+    Path("new").write_text("1 1:1 4:0.5 5:1\n2 1:-1\n")
+    outputs = []
+    for name in ("narrow", "wide"):
+        run(f"fit {name} -o m --formulation ls --intercept --gamma 0.5 {flags}")
+        outputs.append(run("predict m new --scores --json"))
+    narrow, wide = ([[*row.values()] for row in json.loads(each.out)] for each in outputs)
+    assert_allclose(narrow, wide, atol=1e-12)
+    assert "above index 2" in outputs[0].err and "above" not in outputs[1].err
+    run(f"compare narrow --test new --formulation sc {flags}")
+
+
+def test_scores_and_accuracy(run):
+    run("fit d.csv -o m -C 0.01")
+    out, err = run("predict m d.csv --scores")
+    header, *rows = csv.reader(out.splitlines())
+    assert header == ["label", "score_NA", "score_ash", "score_elm"]
+    assert_allclose(np.array(rows)[:, 1:].astype(float), sx.load("m").scores, atol=1e-12)
+    right = np.array(rows)[:, 0] == TABLE[:, 3]
+    assert f"accuracy {right.mean():.4f} ({right.sum()} of {len(right)}" in err and not right.all()
+    for name, rows in {"bare": TABLE[:, :3], "dummy": np.c_[TABLE[:, :3], right * 0]}.items():
+        np.savetxt(name, rows, "%s", ",")
+        assert not run(f"predict m {name}").err
+
+
+@pytest.mark.parametrize(
+    ("flags", "weights"),
+    [
+        ("balanced", "balanced"),
+        ("ash=3 elm=.5", {"ash": 3, "elm": 0.5}),
+        ("NA=2,ash=2", {"NA": 2, "ash": 2}),
+    ],
+)
+def test_class_weights(flags, weights, run):
+    np.savetxt("d.csv", TABLE[2:], "%s", ",")
+    model = sx.SimplexSVC(class_weight=weights).fit(TABLE[2:, :3].astype(float), TABLE[2:, 3])
+    fitted = json.loads(run(f"fit --class-weight {flags} d.csv -o m --json").out)
+    compared = json.loads(run(f"compare d.csv --formulation sc --class-weight {flags} --json").out)
+    for record in (fitted, *compared):
+        assert record["objective"] == pytest.approx(model.solution_.objective, 2e-6)
+
+
+def test_fit_chooses_as_a_grid_search_does(run):
+    record = json.loads(
+        run("fit --gamma 30 0.3 -C 0.01 3 d.csv -o m --standardize --folds 2 --json").out
+    )
+    grid = {"simplexsvc__C": [0.01, 3], "simplexsvc__gamma": [30, 0.3]}
+    folds = RepeatedStratifiedKFold(n_splits=2, n_repeats=1, random_state=0)
+    search = GridSearchCV(make_pipeline(StandardScaler(), sx.SimplexSVC()), grid, cv=folds)
+    search.fit(TABLE[:, :3].astype(float), TABLE[:, 3])
+    ours = [row["accuracy"] for row in sorted(record["cross_validation"], key=lambda row: row["C"])]
+    assert_allclose(ours, search.cv_results_["mean_test_score"])
+    assert [record["C"], record["gamma"]] == list(search.best_params_.values())
+    assert sx.load("m").objective == pytest.approx(search.best_estimator_[-1].solution_.objective)
+    assert "chose gamma = 1.0" in run("fit d.csv -o m --formulation scatter --gamma 1 1e4").err
+
+
+@pytest.mark.parametrize("command", ["fit", "study"])
+def test_a_folder_that_cannot_be_written_is_refused_first(command, run, monkeypatch):
+    def refuse(*_, dir):
+        raise PermissionError(13, "Permission denied", f"{dir}/hidden")
+
+    monkeypatch.setattr("tempfile.TemporaryFile", refuse)
+    assert "out.csv: Permission denied" in run(f"{command} missing.csv -o out.csv", 2).err
+
+
+def test_a_full_disk_names_the_file(run, monkeypatch):
+    def full(_):
+        raise OSError(27, "File too large")
+
+    monkeypatch.setattr("os.fsync", full)
+    assert "model.sx: File too large" in run("fit d.csv -o model.sx", 2).err
+    assert os.listdir() == ["d.csv"]
+
+
+def test_out_of_memory_advises_nothing_that_was_tried(run, monkeypatch):
+    def exhaust(*_, **__):
+        raise MemoryError
+
+    monkeypatch.setattr("simplexcvx.formulations.build", exhaust)
+    said = run("fit d.csv -o m --kernel linear --rows 9", 2).err
+    assert "smaller --rows" in said and "linear" not in said
+
+
+def test_a_closed_pipe_keeps_the_exit_status(run, monkeypatch):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "w") as pipe, monkeypatch.context() as patch:
+        patch.setattr("sys.stdout", pipe)
+        assert cli.main(["fit", "d.csv", "-o", "m", "--max-iter", "1", "--solver", "pg"]) == 3

@@ -1,10 +1,13 @@
+import bz2
 import gzip
+import lzma
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
 from simplexcvx.checks import dense
+from simplexcvx.files import table, text
 from simplexcvx.files.dataset import Format, read
 
 CLEAN = "a,b,kind\n1.5,2,NA\n-3.25,4,é x\n5e-1,6,NA\n"
@@ -16,7 +19,7 @@ FIRST = "kind,a,b\nNA,1.5,2\né x,-3.25,4\nNA,.5,6\n"
 def parse(tmp_path):
     def parse(content, model=None, **form):
         (tmp_path / "f").write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read(str(tmp_path / "f"), Format(**form), model, labelled=model is None)
+        return read(str(tmp_path / "f"), Format(**form), model, classes=model and np.array(LABELS))
 
     return parse
 
@@ -26,7 +29,12 @@ def parse(tmp_path):
     [
         CLEAN,
         gzip.compress(CLEAN.encode(), mtime=0),
-        *(CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-be", "cp1252")),
+        *(module.compress(CLEAN.encode()) for module in (bz2, lzma)),
+        CLEAN.replace("\n", ',"",""\n', 2) + '"","","","","","",""\n',
+        *(
+            CLEAN.encode(name)
+            for name in ("utf-8-sig", "utf-16", "utf-16-be", "utf-16-le", "utf-32", "cp1252")
+        ),
         *(CLEAN.replace(",", separator) for separator in ("\t", ";", "|", " , ")),
         *(CLEAN.replace("\n", ending) for ending in ("\r\n", "\r", "\n\n", "\n,,\n", ",,\n")),
         CLEAN.replace(",", ";").replace(".", ","),
@@ -91,7 +99,7 @@ def test_labels_are_integers_only_if_plainly_so(parse):
         ("label,a,b\n1,2,3\n2,3,4\n", "looks like it"),
         ("".join(f"{i % 3},id{i}\n" for i in range(30)), "an ID"),
         ("".join(f"{i},{i % 15}.5\n" for i in range(90)), "continuous"),
-        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "gzip file is damaged"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "compressed file is damaged"),
         (b"PK\x03\x04abc", "workbook"),
         ("1 1:1\n2 1000000000000:1\n", "line 2, column 2: index 1000000000000 is above the limit"),
         ("1 1:1\n\n2 1:1 9000000:1\n", "line 3, column 3: index 9000000 is above the limit"),
@@ -100,6 +108,17 @@ def test_labels_are_integers_only_if_plainly_so(parse):
         ("1 1:1\n2 1:nan\n", "line 2, column 2.*not finite"),
         ("1 1:1\nx 1:2\n", "line 2, column 1.*numeric label"),
         ("1:1 2:2\n", "label is missing"),
+        ("1 1:1 2: .5\n", "line 1, column 3.*space after the colon"),
+        ("1, 2 1:1\n", "line 1, column 1.*takes one label"),
+        ("1,2 1:1\n", "line 1, column 1.*takes one label"),
+        ("1.5\t2.5\t1\n5\t\t2.1\t2\n1.1\t2.2\t1\n", "line 2.*doubled tab"),
+        ('x y class\n"r1" 1.5 2.5 a\n"r2" 5.5 2.1 b\n', "column 1 may lack a name"),
+        ("% a, b, c, d\n@relation r\n@data\n1,2,3,4,a\n5,6,7,8,b\n", "ARFF.*@data"),
+        (CLEAN.replace("6", '"1,400.5"'), "line 4, column 2.*thousands separator"),
+        (CLEAN.replace("kind\n", "kind\ncm,kg,\n"), "line 2.*units"),
+        (CLEAN.replace("kind\n", "kind\ncm,kg\n"), "line 2.*units"),
+        (CLEAN.replace("2,NA", "True,NA").replace("4", "False").replace("6", "True"), "'True'"),
+        (lzma.compress(CLEAN.encode())[:-9], "compressed file is damaged"),
     ],
 )
 def test_a_bad_file_names_its_cause(content, message, parse):
@@ -136,5 +155,81 @@ def test_the_first_libsvm_index_is_never_guessed_again(parse):
     assert_array_equal(dense(parse("2 1:3\n", one).X), np.array([[3, 0, 0]]))
     with pytest.raises(ValueError, match="index 0 is below 1"):
         parse("2 0:3\n", one)
-    with pytest.raises(ValueError, match="beyond the 3 features"):
-        parse("2 3:3\n", zero)
+
+
+def test_libsvm_rows_of_a_label_alone(parse):
+    assert_array_equal(dense(parse("1\n2\n", parse("1 1:1 2:5\n").layout).X), np.zeros((2, 2)))
+    assert parse("1\n" * 60 + "2 3:1\n").X.shape == (61, 3)
+
+
+def test_a_libsvm_line_of_over_a_megabyte(parse):
+    line = " ".join(f"{j}:0.12345" for j in range(1, 100_001))
+    assert parse(f"1 {line}\n2 {line}\n").X.shape == (2, 100_000)
+
+
+@pytest.mark.parametrize("label", ["犬", "β", "ÀÉ", "€"])
+def test_utf_8_is_never_taken_for_another_encoding(label, parse):
+    for n in range(1, 12):
+        assert parse(f"-5.0;-2.0;{label}\n" * n).y.tolist() == [label] * n
+
+
+def test_a_suffix_is_not_believed(tmp_path):
+    (tmp_path / "f.csv.gz").write_text(CLEAN, encoding="utf-8")
+    assert_array_equal(read(str(tmp_path / "f.csv.gz"), Format()).X, X)
+
+
+def test_numbers_are_read_to_the_last_bit(parse):
+    numbers = np.random.default_rng(0).normal(size=300) * 10.0 ** np.arange(-20, 10).repeat(10)
+    lines = [f"{x!r},{x:.40f},a\n" for x in numbers.tolist()]
+    assert_array_equal(parse("".join(lines)).X, np.c_[numbers, numbers])
+
+
+@pytest.mark.parametrize("line", [601, 650, 700])
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [("1,2", "has 2 columns"), ("1,2,3,4", "has 4"), ("1,2,3,4,5", "has 5"), ("1,?,3", "column 2")],
+)
+def test_a_fault_far_down_the_file(line, row, message, parse, monkeypatch):
+    monkeypatch.setattr(table, "CHUNK", 400)
+    rows = ["1,2,3"] * 700
+    rows[line - 1] = row
+    with pytest.raises(ValueError, match=f"line {line}.*{message}"):
+        parse("\n".join(rows), parse("1,2,3\n").layout)
+
+
+def test_a_decimal_comma_far_down_the_file(parse):
+    assert parse("1;2;a\n" * 700 + "1;2,5;b\n").X[-1].tolist() == [1, 2.5]
+
+
+def test_a_file_over_the_limit(parse, monkeypatch):
+    monkeypatch.setattr(text, "MAX_BYTES", 640)
+    with pytest.raises(ValueError, match="more than the limit"):
+        parse(gzip.compress(b"1,2\n" * 200))
+    monkeypatch.setattr(text, "xopen", None)  # a plain one is refused unread
+    with pytest.raises(ValueError, match="more than the limit"):
+        parse("1,2\n" * 200)
+
+
+@pytest.mark.parametrize(
+    ("content", "note"),
+    [
+        ("id,x,label\n3,0.5,0\n9,0.5,1\n", "column 1 ('id')"),
+        ("x,patientID,label\n3,7,0\n9,7,1\n", "column 2 ('patientID')"),
+        ("".join(f"0.5,{7 * i % 12},{i % 2}\n" for i in range(12)), "column 2"),
+        ("1 0:1 1:1 2:0.1\n2 0:2 1:0.1 2:1\n", "precomputed"),
+        ("acid,valid,label\n3,7,0\n9,7,1\n", ""),
+        ("1 0:1 1:1 2:0.1\n2 0:1 1:0.1 2:1\n", ""),
+    ],
+)
+def test_a_column_that_was_hardly_meant_gets_a_note(content, note, parse):
+    said = "".join(parse(content).notes)
+    assert note in said and bool(said) == bool(note)
+
+
+@pytest.mark.parametrize("new", ["301,7,8", "301,7,8,NA", "7,8", "7,8,NA", "7,8,?"])
+def test_ignored_columns_are_remembered(new, parse):
+    layout = parse("101,1,2,NA\n205,3,4,x\n", ignore=["1"]).layout
+    assert_array_equal(parse(new, layout).X, [[7, 8]])
+    assert len(parse(new, layout).notes) == (new.count(",") == 2)
+    if new.startswith("301"):
+        assert_array_equal(parse(new, layout, ignore=["1"]).X, [[7, 8]])

@@ -69,8 +69,8 @@ class Plan:
         rows = np.arange(len(self.y))
         return self._path(entry, self._features(rows, rows[:1])[0], self.y)
 
-    def run_fold(self, entry: Entry, train: Array, test: Array) -> Outcome:
-        started, inner = perf_counter(), splits(self.y[train], self.inner_folds, 1, self.seed)
+    def run_fold(self, entry: Entry, train: Array, test: Array, inner: list[Any]) -> Outcome:
+        started = perf_counter()
         parts = [(train[fit], train[held]) for fit, held in inner]
         merit, not_optimal = np.zeros(len(self.Cs)), 0
         for fit, held in [*parts, (train, test)]:

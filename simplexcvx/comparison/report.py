@@ -6,6 +6,7 @@ from typing import Any
 Record = dict[str, Any]
 
 _FORMATS = {"objective": ".8g", "gap": ".1e", "score_difference": ".1e", "seconds": ".2f", "C": "g"}
+_FORMATS["gamma"] = "g"
 
 
 def tabulate(records: Sequence[Record], columns: Sequence[str]) -> str:

@@ -75,11 +75,13 @@ def study(
     plan = Plan(X, y, grid, arguments, standardize, inner_folds, scoring, seed, solver, tol)
     outer = splits(y, folds, checks.count("repeats", repeats), seed)
 
+    inner = [splits(y[train], inner_folds, 1, seed) for train, _ in outer]
+
     jobs: dict[tuple[str, int | None], Any] = {}
     for entry in entries:
         jobs[entry.name, None] = delayed(_attempt)(plan.fit_all_rows, entry)
         for i, fold in enumerate(outer):
-            jobs[entry.name, i] = delayed(_attempt)(plan.run_fold, entry, *fold)
+            jobs[entry.name, i] = delayed(_attempt)(plan.run_fold, entry, *fold, inner[i])
     results = dict(zip(jobs, _run(list(jobs.values()), n_jobs, verbose)))
     return summarise(plan, entries, outer, results)
 

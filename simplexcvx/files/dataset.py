@@ -2,18 +2,23 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils.extmath import row_norms
 
-from ..checks import Matrix
+from ..checks import Matrix, dense
 from ..coding import Array
 from ..solution import Inputs
-from . import delimited, libsvm, text
-from .delimited import LABEL_NAMES, NUMBER, Table
+from . import columns, delimited, libsvm, text
 from .layout import Layout
+from .table import NUMBER, Table
 
 _INTEGER = re.compile(r"([+-]?(?:0|[1-9]\d{0,17}))(?:[.,]0*)?", re.ASCII)
+_ID = re.compile(r"(?i:(^|[\W_])id)$|[a-z]I[Dd]$")
+_ARFF = "this is an ARFF file. Save it as CSV, or remove every line up to and including @data."
 
 
 @dataclass(frozen=True)
@@ -35,123 +40,106 @@ class Dataset:
     notes: list[str]
 
 
-def read(path: str, form: Format, model: Layout | None = None, *, labelled: bool = True) -> Dataset:
-    """Read training data or, given a model's layout, new rows in the model's column order."""
+def read(
+    path: str, form: Format, model: Layout | None = None, *, classes: Array | None = None
+) -> Dataset:
+    """Read training data or, given a model's layout, new rows in the model's column order.
+
+    Given the model's `classes` too, the rows may lack labels.
+    """
+    content = b""
     try:
         content = text.read(path)
-        if libsvm.recognise(content):
+        # One column is more likely the feature than the label, if the model has only one.
+        like_training = bool(model and model.zero_based is not None and model.inputs.n_features > 1)
+        if libsvm.recognise(content, by_default=like_training):
             data = _from_libsvm(content, form, model)
         else:
             label = form.label or (model.label if model else None)
-            table = delimited.parse(content, form.header, label)
-            data = _from_table(table, form, model, labelled)
-        if labelled and data.y is None:
+            data = _from_table(delimited.parse(content, form.header, label), form, model, classes)
+        if classes is None and data.y is None:
             raise ValueError("found no label column. Add one, or name it with --label.")
         if model is None and data.y is not None:
             data.notes.extend(_vet_labels(data.y))
     except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
-    return Dataset(data.X, data.y, data.layout, [f"{path}: {note}" for note in data.notes])
+        arff = re.search(rb"(?im)^@relation\s", content[:100_000])
+        raise ValueError(f"{path}: {_ARFF if arff else error}") from None
+    except MemoryError:
+        raise ValueError(f"{path}: out of memory while reading it. Cut it to fewer rows.") from None
+    return replace(data, notes=[f"{path}: {note}" for note in data.notes])
 
 
-def _from_libsvm(content: str, form: Format, model: Layout | None) -> Dataset:
+def _from_libsvm(content: bytes, form: Format, model: Layout | None) -> Dataset:
     if form.label or form.ignore:
         raise ValueError("a LIBSVM file has no named columns: drop --label and --ignore.")
-    base = form.index_base
+    base, notes = form.index_base, []
     if base is None and model and model.zero_based is not None:
         base = int(not model.zero_based)
     X, y, base = libsvm.parse(content, base, model.inputs.n_features if model else None)
-    labels = None if y is None else _labels([str(label) for label in y.tolist()])
-    return Dataset(X, labels, Layout(Inputs(X.shape[1]), zero_based=base == 0), [])
-
-
-def _from_table(table: Table, form: Format, model: Layout | None, labelled: bool) -> Dataset:
-    names = table.names
-    skipped = {_column(table, name, "--ignore") for name in form.ignore}
-    if names and names[0] in ("", "Unnamed: 0"):  # pandas and R write their row names there
-        skipped.add(0)
-        table.notes.append("left out the unnamed first column, as row names.")
-    columns = [j for j in range(table.width) if j not in skipped]
-    label = None if form.label is None else _column(table, form.label, "--label")
-    if model is None:
-        label = _default_label(table, columns) if label is None else label
-        features = [j for j in columns if j != label]
-    else:
-        features, label = _match(table, columns, label, model)
-    if not features:
-        raise ValueError(
-            "found no feature column. Separate the columns by commas, semicolons or tabs."
+    if model and X.shape[1] > (p := model.inputs.n_features):
+        # Every kernel sees them only through their length, so one column stands for all.
+        X = sparse.hstack([X[:, :p], row_norms(X[:, p:])[:, None]], format="csr")
+        notes.append(f"took the features above index {p - 1 + base} as 0 in every training row.")
+    X = X.toarray() if 4 * X.nnz > np.prod(X.shape) else X
+    ids = dense(X[:, :1]).ravel()
+    serial = np.isin(ids, np.arange(1, X.shape[1])).all() and len(np.unique(ids)) == len(ids)
+    if serial and base == 0 and not model:
+        notes.append(
+            "index 0 numbers the rows, as in LIBSVM's precomputed kernels, but the file is fitted "
+            "as features. For a kernel, use kernel='precomputed' in Python."
         )
-    kept = tuple(names[j] for j in features) if names else None
-    if names and (twice := [j for j in features if names.count(names[j]) > 1 or not names[j]]):
-        raise ValueError(
-            f"{table.title(twice[-1])} has no name of its own: give it one in the header."
-        )
-    X = table.numbers(features, form.decimal)
-    for k in np.flatnonzero((np.diff(X, axis=0) == 1).all(axis=0) & (len(X) > 9)):
-        table.notes.append(f"{table.title(features[k])} counts the rows; --ignore leaves it out.")
-    inputs = Inputs(len(features), kept)
-    if label is None or not labelled:
-        return Dataset(X, None, Layout(inputs), table.notes)
-    for line, cells in table.rows:
-        if not cells[label] or "\n" in cells[label]:
-            problem = "spans lines: close its quote" if cells[label] else "is missing: fill it in"
-            raise ValueError(f"line {line}, {table.title(label)}: the label {problem}.")
-    place = sum(j < label for j in features)
-    layout = Layout(inputs, label=names[label] if names else None, label_index=place)
-    return Dataset(X, _labels([cells[label] for _, cells in table.rows]), layout, table.notes)
+    labels = None if y is None else _labels(y)
+    return Dataset(X, labels, Layout(Inputs(X.shape[1]), zero_based=base == 0), notes)
 
 
-def _column(table: Table, name: str, flag: str) -> int:
-    if table.names and name in table.names:
-        return table.names.index(name)
-    place = {"first": 1, "last": table.width}.get(name, int(name) if name.isdecimal() else 0)
-    if not 1 <= place <= table.width:
-        known = f", or one of {', '.join(table.names[:20])}" if table.names else ""
-        raise ValueError(
-            f"{flag} {name} is no column. Give first, last, a number up to {table.width}{known}."
-        )
-    return place - 1
+def _from_table(table: Table, form: Format, model: Layout | None, classes: Array | None) -> Dataset:
+    def may_be_label(column: int) -> bool:
+        cells = np.array([cells[column] for _, cells in table.head])
+        known = classes is None or np.isin(plain(cells), plain(classes)).all()
+        return bool(known or not all(map(NUMBER.fullmatch, cells)))
+
+    features, label = columns.choose(table, form.label, form.ignore, model, may_be_label)
+    X, cells = table.read(features, label, form.decimal)
+    y, names = None if cells is None else _labels(cells), table.names
+    if classes is None and label is not None and y is not None and y.dtype.kind == "U":
+        for i in np.flatnonzero((y == "") | (np.strings.find(y, "\n") >= 0))[:1]:
+            problem = "spans lines: close its quote" if y[i] else "is missing: fill it in"
+            table.refuse(i, label, f"the label {problem}.")
+    if model is None and (ids := _identifiers(table, features, X)):
+        table.notes.append(f"used {ids} as a feature, and it looks like an ID. See --ignore.")
+    roles = np.full(table.width, "-")
+    roles[features], roles[[] if label is None else label] = "x", "y"
+    layout = Layout(
+        Inputs(len(features), tuple(names[j] for j in features) if names else None),
+        label=names[label] if names and label is not None else None,
+        label_index=None if label is None else sum(j < label for j in features),
+        roles="".join(roles),
+    )
+    return Dataset(X, y, layout, table.notes)
 
 
-def _default_label(table: Table, columns: list[int]) -> int:
-    named = [j for j in columns if table.names and table.names[j].lower() in LABEL_NAMES]
-    if named and columns[-1] not in named:
-        raise ValueError(
-            f"the label is the last column by default, but {table.title(named[0])} looks like it. "
-            "Say which with --label."
-        )
-    return columns[-1] if columns else 0
+def _identifiers(table: Table, features: list[int], X: Array) -> str:
+    """Columns that are named like an ID, or that have another whole number in every row."""
+    ranked = np.sort(X[:1000], axis=0)
+    serial = (ranked % 1 == 0).all(axis=0) & np.diff(ranked, axis=0).all(axis=0) & (len(X) > 9)
+    if serial.sum() > 2:  # so many are measurements, unless they count
+        serial &= ranked[-1] - ranked[0] < len(ranked)
+    named = [bool(table.names and _ID.search(table.names[j])) for j in features]
+    return " and ".join(table.title(features[k]) for k in np.flatnonzero(serial | named)[:3])
 
 
-def _match(
-    table: Table, columns: list[int], label: int | None, model: Layout
-) -> tuple[list[int], int | None]:
-    """The model's features in this table, and its label column if it has one."""
-    names = table.names
-    if names and label is None and model.label in names:
-        label = names.index(model.label)
-    if names and model.inputs.names:
-        if missing := [name for name in model.inputs.names if name not in names]:
-            raise ValueError(f"the header lacks the model's columns {missing[:10]}. Add them.")
-        features = [names.index(name) for name in model.inputs.names]
-        rest = [j for j in columns if j not in features]
-        return features, rest[0] if label is None and len(rest) == 1 else label
-    if label is None and len(columns) == model.inputs.n_features + 1:
-        label = columns[-1 if model.label_index is None else model.label_index]
-    features = [j for j in columns if j != label]
-    if len(features) != model.inputs.n_features:
-        raise ValueError(
-            f"line {table.rows[0][0]} has {len(columns)} columns. The model needs its "
-            f"{model.inputs.n_features} features, with or without the label."
-        )
-    return features, label
+def plain(labels: Array) -> Array:
+    """Each label as text, with 1 for 1.0 and +1."""
+    index, texts = pd.factorize(labels)
+    matches = ((each, _INTEGER.fullmatch(each)) for each in map(str, texts.tolist()))
+    return np.array([str(int(match[1])) if match else each for each, match in matches])[index]
 
 
-def _labels(cells: list[str]) -> Array:
+def _labels(cells: Array) -> Array:
     """Integers if every label is plainly one, otherwise the text as it stands."""
-    integers = [match[1] for cell in cells if (match := _INTEGER.fullmatch(cell))]
-    return np.array([*map(int, integers)] if len(integers) == len(cells) else cells)
+    index, distinct = pd.factorize(cells)
+    texts = np.array([str(cell).strip() for cell in distinct.tolist()])
+    return (plain(texts).astype(int) if all(map(_INTEGER.fullmatch, texts)) else texts)[index]
 
 
 def _vet_labels(y: Array) -> list[str]:
@@ -166,6 +154,5 @@ def _vet_labels(y: Array) -> list[str]:
         )
     folded = [label.casefold() for label in classes]
     alike = [label for label, key in zip(classes, folded) if folded.count(key) > 1]
-    return [f"the labels {alike[:6]} differ only in case, and count as different classes."] * bool(
-        alike
-    )
+    note = f"the labels {alike[:6]} differ only in case, and count as different classes."
+    return [note] if alike else []

@@ -11,7 +11,8 @@ class Layout:
     inputs: Inputs
     zero_based: bool | None = None  # how a LIBSVM file counted; None if there was none
     label: str | None = None  # a table's label column: its name ...
-    label_index: int | None = None  # ... and its place
+    label_index: int | None = None  # ... and its place among the features
+    roles: str | None = None  # of a table's columns: "x" a feature, "y" the label, "-" left out
 
     @classmethod
     def of(cls, solution: Solution) -> "Layout":

@@ -2,6 +2,7 @@
 
 import io
 import re
+from itertools import islice
 
 import numpy as np
 from scipy import sparse
@@ -11,59 +12,58 @@ from ..checks import Matrix
 from ..coding import Array
 
 MAX_INDEX = 5_000_000
-_LINE = re.compile(r"\s*([^\s:;#]+\s+)?(qid:\d+\s+)?(\d+:[^\s:;]+(\s+|$))+(#.*)?")
+_TOO_HIGH = f"is above the limit of {MAX_INDEX:,}. Number the features consecutively."
+_ROW = rb"([^\s:;#]+\s+)?(qid:\d+\s+)?(\d+:[^\s:;]+(\s+|$))+"
+_MISTYPED = rb"(\d+, *)*[-+\d.]+\s+(\d+: *[-+\d.eE]+(\s+|$))+"  # several labels; "2: 0.5"
+_LINE = re.compile(rb"\s*(%s|%s)(#.*)?\s*" % (_ROW, _MISTYPED))
+_LABEL_ALONE = re.compile(rb"\s*[-+\d.eE]*\s*(#.*\s*)?")  # or an empty line
+_NO_LABEL = re.compile(rb"^(?=[ \t]*[^\s#:]*:)", re.MULTILINE)
 
 
-def recognise(text: str) -> bool:
-    return any(_LINE.fullmatch(line) for line in text[:1_000_000].split("\n")[:50])
+def recognise(text: bytes, *, by_default: bool) -> bool:
+    """Rows of a label alone could as well be a table of one column: `by_default` decides."""
+    lines = (line for line in io.BytesIO(text) if not _LABEL_ALONE.fullmatch(line))
+    starts = [b" ".join(line.split(None, 99)[:99]) for line in islice(lines, 50)]
+    return any(map(_LINE.fullmatch, starts)) if starts else by_default and bool(text.strip())
 
 
-def parse(text: str, base: int | None, width: int | None) -> tuple[Matrix, Array | None, int]:
-    """X, the labels if the rows have them, and the first index. `width` is a model's."""
-    lines = [(i, line.split("#")[0].strip()) for i, line in enumerate(text.split("\n"), 1)]
-    lines = [(i, line) for i, line in lines if line]
-    bare = [i for i, line in lines if ":" in line.split(None, 1)[0]]
-    if bare and width is None:
-        raise ValueError(f"line {bare[0]}, column 1: the label is missing. Training rows need one.")
-    rows = [f"0 {line}" if ":" in line.split(None, 1)[0] else line for _, line in lines]
+def parse(text: bytes, base: int | None, width: int | None) -> tuple[Matrix, Array | None, int]:
+    """X, the labels if the rows have them, and the first index. X is no narrower than `width`."""
+    text = text.replace("\xa0".encode(), b" ")
+    if (bare := _NO_LABEL.search(text)) and width is None:
+        line = text.count(b"\n", 0, bare.start()) + 1
+        raise ValueError(f"line {line}, column 1: the label is missing. Training rows need one.")
+    text = _NO_LABEL.sub(b"0 ", text) if bare else text
+    lines = (line.split(b"#")[0].split() for line in io.BytesIO(text))
+    rows = ((number, fields) for number, fields in enumerate(lines, 1) if fields)  # for errors
     try:
-        X, y = _load(rows)
+        X, y = _load(text)
     except (ValueError, OverflowError):
-        for (number, _), row in zip(lines, rows):
-            _explain(number, row)
+        for number, fields in rows:
+            _explain(number, fields)
         raise
 
     def refuse(wrong: Array, problem: str) -> None:
         if wrong.any():
             entry = wrong.argmax()
             row = np.searchsorted(X.indptr, entry, side="right") - 1
-            column = entry - X.indptr[row] + 2
-            raise ValueError(
-                f"line {lines[row][0]}, column {column}: index {X.indices[entry]} {problem}"
-            )
+            line, column = next(islice(rows, int(row), None))[0], entry - X.indptr[row] + 2
+            raise ValueError(f"line {line}, column {column}: index {X.indices[entry]} {problem}")
 
     refuse(X.indices > MAX_INDEX, _TOO_HIGH)
     refuse(~np.isfinite(X.data), "has a value that is not finite. Correct it, or remove the row.")
     if not np.isfinite(y).all():
-        raise ValueError(
-            f"line {lines[np.isfinite(y).argmin()][0]}, column 1: the label is not finite."
-        )
-    if base is None:
-        base = _first_index(X.indices, width)
-    width = width or max(int(X.indices.max(initial=0)) + 1 - base, 1)
-    refuse(
-        X.indices < base, "is below 1, where the training file's indices start. Renumber the file."
-    )
-    refuse(X.indices >= width + base, f"is beyond the {width} features of training. Remove it.")
+        line = next(islice(rows, int(np.isfinite(y).argmin()), None))[0]
+        raise ValueError(f"line {line}, column 1: the label is not finite.")
+    base = _first_index(X.indices, width) if base is None else base
+    refuse(X.indices < base, "is below 1, where the training file's indices start. Renumber them.")
+    width = max(int(X.indices.max(initial=0)) + 1 - base, width or 1)
     X = sparse.csr_array((X.data, X.indices - base, X.indptr), shape=(len(y), width))
-    return (X.toarray() if 4 * X.nnz > len(y) * width else X), None if bare else y, base
+    return X, None if bare else y, base
 
 
-_TOO_HIGH = f"is above the limit of {MAX_INDEX:,}. Number the features consecutively."
-
-
-def _load(rows: list[str]) -> tuple[Matrix, Array]:
-    return load_svmlight_file(io.BytesIO("\n".join(rows).encode()), zero_based=True)
+def _load(text: bytes) -> tuple[Matrix, Array]:
+    return load_svmlight_file(io.BytesIO(text), zero_based=True)
 
 
 def _first_index(indices: Array, width: int | None) -> int:
@@ -77,18 +77,27 @@ def _first_index(indices: Array, width: int | None) -> int:
     )
 
 
-def _explain(number: int, row: str) -> None:
+def _explain(number: int, fields: list[bytes]) -> None:
     """Raise an error with the column, if this is a line that the reader refuses."""
-    fields = row.split()
-    for column in range(1, len(fields) + 1):
-        field = fields[column - 1]
-        try:
-            _load([" ".join([fields[0], *fields[max(column - 2, 1) : column]])])
-        except OverflowError:
+    if _refusal(fields) is None:
+        return
+    for column, field in enumerate(map(bytes.decode, fields), 1):
+        error = _refusal([fields[0], *fields[max(column - 2, 1) : column]])
+        if isinstance(error, OverflowError):
             problem = f"index {field.split(':')[0]} {_TOO_HIGH}"
-        except ValueError:
-            wanted = "a numeric label" if column == 1 else "index:value, in rising order of index"
-            problem = f"{field[:40]!r} is not LIBSVM's {wanted}."
+        elif column == 1:
+            problem = f"{field[:40]!r} is not LIBSVM's numeric label. A row takes one label."
+        elif field.endswith(":"):
+            problem = f"{field[:40]!r} has no value. Remove any space after the colon."
         else:
-            continue
-        raise ValueError(f"line {number}, column {column}: {problem}")
+            problem = f"{field[:40]!r} is not LIBSVM's index:value, in rising order of index."
+        if error:
+            raise ValueError(f"line {number}, column {column}: {problem}")
+
+
+def _refusal(fields: list[bytes]) -> Exception | None:
+    try:
+        _load(b" ".join(fields))
+    except (ValueError, OverflowError) as error:
+        return error
+    return None

@@ -7,7 +7,7 @@ import math
 import os
 import re
 import shutil
-import uuid
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,24 +27,38 @@ def writable(path: PathLike) -> Path:
         raise ValueError(f"Cannot write {path}: its folder does not exist. Create it first.")
     if target.exists() and not target.is_file():
         raise ValueError(f"Cannot write {path}: it is a folder or a device. Name a file.")
+    with _naming(path):
+        tempfile.TemporaryFile(dir=target.parent).close()
     return target
+
+
+@contextmanager
+def _naming(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:  # it would name our draft, or nothing
+        cause = f"{error.strerror}. Check the folder's permissions and free space"
+        raise OSError(error.errno, cause, os.fspath(path)) from None
 
 
 @contextmanager
 def atomically(path: PathLike) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only once it is complete."""
     target = writable(path)
-    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        with draft.open("xb") as file:
+    with _naming(path), tempfile.TemporaryDirectory(prefix=".", dir=target.parent) as folder:
+        with (draft := Path(folder, "draft")).open("wb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
         if target.exists():
             shutil.copymode(target, draft)
         os.replace(draft, target)
-    finally:
-        draft.unlink(missing_ok=True)
+
+
+def csv_text(records: Sequence[dict[str, Any]]) -> str:
+    names, text = list(dict.fromkeys(name for record in records for name in record)), io.StringIO()
+    csv.writer(text).writerows([names, *(map(record.get, names) for record in records)])
+    return text.getvalue()
 
 
 def write_csv(path: PathLike, records: Sequence[dict[str, Any]]) -> None:
@@ -53,12 +67,10 @@ def write_csv(path: PathLike, records: Sequence[dict[str, Any]]) -> None:
     def cell(value: Any) -> Any:
         return f"'{value}" if isinstance(value, str) and _NOT_TEXT.match(value) else value
 
-    names = list(dict.fromkeys(name for record in records for name in record))
-    text = io.StringIO()
-    csv.writer(text).writerows([names, *([cell(r.get(name)) for name in names] for r in records)])
+    text = csv_text([{name: cell(value) for name, value in each.items()} for each in records])
     with atomically(path) as file:
         # Excel reads UTF-8 only after a byte-order mark, which plain ASCII does not need.
-        file.write(text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig"))
+        file.write(text.encode("ascii" if text.isascii() else "utf-8-sig"))
 
 
 def json_text(value: Any) -> str:

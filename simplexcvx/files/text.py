@@ -1,46 +1,37 @@
 """From a data file's bytes to its text."""
 
-import codecs
-import gzip
-import io
-import zlib
-from pathlib import Path
+import os
+import re
 
-MAX_BYTES = 2**30  # after unzipping
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+from charset_normalizer import from_bytes
+from xopen import xopen
+
+MAX_BYTES = 2**30  # after unpacking
+ENCODINGS = ["utf_32", "utf_16", "utf_8", "cp1252", "utf_16_le", "utf_16_be"]  # likeliest first
+_PLAIN = re.compile(r"[ -~]|\A\s*\Z", re.ASCII)  # in the wrong byte order, UTF-16 has no ASCII
+_TOO_LARGE = "it holds more than the limit of 1 GiB. Use the Python API, or fewer rows."
 
 
-def read(path: str) -> str:
-    """The text of a plain or gzipped file, with every line ending as a line feed."""
-    with Path(path).open("rb") as file:
+def read(path: str) -> bytes:
+    """The text as UTF-8, which the parsers take, with every line ending as a line feed."""
+    if os.path.getsize(path) > MAX_BYTES:
+        raise ValueError(_TOO_LARGE)
+    # Given a name, xopen would believe its suffix, and browsers unpack files without renaming them.
+    with open(path, "rb") as named, open(named.fileno(), "rb", closefd=False) as file:
         try:
-            source = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
-            raw = b"".join(source.read(MAX_BYTES // 64) for _ in range(65))
-        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-            raise ValueError(f"the gzip file is damaged ({error}). Copy it again.") from None
+            with xopen(file, "rb", threads=0) as source:
+                raw = b"".join(source.read(MAX_BYTES // 64) for _ in range(65))
+        except MemoryError:
+            raise
+        except Exception as error:  # each compression has exceptions of its own
+            raise ValueError(f"the compressed file is damaged ({error}). Copy it again.") from None
     if len(raw) > MAX_BYTES:
-        raise ValueError(
-            "it holds more than the limit of 1 GiB. Use the Python API, or fewer rows."
-        )
-    text = _decode(raw)
-    if raw.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) or "\0" in text:
-        raise ValueError("this is a workbook or another binary file. Save it as CSV.")
-    return io.StringIO(text.rstrip("\x1a").replace("\ufeff", ""), newline=None).read()
-
-
-def _decode(raw: bytes) -> str:
-    encoding = next((name for mark, name in _MARKS.items() if raw.startswith(mark)), None)
-    head = raw[:200]
-    if encoding is None and 3 * head.count(0) > len(head):  # UTF-16 without its mark
-        encoding = "utf-16-be" if head[::2].count(0) > head[1::2].count(0) else "utf-16-le"
-    for name in [encoding] if encoding else ["utf-8", "cp1252"]:
-        try:
-            return raw.decode(name)
-        except UnicodeDecodeError:
-            continue
-    raise ValueError("its encoding is unknown, or it is not text. Save it as CSV in UTF-8.")
+        raise ValueError(_TOO_LARGE)
+    # A table is no prose: by the library's own ranking, UTF-8 labels can lose to Windows-1252.
+    matches = from_bytes(raw, cp_isolation=ENCODINGS, threshold=float("inf"))
+    texts = map(str, sorted(matches, key=lambda match: ENCODINGS.index(match.encoding)))
+    text = next((each for each in texts if "\0" not in each and _PLAIN.search(each)), None)
+    if text is None or raw.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise ValueError("this is a workbook or another binary file. Save it as CSV in UTF-8.")
+    text = text.rstrip("\x1a").replace("\ufeff", "")
+    return text.replace("\r\n", "\n").replace("\r", "\n").encode()

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any, Self
 
 import cvxpy as cp
@@ -244,12 +244,13 @@ class Problem(ABC):
         if warm_start is not None and plan.first.warm:
             start = points.warm_start(warm_start, self._data, structure.box, self._C, self.bounds)
             request = replace(request, start=start)
-        run = drive(self._judge, plan.solvers, request, limits, plan.alternative)
+        judge = self._judge
+        if polish or plan.first.form:
+            prune = partial(points.pruned, data=self._data, box=structure.box, tol=tol)
+            judge = judge._replace(pruned=partial(prune, judge=self.bounds))
+        run = drive(judge, plan.solvers, request, limits, plan.alternative)
         if not run.optimal and self._hopeless(run.bounds):
             run = run.then(run.bounds._replace(model=self._objectives.zero()), "collapse")
-        elif run.optimal and (polish or plan.first.form):
-            pruned = points.pruned(run.bounds, self._data, structure.box, tol, self.bounds)
-            run = run.then(pruned, "prune") if pruned else run
         return self._outcome(run, plan.form)
 
     def _solve_program(self, program: Program, solver: str, **options: Any) -> Solution:

@@ -95,7 +95,9 @@ class LSProblem(Problem):
     def path(self, Cs: Iterable[float], solver: str = "auto", **options: Any) -> list[Solution]:
         """One certified solution for each C, all from one decomposition."""
         Cs = checks.grid("Cs", Cs)
-        if solver in ("auto", "direct") and len(Cs) > 8:  # a Cholesky factor costs a tenth of it
+        if (
+            str(solver).lower() in ("auto", "direct") and len(Cs) > 8
+        ):  # a Cholesky factor costs a tenth of it
             direct.spectrum(self._data, self._workspace)
         return super().path(Cs, solver, **options)
 

@@ -1,5 +1,6 @@
 """Solving a primal that has no dual of ours."""
 
+from dataclasses import replace
 from typing import Any
 
 import cvxpy as cp
@@ -7,11 +8,13 @@ import numpy as np
 
 from ..certificate import Bounds, Witness
 from ..driver import Limits, Run
+from ..notices import warn
 from ..solvers import reference
 from ..solvers.request import GaveUp
 from . import estimate
 from .program import PrimalProgram
 
+SUREST = "clarabel"  # of the solvers that are always installed
 VIOLATED = 1e-4  # in units of a score: far beyond the tolerances that we give any solver
 FAR = 100  # times tol. The solver is asked for a hundredth of tol, so a finished one is well below
 
@@ -26,6 +29,13 @@ def solve(program: PrimalProgram, solver: str, limits: Limits, options: dict[str
             raise RuntimeError(
                 f"{solver} {error}. Try another solver, or scale the data."
             ) from error
+        if solver != SUREST:  # a first-order solver says that of a badly scaled program too
+            claim, run = cvx.status, solve(program, SUREST, replace(limits, max_iter=None), {})
+            warn(
+                f"{solver} fell short: it called the program {claim}, which it is not. This answer "
+                f"is from {SUREST}. Standardise the features, or raise {solver}'s limits."
+            )
+            return run
         cure = "Bound its objective below" if "unbounded" in cvx.status else "Loosen a constraint"
         raise ValueError(f"The program is {cvx.status}, according to {solver}. {cure}.") from None
     violation = max(np.max(constraint.violation(), initial=0) for constraint in cvx.constraints)

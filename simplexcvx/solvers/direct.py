@@ -17,6 +17,8 @@ from ..gram import require_matrices
 from .request import Candidates, Request
 from .workspace import Spectrum, Workspace
 
+LARGEST_WORK = 2**31 - 1
+
 
 def run(request: Request) -> Candidates:
     data = request.data
@@ -67,7 +69,9 @@ def _decompose(data: Data) -> Spectrum:
         U, singular, Vt = np.linalg.svd(s * (dense(data.X) - _origin(data)), full_matrices=False)
         return Spectrum(U, singular**2, Vt.T * singular)
     require_matrices(data.n, 4)
-    e, U = linalg.eigh((s * data.gram.matrix * s.T).T, overwrite_a=True, driver="evd")
+    # The quicker driver counts its work space in 32 bits, which overflows from 32,767 rows.
+    driver = "evd" if 1 + 6 * data.n + 2 * data.n**2 <= LARGEST_WORK else "evr"
+    e, U = linalg.eigh((s * data.gram.matrix * s.T).T, overwrite_a=True, driver=driver)
     return Spectrum(U, np.maximum(e, 0), None)
 
 

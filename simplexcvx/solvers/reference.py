@@ -1,11 +1,13 @@
 """The reference route: a CVXPY program, solved more and more tightly, and at last polished."""
 
-import warnings
+from contextlib import nullcontext
 from dataclasses import replace
+from threading import RLock
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
+from cvxpy.problems.problem import SolverStats
 
 from .. import memory
 from ..certificate import Candidate
@@ -15,6 +17,7 @@ from .request import Candidates, GaveUp, OutOfIterations, Request, Structure
 
 FIRST_ORDER = ("osqp", "scs")  # they go on from their last point
 QP_ONLY = ("osqp", "highs", "piqp", "proxqp", "daqp", "qpalm")
+LP_ONLY = ("scipy", "glpk", "glpk_mi", "cbc", "glop", "pdlp")  # no SVM is a linear program
 # Each solver's names for its limits on iterations and on seconds.
 LIMITS = {
     "clarabel": ("max_iter", "time_limit"),
@@ -23,22 +26,40 @@ LIMITS = {
     "scs": ("max_iters", "time_limit_secs"),
     "highs": ("qp_iteration_limit", "time_limit"),
 }
+MOST_ITERATIONS = 2**31 - 1  # they count in 32 bits
+# These swap the handler of Ctrl-C and keep the old one in a global, so two at once would lose it.
+CATCH_CTRL_C = ("osqp", "ecos", "ecos_bb", "scs")
+_one_at_a_time = RLock()
 
 
 class Interruptible(cp.Problem):
-    """OSQP and ECOS catch Ctrl-C themselves, and CVXPY would report it as a solver's failure."""
+    """Some solvers catch Ctrl-C themselves, and CVXPY would report it as their failure."""
+
+    measured = False  # whether `call` is solving it, whose callers measure the accuracy
 
     def unpack_results(self, solution: Any, chain: Any, inverse_data: Any) -> None:
         name, self.raw = chain.solver.name(), solution  # the raw answer serves `estimate`
-        if (name == cp.OSQP and solution.info.status == "interrupted") or (
-            name == cp.ECOS and solution["info"]["exitFlag"] == -4
+        if (
+            (name == cp.OSQP and solution.info.status == "interrupted")
+            or (name == cp.ECOS and solution["info"]["exitFlag"] == -4)
+            or (name == cp.SCS and solution["info"]["status_val"] == -5)
         ):
             raise KeyboardInterrupt
-        super().unpack_results(solution, chain, inverse_data)
+        if not self.measured:
+            super().unpack_results(solution, chain, inverse_data)
+            return
+        # The same without CVXPY's warning of inaccuracy, which no filter can hide from one thread.
+        answer = chain.invert(solution, inverse_data)
+        if answer.status in cp.settings.ERROR:
+            raise cp.SolverError(f"Solver '{name}' failed.")
+        if name == cp.SCS and answer.status == cp.OPTIMAL_INACCURATE:
+            answer.status = cp.USER_LIMIT  # SCS says that only at a limit
+        self.unpack(answer)
+        self._solver_stats = SolverStats.from_dict(answer.attr, name)
 
 
 def installed() -> list[str]:
-    return [name.lower() for name in cp.installed_solvers()]
+    return [name for name in map(str.lower, cp.installed_solvers()) if name not in LP_ONLY]
 
 
 def require_size(data: Data, name: str = "") -> None:
@@ -115,6 +136,7 @@ def _settings(name: str, eps: float) -> dict[str, Any]:
         "ecos": {"abstol": eps, "reltol": eps, "feastol": eps, "max_iters": 200},
         "osqp": {"eps_abs": eps, "eps_rel": eps, "max_iter": 10_000, "polishing": True},
         "scs": {"eps_abs": eps, "eps_rel": eps, "max_iters": 20_000},
+        "highs": {"qp_iteration_limit": 20_000},  # it can cycle, and has no limit of its own
     }
     return known.get(name, {})
 
@@ -136,7 +158,7 @@ def single_settings(name: str, tol: float) -> dict[str, Any]:
 
 
 def call(
-    problem: cp.Problem,
+    problem: Interruptible,
     name: str,
     settings: dict[str, Any],
     max_iter: int | None,
@@ -144,15 +166,17 @@ def call(
     options: dict[str, Any],
 ) -> int:
     """Solve once and return the number of iterations, or raise GaveUp if there is no point."""
-    given = zip(LIMITS.get(name, ()), (max_iter, max(seconds, 1e-6)))
+    most = max_iter and min(max_iter, MOST_ITERATIONS)
+    given = zip(LIMITS.get(name, ()), (most, max(seconds, 1e-6)))
     limits = {option: limit for option, limit in given if option and limit not in (None, np.inf)}
     try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Solution may be inaccurate")  # we measure that
-            with np.errstate(all="ignore"):
-                problem.solve(solver=name.upper(), **(settings | limits | options))
+        problem.measured = True
+        with _one_at_a_time if name in CATCH_CTRL_C else nullcontext(), np.errstate(all="ignore"):
+            problem.solve(solver=name.upper(), **(settings | limits | options))
     except Exception as error:  # each solver has exceptions of its own
         raise GaveUp(f"raised {type(error).__name__} ({error})") from error
+    finally:
+        problem.measured = False
     if problem.status not in cp.settings.SOLUTION_PRESENT:
         raise GaveUp(f"returned no point (status {problem.status})")
     return int(problem.solver_stats.num_iters or 0)

@@ -207,10 +207,11 @@ def _named(name: str, structure: Structure, data: Data) -> Solver:
 
 def _through_cvxpy(name: str) -> Solver:
     if name not in reference.installed():
+        fault = "solves only linear programs" if name in reference.LP_ONLY else None
         cure = "Install it with `pip install ecos`, or use" if name == "ecos" else "Use"
         names = ["auto", *FAST, *reference.installed()]
         raise ValueError(
-            f"Solver {name!r} is unknown or not installed. {cure} one of "
+            f"Solver {name!r} {fault or 'is unknown or not installed'}. {cure} one of "
             f"{', '.join(map(repr, names))}."
         )
 

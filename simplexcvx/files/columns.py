@@ -1,0 +1,99 @@
+"""Which columns of a table are the features, and which is the label."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from .delimited import LABEL_NAMES
+from .layout import Layout
+from .table import Table
+
+Choice = tuple[list[int], int | None]
+
+
+def choose(
+    table: Table,
+    label_flag: str | None,
+    ignore: Sequence[str],
+    model: Layout | None,
+    may_be_label: Callable[[int], bool],
+) -> Choice:
+    names = table.names
+    skipped = {_column(table, name, "--ignore") for name in ignore}
+    if names and names[0] in ("", "Unnamed: 0"):  # pandas and R write their row names there
+        skipped.add(0)
+        table.notes.append("left out the unnamed first column, as row names.")
+    columns = [j for j in range(table.width) if j not in skipped]
+    label = None if label_flag is None else _column(table, label_flag, "--label")
+    if names and label is None and model and model.label in names:
+        label = names.index(model.label)
+    if model is None:
+        label = _default_label(table, columns) if label is None else label
+        features = [j for j in columns if j != label]
+    elif names and model.inputs.names:
+        if missing := [name for name in model.inputs.names if name not in names]:
+            raise ValueError(f"the header lacks the model's columns {missing[:10]}. Add them.")
+        features = [names.index(name) for name in model.inputs.names]
+        rest = set(columns) - set(features)
+        label = rest.pop() if label is None and len(rest) == 1 else label
+    else:
+        features, label = _by_place(table, columns, label, model, may_be_label)
+    if not features:
+        raise ValueError("found no feature column. Part the columns by commas, semicolons or tabs.")
+    uses = Counter(names or ())
+    if names and (twice := [j for j in features if uses[names[j]] > 1 or not names[j]]):
+        raise ValueError(f"{table.title(twice[-1])} has no name of its own: give it one.")
+    return features, label
+
+
+def _column(table: Table, name: str, flag: str) -> int:
+    if table.names and name in table.names:
+        return table.names.index(name)
+    place = {"first": 1, "last": table.width}.get(name, int(name) if name.isdecimal() else 0)
+    if not 1 <= place <= table.width:
+        known = f", or one of {', '.join(table.names[:20])}" if table.names else ""
+        raise ValueError(
+            f"{flag} {name} is no column. Give first, last, a number up to {table.width}{known}."
+        )
+    return place - 1
+
+
+def _default_label(table: Table, columns: list[int]) -> int:
+    named = [j for j in columns if table.names and table.names[j].lower() in LABEL_NAMES]
+    if named and columns[-1] not in named:
+        raise ValueError(
+            f"the label is the last column by default, but {table.title(named[0])} looks like it. "
+            "Say which with --label."
+        )
+    return columns[-1] if columns else 0
+
+
+def _by_place(
+    table: Table,
+    columns: list[int],
+    label: int | None,
+    model: Layout,
+    may_be_label: Callable[[int], bool],
+) -> Choice:
+    """The training file's columns, with or without the label, and those that were left out."""
+    p, columns = model.inputs.n_features, [j for j in columns if j != label]
+    before = p if model.label_index is None else model.label_index
+    whole = model.roles or "x" * before + "y" + "x" * (p - before)
+    readings = [whole.replace("-", ""), whole] if label is None else []
+    readings += ["x" * p, whole.replace("y", "")]
+    if not (fitting := [each for each in dict.fromkeys(readings) if len(each) == len(columns)]):
+        raise ValueError(
+            f"line {table.head[0][0]} has {len(columns) + (label is not None)} columns. The model "
+            f"needs its {p} features, with or without the label."
+        )
+    roles = fitting[0]
+    if len(fitting) > 1 and len(columns) == table.width:  # is the one more the label, or an ID?
+        as_label, as_ignored = columns[fitting[0].index("y")], columns[fitting[1].index("-")]
+        if may_be_label(as_label):
+            said = f"took column {as_label + 1} as the label; if it is a feature, pass --ignore"
+            table.notes.append(f"{said} {as_ignored + 1}.")
+        else:
+            roles = fitting[1]
+            said = f"left out column {as_ignored + 1}, as in training; if it is a feature, pass"
+            table.notes.append(f"{said} --label {as_label + 1}.")
+    features = [j for j, role in zip(columns, roles) if role == "x"]
+    return features, columns[roles.index("y")] if "y" in roles else label
