@@ -17,7 +17,9 @@ from .solvers.request import Candidates, GaveUp, OutOfIterations, Request
 
 PROGRESS = 0.95  # a solver that shrinks the gap by less than this factor has stood still
 MOST_BLURRED = 3  # each costs a pass in extended precision, and the next is seldom sharper
-MOST_TO_PRUNE = 4  # further candidates, to tell the support from rows that are all but unused
+# Rows below these shares of the largest may be unused. They are guesses: the certificate decides.
+SMALL, TINY = 1e-4, 1e-7
+MOST_TO_PRUNE = 3  # further candidates, to tell the support from rows that are all but unused
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ class Judge(NamedTuple):
     at_zero: Callable[[], Bounds]  # of f = 0, which need no solver
     hopeless: Callable[[Bounds], str | None]  # why the gap can never close, once that is plain
     # Optimal bounds without unused rows: the same if there are none; None if the gap would open.
-    pruned: Callable[[Bounds], Bounds | None] = lambda bounds: bounds
+    pruned: Callable[[Bounds, float], Bounds | None] = lambda bounds, _: bounds
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,7 @@ class _Driver:
         limits, name = self._limits, solvers[0].name
         over = request.start is not None and self._settles(self._keep(request.start, "start"))
         if over:
-            self._prune()
+            self._prune(SMALL)
         for solver in solvers:
             if over:
                 break
@@ -126,8 +128,7 @@ class _Driver:
                 self._n_iter = before + candidate.n_iter
                 bounds = self._bounds(candidate)
                 if bounds and self._settles(self._keep(bounds, candidate.stage or solver.name)):
-                    if not self._prune() and solver.form is not None:
-                        self._go_on_until_pruned(candidates, solver.name, request, before)
+                    self._finish(solver, candidates, request, before)
                     return True
                 if request.seconds_left() <= 0:
                     break
@@ -168,31 +169,33 @@ class _Driver:
         self._reason = f"The time limit of {self._limits.time_limit:g} s ran out. Raise time_limit."
         return True
 
-    def _prune(self) -> bool:
-        """Return whether no unused rows are left in an optimal model."""
+    def _finish(
+        self, solver: Solver, candidates: Candidates, request: Request, before: int
+    ) -> None:
+        """Prune the answer. If that opens the gap, a method of ours goes on for a little."""
+        with suppress(StopIteration, GaveUp, np.linalg.LinAlgError, memory.TooLarge):
+            for left in range(MOST_TO_PRUNE if solver.form else 0, -1, -1):
+                if self._prune(SMALL):
+                    return
+                spent = self._n_iter - before == request.max_iter or request.seconds_left() <= 0
+                if spent or not left:
+                    break
+                candidate = next(candidates)
+                self._n_iter = before + candidate.n_iter
+                if (bounds := self._bounds(candidate)) and bounds.optimal(self._limits.tol):
+                    self._keep(bounds, solver.name)
+        self._prune(TINY)
+
+    def _prune(self, threshold: float) -> bool:
+        """Return whether no such rows are left, or there is no optimum to prune."""
         best = self._best
-        pruned = self._judge.pruned(best) if best and best.optimal(self._limits.tol) else best
+        if best is None or not best.optimal(self._limits.tol):
+            return True
+        pruned = self._judge.pruned(best, threshold)
         if pruned is not None and pruned is not best:
             self._best = None  # although its bounds may be a little better
             self._keep(pruned, "prune")
         return pruned is not None
-
-    def _go_on_until_pruned(
-        self, candidates: Candidates, stage: str, request: Request, before: int
-    ) -> None:
-        with suppress(GaveUp, np.linalg.LinAlgError, memory.TooLarge):  # the answer stands
-            for _ in range(MOST_TO_PRUNE):
-                if request.seconds_left() <= 0 or self._n_iter - before == request.max_iter:
-                    return
-                if not (candidate := next(candidates, None)):
-                    return
-                self._n_iter = before + candidate.n_iter
-                if (bounds := self._bounds(candidate)) and self._best:
-                    if not self._best.best(bounds).optimal(self._limits.tol):
-                        return
-                    self._keep(bounds, stage)
-                    if self._prune():
-                        return
 
     def _bounds(self, candidate: Candidate) -> Bounds | None:
         """None for a candidate that has diverged."""

@@ -90,8 +90,8 @@ def test_a_stream_cannot_bring_such_a_class_back():
 
 def test_bagging_with_a_rare_class():
     rare = np.where(np.arange(len(y)) == 0, 3, y)
-    bag = BaggingClassifier(sx.SimplexSVC(), n_estimators=6, random_state=0).fit(X, rare)
-    assert any(len(each.solution_.classes) == 3 for each in bag.estimators_)
+    bag = BaggingClassifier(sx.SimplexSVC(), n_estimators=12, random_state=0).fit(X, rare)
+    assert any(0 not in rows for rows in bag.estimators_samples_)
     assert_array_equal(bag.decision_function(X).argmax(axis=1)[1:], y[1:])
 
 

@@ -10,8 +10,6 @@ from ..data import Data
 from ..solution import Solution
 from ..solvers.box import Box
 
-PRUNED_BELOW = (1e-4, 1e-7)  # of the largest row. The certificate decides, so these are guesses
-
 
 def warm_start(
     old: Solution, data: Data, box: Box | None, C: float, judge: Callable[[Candidate], Bounds]
@@ -55,26 +53,26 @@ def _dual_point(old: Solution, data: Data) -> Array:
 
 def pruned(
     best: Bounds,
+    threshold: float,
     data: Data,
     box: Box | None,
     tol: float,
     judge: Callable[[Candidate, float], Bounds],
 ) -> Bounds | None:
-    """Without the rows whose dual variables are all but zero, or None if the gap then opens."""
+    """Without the rows whose dual variables are below a share of the largest, if that certifies."""
     model, witness = best
     size = np.abs(centre(witness.B)).max(axis=1)
     in_use = size > 0 if data.linear else (size > 0) | model.coef.any(axis=1)
+    keep = size > threshold * size.max()
+    if not (in_use & ~keep).any():
+        return best
     # A row of B adds nothing to f if it is constant.
     idle = witness.B[data.own][:, None] if box and not box.own_only else 0.0
-    for threshold in PRUNED_BELOW:
-        keep = size > threshold * size.max()
-        if not (in_use & ~keep).any():
-            return best if threshold == PRUNED_BELOW[0] else None
-        B = np.where(keep[:, None], witness.B, idle)
-        kept = model.coef if data.linear else data.gram.coef_of(model.coef * keep[:, None])
-        weights = None if witness.weights is None or box else witness.weights * keep[:, None]
-        for coef in (kept, None):
-            bounds = judge(Candidate(B, coef, model.intercept, weights=weights), tol)
-            if bounds.optimal(tol) and bounds.resolves_f(tol):
-                return bounds
+    B = np.where(keep[:, None], witness.B, idle)
+    kept = model.coef if data.linear else data.gram.coef_of(model.coef * keep[:, None])
+    weights = None if witness.weights is None or box else witness.weights * keep[:, None]
+    for coef in (kept, None):
+        bounds = judge(Candidate(B, coef, model.intercept, weights=weights), tol)
+        if bounds.optimal(tol) and bounds.resolves_f(tol):
+            return bounds
     return None
