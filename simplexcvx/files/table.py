@@ -2,10 +2,13 @@
 
 import csv
 import io
+import os
 import re
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import chain, islice
+from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,7 +17,7 @@ import pandas as pd
 from ..coding import Array
 
 NUMBER = re.compile(r"[+−-]?(\d+[.,]?\d*|[.,]\d+)([eE][+−-]?\d+)?", re.ASCII)
-CHUNK = 2**21  # cells at a time
+BLOCK = 2**21  # bytes
 _AMBIGUOUS = re.compile(r"[+−-]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[+−-]?[1-9]\d{0,2}([.,'’\s]\d{3})+([.,]\d+)?")
 # Before 3.1, pandas rounds the last digit of a number correctly only on request.
@@ -52,49 +55,57 @@ class Table:
     def read(self, features: list[int], label: int | None, mark: str | None) -> tuple[Array, Any]:
         """The features as numbers, and the label's cells as text."""
         mark = mark or self._decimal_mark(features)
-        X, labels, n, uneven = np.empty((self.text.count(b"\n") + 1, len(features))), [], 0, False
+        start = sum(map(len, islice(io.BytesIO(self.text), self.head[0][0] - 1)))
+        cuts = [self.text.find(b"\n", at) + 1 for at in range(start + BLOCK, len(self.text), BLOCK)]
+        parse = partial(self._parse, features, label, mark)
         try:
-            for chunk in self._chunks(features, mark):
-                filled = chunk.notna().to_numpy()
-                uneven |= filled[:, self.width :].any() or not filled[:, self.width - 1].all()
-                X[n : n + len(chunk)] = _numbers(chunk.iloc[:, features], mark)
-                labels.append(chunk.iloc[:, label or 0].to_numpy(object, na_value=""))
-                n += len(chunk)
-        except pd.errors.ParserError as error:
+            widest = max(len(cells) for _, cells in self.head)
+            X, labels = parse(sorted({start, *filter(None, cuts)}), widest)
+        except pd.errors.ParserError:
+            # If every row is whole, one had many empty cells, or a cut fell inside quotes.
             self.require_width(self._rows())
-            raise ValueError(f"{error}. Look for an unclosed quote.") from None
-        if uneven:
-            self.require_width(self._rows())
-        if not (finite := np.isfinite(X[:n])).all():
+            widest = max(line.count(self.separator.encode()) for line in io.BytesIO(self.text))
+            X, labels = parse([start], widest + self.width)
+        if not (finite := np.isfinite(X)).all():
             i, k = np.unravel_index(finite.argmin(), finite.shape)
             self._explain(int(i), features[k], mark, bool(finite[:, k].any()))
-        return X[:n], None if label is None else np.concatenate(labels)
+        return X, labels
 
-    def _chunks(self, features: list[int], mark: str) -> Iterator[pd.DataFrame]:
-        # One column more than is needed shows a row that is too long.
-        columns = [str(j) for j in range(max(len(cells) for _, cells in self.head) + 1)]
-        body, padding = io.BytesIO(), f"{self.separator} \t\n".encode()
-        lines = islice(io.BytesIO(self.text), self.head[0][0] - 1, None)
-        for line in chain([self.separator.join(columns).encode()], lines):
-            line = line.lstrip(b" ").rstrip(padding)
-            while line.endswith(b'""') and line[-3:-2] in padding:  # empty cells, in quotes
-                line = line[:-2].rstrip(padding)
-            body.write(line + b"\n")
-        body.seek(0)
-        reader = pd.read_csv(
-            body,
-            sep=self.separator,
-            decimal=mark,
-            skipinitialspace=True,
-            dtype=dict.fromkeys(set(columns) - set(map(str, features)), object),
-            index_col=False,
-            na_values=["", "\xa0"],
-            keep_default_na=False,
-            chunksize=max(CHUNK // len(columns), 100),
-            low_memory=False,
-            **_EXACT,
-        )
-        return (chunk.dropna(how="all") for chunk in reader)
+    def _parse(
+        self, features: list[int], label: int | None, mark: str, cuts: list[int], widest: int
+    ) -> tuple[Array, Any]:
+        """Block by block, which bounds the memory, and in threads."""
+        names = range(widest + 1)  # the last shows a row that is too long
+        # A row of our own goes first, where pandas would take a long one to have an index.
+        first = self.separator.join("0" * len(names)).encode() + b"\n"
+
+        def block(start: int, stop: int | None) -> tuple[Array, Any, bool]:
+            frame = pd.read_csv(
+                io.BytesIO(first + self.text[start:stop]),
+                sep=self.separator,
+                decimal=mark,
+                skipinitialspace=True,
+                names=names,
+                dtype=dict.fromkeys(set(range(self.width)) - set(features), object),
+                na_values=["", "\t", "\xa0"],
+                keep_default_na=False,
+                low_memory=False,
+                **_EXACT,
+            ).iloc[1:]
+            frame = frame.dropna(how="all") if frame[self.width - 1].hasnans else frame
+            counts = frame.iloc[:, self.width - 1 :].count().tolist()
+            cells = None if label is None else frame[label].to_numpy(object, na_value="")
+            return _numbers(frame[features], mark), cells, counts[0] < len(frame) or any(counts[1:])
+
+        X = np.empty((self.text.count(b"\n") + 1, len(features)))
+        labels, n, uneven = [], 0, False
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
+            for numbers, cells, odd in pool.map(block, cuts, [*cuts[1:], None]):
+                X[n : n + len(numbers)], n, uneven = numbers, n + len(numbers), uneven or odd
+                labels.append(cells)
+        if uneven:
+            self.require_width(self._rows())
+        return X[:n], None if label is None else np.concatenate(labels)
 
     def _rows(self) -> Iterator[Row]:
         return rows(self.text, self.separator, self.head[0][0])
@@ -161,7 +172,10 @@ def _numbers(frame: pd.DataFrame, mark: str) -> Array:
         return float(cell.replace("−", "-").replace(",", ".")) if valid else np.nan
 
     text = [name for name, dtype in frame.dtypes.items() if dtype.kind not in "fiu"]
-    return frame.assign(**{name: [*map(number, frame[name])] for name in text}).to_numpy(float)
+    if text:
+        frame = frame.copy()
+        frame[text] = frame[text].map(number)
+    return frame.to_numpy(float)
 
 
 def ragged(line: int, found: int, width: int) -> str:

@@ -2,6 +2,8 @@
 
 import os
 import re
+from functools import partial
+from itertools import islice
 
 from charset_normalizer import from_bytes
 from xopen import xopen
@@ -20,7 +22,7 @@ def read(path: str) -> bytes:
     with open(path, "rb") as named, open(named.fileno(), "rb", closefd=False) as file:
         try:
             with xopen(file, "rb", threads=0) as source:
-                raw = b"".join(source.read(MAX_BYTES // 64) for _ in range(65))
+                raw = b"".join(islice(iter(partial(source.read, MAX_BYTES // 16), b""), 17))
         except MemoryError:
             raise
         except Exception as error:  # each compression has exceptions of its own
@@ -29,9 +31,11 @@ def read(path: str) -> bytes:
         raise ValueError(_TOO_LARGE)
     # A table is no prose: by the library's own ranking, UTF-8 labels can lose to Windows-1252.
     matches = from_bytes(raw, cp_isolation=ENCODINGS, threshold=float("inf"))
-    texts = map(str, sorted(matches, key=lambda match: ENCODINGS.index(match.encoding)))
-    text = next((each for each in texts if "\0" not in each and _PLAIN.search(each)), None)
-    if text is None or raw.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    texts = [each for each in matches if "\0" not in str(each) and _PLAIN.search(str(each))]
+    if not texts or raw.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise ValueError("this is a workbook or another binary file. Save it as CSV in UTF-8.")
-    text = text.rstrip("\x1a").replace("\ufeff", "")
-    return text.replace("\r\n", "\n").replace("\r", "\n").encode()
+    text = min(texts, key=lambda match: ENCODINGS.index(match.encoding))
+    raw = raw if text.encoding == "utf_8" else str(text).encode()
+    if not raw.isascii():
+        raw = raw.replace("\ufeff".encode(), b"")  # files that were joined have several
+    return (re.sub(b"\r\n?", b"\n", raw) if b"\r" in raw else raw).rstrip(b"\x1a")
