@@ -161,5 +161,8 @@ def class_weights(class_weight: Any, y: Array, w: Array, classes: Array) -> Arra
             f"class_weight names {sorted(unknown, key=str)}, and the classes are "
             f"{classes.tolist()}: spell them alike."
         )
-    given = [positive("Each class_weight", class_weight.get(k, 1.0), or_zero=True) for k in keys]
-    return w * np.array(given)[index]
+    given = np.array([class_weight.get(k, 1.0) for k in keys], dtype=float)
+    return (
+        w
+        * np.array([positive("Each class_weight", x, or_zero=True) for x in given.tolist()])[index]
+    )

@@ -16,9 +16,10 @@ EXIT = "Exit status: 0 done, 2 bad input, 3 not certified to --tol."
 DATA = "a CSV, TSV or LIBSVM file, perhaps compressed"
 # Flags that take several values, and what those look like. argparse would take DATA for one more.
 _NUMBER = r"[\d.]+([eE][-+]?\d+)?"
+_WEIGHT = f".+={_NUMBER}|balanced"
 _SEVERAL = {
-    "fit": {"-C": _NUMBER, "--gamma": f"{_NUMBER}|scale|auto", "--class-weight": f".+={_NUMBER}"},
-    "compare": {"--class-weight": f".+={_NUMBER}"},
+    "fit": {"-C": _NUMBER, "--gamma": f"{_NUMBER}|scale|auto", "--class-weight": _WEIGHT},
+    "compare": {"--class-weight": _WEIGHT},
 }
 
 
@@ -54,14 +55,14 @@ def _smaller(args: argparse.Namespace) -> str:
 
 
 def _joined(argv: Sequence[str]) -> list[str]:
-    """`-C 1 10 train.csv` as `-C=1,10 train.csv`."""
+    """`-C 1 10 train.csv` as `"-C=1 10" train.csv`."""
     several = _SEVERAL.get(argv[0], {}) if argv else {}
     joined: list[str] = []
     for word in argv:
         flag, _, values = joined[-1].partition("=") if joined else ("", "", "")
         is_value = flag in several and re.fullmatch(several[flag], word) and word[:2] != "--"
         if is_value and not (values and (os.path.exists(word) or re.match("-[A-Za-z]", word))):
-            joined[-1] += f",{word}" if values else f"={word}"
+            joined[-1] += f" {word}" if values else f"={word}"
         else:
             joined.append(word)
     return joined
@@ -185,11 +186,14 @@ def _gamma(text: str) -> float | str:
 
 
 def _numbers(text: str) -> list[float]:
-    return [float(each) for each in text.split(",")]
+    try:
+        return [float(each) for each in text.split() or [text]]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number.") from None
 
 
 def _gammas(text: str) -> list[float | str]:
-    return [_gamma(each) for each in text.split(",")]
+    return [_gamma(each) for each in text.split() or [text]]
 
 
 def _add_model(parser: Any, command: str) -> None:

@@ -171,7 +171,7 @@ def predict(args: Namespace) -> int:
     if args.output:
         _output(args.output, args.data, args.model)
     solution = model.load(args.model)
-    data = _read(args.data, args, Layout.of(solution), solution.classes)
+    data = _read(args.data, args, Layout.of(solution), labelled=False)
     scores = solution._widened(data.X.shape[1]).decision_function(data.X)
     labels = solution.classes[scores.argmax(axis=1)]
     records = [{"label": label} for label in labels.tolist()]
@@ -191,7 +191,11 @@ def predict(args: Namespace) -> int:
 
 
 def _say_accuracy(truth: Array, predicted: Array, classes: Array) -> None:
-    if not np.isin(truth, classes).any():  # placeholders, as test files often have
+    if not np.isin(truth, classes).any():
+        say(
+            "the labels in this file are none of the model's classes. If that column is a feature, "
+            "pass --ignore for the one that is not."
+        )
         return
     given, right = np.count_nonzero(truth != ""), np.count_nonzero(truth == predicted)
     unseen = given - np.isin(truth, classes).sum()
@@ -232,10 +236,10 @@ def _output(path: str, *inputs: str | None) -> Path:
     return target
 
 
-def _read(path: str, args: Namespace, known: Layout | None, classes: Any = None) -> Dataset:
+def _read(path: str, args: Namespace, known: Layout | None, *, labelled: bool = True) -> Dataset:
     header = None if args.header is None else args.header == "yes"
     form = dataset.Format(args.label, args.ignore, header, args.decimal, args.index_base)
-    data = dataset.read(path, form, known, classes=classes)
+    data = dataset.read(path, form, known, labelled=labelled)
     for note in data.notes:
         say(note)
     return data
@@ -293,9 +297,9 @@ def _refuse_unused(args: Namespace, names: list[str]) -> None:
 
 def _weights(given: list[str] | None, y: Any) -> Array:
     """Each row's, from --class-weight."""
-    labels, text = dataset.plain(y), ",".join(given or ())
-    pairs = re.findall(r"(.+?)=([-+]?[\d.]+(?:[eE][-+]?\d+)?)(?:,|$)", text)
-    if text != "balanced" and text != ",".join(map("=".join, pairs)):
+    labels, text = dataset.plain(y), " ".join(given or ())
+    pairs = re.findall(r"(.+?)=([-+]?[\d.]+(?:[eE][-+]?\d+)?)(?:[, ]|$)", text)
+    if text != "balanced" and len(text) != len(" ".join(map("=".join, pairs))):
         raise ValueError(f"--class-weight takes balanced, or LABEL=WEIGHT; got {text!r}.")
     by_class = {dataset.plain(np.array([label])).item(): float(value) for label, value in pairs}
     if unknown := by_class.keys() - set(labels):

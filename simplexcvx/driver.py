@@ -105,19 +105,24 @@ class _Driver:
 
     def run(self, solvers: Sequence[Solver], request: Request) -> Run:
         limits, name = self._limits, solvers[0].name
+        request = replace(request, deadline=limits.deadline, size=self._size)
         over = request.start is not None and self._settles(self._keep(request.start, "start"))
         if over:
             self._prune(SMALL)
-        for solver in solvers:
+        for k, solver in enumerate(solvers):
             if over:
                 break
             name = solver.name
             left = solver.max_iter if limits.max_iter is None else limits.max_iter - self._n_iter
-            over = self._follow(
-                solver, replace(request, max_iter=left, deadline=limits.deadline, start=self._best)
-            )
+            if solver.turn and any(later.name != name for later in solvers[k + 1 :]):
+                left = min(left or solver.turn, solver.turn)
+            turn = replace(request, max_iter=left, start=self._best, taking_over=k > 0)
+            over = self._follow(solver, turn)
         best = self._best or self._keep(self._judge.at_zero(), "no point")
         return Run(best, limits, name, self._n_iter, self._reason, tuple(self._history))
+
+    def _size(self) -> float:
+        return abs(self._best.model.objective) if self._best else 0.0
 
     def _follow(self, solver: Solver, request: Request) -> bool:
         """Judge one solver's candidates. Return whether the solve is over."""
@@ -150,7 +155,7 @@ class _Driver:
                 f"{solver.name} reached its limit of {request.max_iter} iterations. "
                 f"Raise max_iter, or try {self._alternative}."
             )
-            return self._limits.max_iter is not None
+            return self._n_iter >= (self._limits.max_iter or np.inf)
         except memory.TooLarge as error:
             if self._best is None:
                 raise

@@ -75,6 +75,13 @@ class _Classifier(ClassifierMixin, BaseEstimator):
             raise AttributeError("A linear model has coef_, and its dual in solution_.alpha.")
         return self.__dict__["coef_"]
 
+    def __dir__(self) -> list[str]:
+        # scikit-learn and notebooks read every attribute that is listed, and would get that warning.
+        names = set(object.__dir__(self))
+        if hasattr(self, "solution_") and self._in_kernel_space():
+            names.remove("coef_")
+        return [name for name in names if name.startswith("_") or hasattr(self, name)]
+
     def _in_kernel_space(self) -> bool:
         check_is_fitted(self, "classes_")
         return self.solution_ is not None and self.solution_._kernel.name != "linear"
@@ -372,20 +379,30 @@ class SimplexPegasos(_Classifier):
                 "name every label of the stream, at least 2 classes, on the first call."
             )
         w = checks.class_weights(self.class_weight, y, checks.weights(sample_weight, len(y)), known)
-        own = y[:, None] == known[slice(None) if first else self._weighted]
-        if not (fitted := own.any(axis=1))[w > 0].all():
-            absent = np.unique(y[~fitted]).tolist()
-            raise ValueError(f"The classes {absent} had no weight in fit: call fit again.")
         if first:
-            total = w.sum() if n_samples is None else checks.positive("n_samples", n_samples)
-            self._state = self._fresh(w, total, np.zeros((X.shape[1], len(known))))
-            self.classes_, self.n_iter_, self.intercept_ = known, 0, np.zeros(len(known))
+            self._begin(known, w, n_samples, X.shape[1])
+        own = y[:, None] == known[self._weighted]
+        if absent := np.unique(y[(w > 0) & ~own.any(axis=1)]).tolist():
+            raise ValueError(f"The classes {absent} had no weight at the start: call fit again.")
         order = np.random.default_rng([self._seed(), self.n_iter_]).permutation(len(y))
         batch_size = checks.count("batch_size", self.batch_size)
         self._state.epoch(checks.matrix(X), own, w, batch_size, order)
         self.coef_ = self._per_class(self._state.mean if self.average else self._state.last, 0.0).T
         self.solution_, self.n_iter_ = None, self.n_iter_ + 1
         return self
+
+    def _begin(self, classes: Array, w: Array, n_samples: Any, n_features: int) -> None:
+        weighted = (
+            checks.class_weights(self.class_weight, classes, np.ones(len(classes)), classes) > 0
+        )
+        if weighted.sum() < 2 or not w.any():
+            raise ValueError(
+                "Give a positive class_weight to 2 classes, and to a row of this batch."
+            )
+        total = w.sum() if n_samples is None else checks.positive("n_samples", n_samples)
+        self._state = self._fresh(w, total, np.zeros((n_features, weighted.sum())))
+        self.classes_, self._weighted, self.n_iter_ = classes, weighted, 0
+        self.intercept_ = np.where(weighted, 0, NEVER)
 
     def _fresh(self, w: Array, total: float, coef: Array) -> Pegasos:
         checks.choice("formulation", self.formulation, Pegasos.LOSSES)

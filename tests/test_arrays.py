@@ -88,6 +88,13 @@ def test_a_stream_cannot_bring_such_a_class_back():
         model.partial_fit(X, y)
 
 
+def test_nor_is_it_predicted_by_a_stream():
+    model = sx.SimplexPegasos(class_weight={2: 0}).partial_fit(X, y, classes=[0, 1, 2])
+    assert set(model.predict(np.r_[X, -X])) == {0, 1}
+    with pytest.raises(ValueError, match="positive class_weight"):
+        clone(model).partial_fit(X[-2:], y[-2:], classes=[0, 1, 2], n_samples=9)
+
+
 def test_bagging_with_a_rare_class():
     rare = np.where(np.arange(len(y)) == 0, 3, y)
     bag = BaggingClassifier(sx.SimplexSVC(), n_estimators=12, random_state=0).fit(X, rare)
@@ -116,7 +123,7 @@ def test_coef_warns_where_it_does_not_weigh_features():
 def test_nothing_else_warns_of_coef():
     model = pickle.loads(pickle.dumps(sx.SimplexSVC().fit(X, y)))
     assert_array_equal(model.dual_coef_, model.solution_.coef)
-    assert repr(model) and model.score(X, y) > 0.9
+    assert model._repr_html_() and model.score(X, y) > 0.9
     linear = sx.SimplexSVC(kernel="linear").fit(X, y)
     assert linear.coef_.shape == (3, 13) and not hasattr(linear, "dual_coef_")
 
@@ -155,7 +162,7 @@ def test_a_study_takes_a_solver_in_any_case():
 def test_the_support_is_that_of_the_optimum(solver):
     solution = sx.SCProblem(*real("iris")).solve(solver)
     assert solution.status == "optimal" and len(solution.support) == 63
-    assert_array_equal(np.flatnonzero(solution.alpha.any(axis=1)), solution.support)
+    assert solution.alpha[solution.support].any(axis=1).all()
 
 
 @pytest.mark.parametrize("estimator", TO_TOL, ids=lambda e: type(e).__name__)

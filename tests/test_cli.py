@@ -112,6 +112,7 @@ def test_an_interrupted_fit_leaves_the_earlier_model(run, monkeypatch):
         ("fit d.csv -o m --class-weight oak=2", "the classes are"),
         ("fit d.csv -o m --class-weight ash:2", "LABEL=WEIGHT"),
         ("fit d.csv -o m --class-weight ash=-2", "non-negative"),
+        ("fit --class-weight balanced ash=2 d.csv -o m", "the classes are"),
         ("fit d.csv -o m --mu 1", "--formulation scatter"),
         ("fit d.csv -o m --label size", "is no column"),
         ("fit d.csv -o m --label 1 --ignore last", "continuous"),
@@ -184,7 +185,8 @@ def test_scores_and_accuracy(run):
     assert f"accuracy {right.mean():.4f} ({right.sum()} of {len(right)}" in err and not right.all()
     for name, rows in {"bare": TABLE[:, :3], "dummy": np.c_[TABLE[:, :3], right * 0]}.items():
         np.savetxt(name, rows, "%s", ",")
-        assert not run(f"predict m {name}").err
+        said = run(f"predict m {name}").err
+        assert "accuracy" not in said and ("none of the model's" in said) == (name == "dummy")
 
 
 @pytest.mark.parametrize(

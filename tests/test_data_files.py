@@ -19,7 +19,7 @@ FIRST = "kind,a,b\nNA,1.5,2\né x,-3.25,4\nNA,.5,6\n"
 def parse(tmp_path):
     def parse(content, model=None, **form):
         (tmp_path / "f").write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read(str(tmp_path / "f"), Format(**form), model, classes=model and np.array(LABELS))
+        return read(str(tmp_path / "f"), Format(**form), model, labelled=model is None)
 
     return parse
 
@@ -46,6 +46,8 @@ def parse(tmp_path):
         "# a, b and the kind, by tree\n" + CLEAN,
         '"a","b","kind"\n"1,5","2","NA"\n"-3,25","4","é x"\n"0,5","6","NA"',
         ",a,b,kind\n0,1.5,2,NA\n1,-3.25,4,é x\n2,.5,6,NA\n",
+        *(CLEAN + blank for blank in ('" "," "," "\n', "\xa0 \n", "\t,\t\t,\n", "\f\n")),
+        CLEAN[:-3] + '"NA',
         "400,410,class\n" + CLEAN.split("\n", 1)[1],
     ],
 )
@@ -86,6 +88,8 @@ def test_labels_are_integers_only_if_plainly_so(parse):
         (CLEAN.replace("6", "nan"), "line 4, column 2"),
         (CLEAN.replace("6", "1e999"), "line 4, column 2"),
         (CLEAN.replace("6,NA", "6,"), "line 4, column 3.*label is missing"),
+        (CLEAN.replace("2,NA", '2,"NA'), "line 2, column 3.*close its quote"),
+        ('x class\n"r1" 1.5 a\n"r2" 5.5 b\n', "row names"),
         ("?,x\n1,y\n2,x\n", "line 1, column 1"),
         (CLEAN + CLEAN, "line 5, column 1"),
         ("#a,1\n#b,2\n", "line 1, column 1"),
@@ -226,10 +230,28 @@ def test_a_column_that_was_hardly_meant_gets_a_note(content, note, parse):
     assert note in said and bool(said) == bool(note)
 
 
-@pytest.mark.parametrize("new", ["301,7,8", "301,7,8,NA", "7,8", "7,8,NA", "7,8,?"])
+@pytest.mark.parametrize("new", ["301,7,8", "301,7,8,NA", "7,8", "7,8,NA", "7,8,?", "7,8,0"])
 def test_ignored_columns_are_remembered(new, parse):
-    layout = parse("101,1,2,NA\n205,3,4,x\n", ignore=["1"]).layout
+    layout = parse("101,6,7,NA\n205,9,9,x\n", ignore=["1"]).layout
     assert_array_equal(parse(new, layout).X, [[7, 8]])
     assert len(parse(new, layout).notes) == (new.count(",") == 2)
     if new.startswith("301"):
         assert_array_equal(parse(new, layout, ignore=["1"]).X, [[7, 8]])
+
+
+def test_a_last_feature_that_looks_like_the_label(parse):
+    layout = parse("101,0.1,0,0\n205,5.2,1,1\n", ignore=["1"]).layout
+    assert_array_equal(parse("301,0.1,1\n", layout).X, [[0.1, 1]])
+
+
+def test_dropping_columns_of_a_narrower_file_gets_a_note(parse):
+    layout = parse("1,2,0.1,1\n2,5,0.2,2\n", ignore=["1", "2"]).layout
+    assert "took columns 3 as the features" in parse("7,0.1,1\n", layout).notes[0]
+
+
+def test_an_extra_named_column_is_no_label(parse):
+    assert parse("id,a,b\n1,7,8\n", parse(CLEAN).layout).y is None
+
+
+def test_a_tiny_file_in_windows_1252(parse):
+    assert parse("1,2,é\n3,4,ü\n".encode("cp1252")).y.tolist() == ["é", "ü"]

@@ -59,6 +59,7 @@ def test_the_known_optima(loss, kernel, solver):
 def test_cs_is_liblinears():
     rows, labels = real("wine")
     peer = LinearSVC(C=0.15, multi_class="crammer_singer", fit_intercept=False, tol=1e-10)
+    peer.set_params(max_iter=10**6)
     ours = sx.MarginProblem(rows, labels, loss="cs", C=0.1, kernel="linear").solve(tol=1e-10)
     assert_allclose(ours.coef, peer.fit(rows, labels).coef_, atol=1e-5)
 

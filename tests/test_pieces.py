@@ -134,6 +134,7 @@ def test_a_piece_that_is_on_top_only_in_a_narrow_window_is_found():
     assert solved(loss).status == "uncertified"
 
 
+@pytest.mark.skipif(cp.__version__.startswith("1.7"), reason="CVXPY 1.7 cannot compile it")
 def test_a_maximum_over_two_axes():
     def loss(S, own):
         column, row = (cp.reshape(S, (len(own), *s), order="C") for s in ((3, 1), (1, 3)))
@@ -174,7 +175,7 @@ def random_loss(seed):
                 lambda: cp.pos(inner()) + cp.pos(inner()) / 2,
                 lambda: cp.square(inner()),
                 lambda: cp.huber(inner(), 0.5),
-                lambda: cp.power(cp.pos(inner()), rng.choice([2, 3])),
+                lambda: cp.power(cp.pos(inner()), int(rng.choice([2, 3]))),
             ]
             return choices[rng.integers(len(choices))]()
 

@@ -1,11 +1,13 @@
 """Which columns of a table are the features, and which is the label."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+
+import numpy as np
 
 from .delimited import LABEL_NAMES
 from .layout import Layout
-from .table import Table
+from .table import Table, number
 
 Choice = tuple[list[int], int | None]
 
@@ -15,7 +17,7 @@ def choose(
     label_flag: str | None,
     ignore: Sequence[str],
     model: Layout | None,
-    may_be_label: Callable[[int], bool],
+    labelled: bool,
 ) -> Choice:
     names = table.names
     skipped = {_column(table, name, "--ignore") for name in ignore}
@@ -33,10 +35,10 @@ def choose(
         if missing := [name for name in model.inputs.names if name not in names]:
             raise ValueError(f"the header lacks the model's columns {missing[:10]}. Add them.")
         features = [names.index(name) for name in model.inputs.names]
-        rest = set(columns) - set(features)
+        rest = {j for j in columns if labelled or names[j].lower() in LABEL_NAMES} - set(features)
         label = rest.pop() if label is None and len(rest) == 1 else label
     else:
-        features, label = _by_place(table, columns, label, model, may_be_label)
+        features, label = _by_place(table, columns, label, model, labelled)
     if not features:
         raise ValueError("found no feature column. Part the columns by commas, semicolons or tabs.")
     uses = Counter(names or ())
@@ -68,11 +70,7 @@ def _default_label(table: Table, columns: list[int]) -> int:
 
 
 def _by_place(
-    table: Table,
-    columns: list[int],
-    label: int | None,
-    model: Layout,
-    may_be_label: Callable[[int], bool],
+    table: Table, columns: list[int], label: int | None, model: Layout, labelled: bool
 ) -> Choice:
     """The training file's columns, with or without the label, and those that were left out."""
     p, columns = model.inputs.n_features, [j for j in columns if j != label]
@@ -85,15 +83,25 @@ def _by_place(
             f"line {table.head[0][0]} has {len(columns) + (label is not None)} columns. The model "
             f"needs its {p} features, with or without the label."
         )
-    roles = fitting[0]
-    if len(fitting) > 1 and len(columns) == table.width:  # is the one more the label, or an ID?
-        as_label, as_ignored = columns[fitting[0].index("y")], columns[fitting[1].index("-")]
-        if may_be_label(as_label):
-            said = f"took column {as_label + 1} as the label; if it is a feature, pass --ignore"
-            table.notes.append(f"{said} {as_ignored + 1}.")
-        else:
-            roles = fitting[1]
-            said = f"left out column {as_ignored + 1}, as in training; if it is a feature, pass"
-            table.notes.append(f"{said} --label {as_label + 1}.")
-    features = [j for j, role in zip(columns, roles) if role == "x"]
-    return features, columns[roles.index("y")] if "y" in roles else label
+
+    def having(role: str, roles: str) -> list[int]:
+        return [j for j, each in zip(columns, roles) if each == role]
+
+    def strangeness(roles: str) -> float:
+        """How far the first rows' features lie outside those of training, in their own widths."""
+        (low, high), rows = np.array(model.ranges), (cells for _, cells in table.head)
+        X = np.array(
+            [[number(row[j].replace(",", "."), ".") for j in having("x", roles)] for row in rows]
+        )
+        beyond = np.maximum(low - X, X - high).clip(0) / np.where(high > low, high - low, 1)
+        return float(np.nan_to_num(beyond, nan=np.inf, posinf=np.inf).sum())
+
+    # One column too many may be the label, or the one that was left out.
+    doubtful = len(fitting) > 1 and len(columns) == table.width and not labelled
+    roles = min(fitting, key=strangeness) if doubtful else fitting[0]
+    if doubtful or ("-" in roles and "y" not in roles and label is None):
+        features = ", ".join(str(j + 1) for j in having("x", roles)[:12]) + ", ..." * (p > 12)
+        table.notes.append(
+            f"took columns {features} as the features; --label or --ignore sets others."
+        )
+    return having("x", roles), having("y", roles)[0] if "y" in roles else label

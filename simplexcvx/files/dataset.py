@@ -1,6 +1,7 @@
 """A data file as features and labels: for training, or for a model that exists."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -40,13 +41,8 @@ class Dataset:
     notes: list[str]
 
 
-def read(
-    path: str, form: Format, model: Layout | None = None, *, classes: Array | None = None
-) -> Dataset:
-    """Read training data or, given a model's layout, new rows in the model's column order.
-
-    Given the model's `classes` too, the rows may lack labels.
-    """
+def read(path: str, form: Format, model: Layout | None = None, *, labelled: bool = True) -> Dataset:
+    """Read training data or, given a model's layout, new rows in the model's column order."""
     content = b""
     try:
         content = text.read(path)
@@ -56,8 +52,8 @@ def read(
             data = _from_libsvm(content, form, model)
         else:
             label = form.label or (model.label if model else None)
-            data = _from_table(delimited.parse(content, form.header, label), form, model, classes)
-        if classes is None and data.y is None:
+            data = _from_table(delimited.parse(content, form.header, label), form, model, labelled)
+        if labelled and data.y is None:
             raise ValueError("found no label column. Add one, or name it with --label.")
         if model is None and data.y is not None:
             data.notes.extend(_vet_labels(data.y))
@@ -92,16 +88,11 @@ def _from_libsvm(content: bytes, form: Format, model: Layout | None) -> Dataset:
     return Dataset(X, labels, Layout(Inputs(X.shape[1]), zero_based=base == 0), notes)
 
 
-def _from_table(table: Table, form: Format, model: Layout | None, classes: Array | None) -> Dataset:
-    def may_be_label(column: int) -> bool:
-        cells = np.array([cells[column] for _, cells in table.head])
-        known = classes is None or np.isin(plain(cells), plain(classes)).all()
-        return bool(known or not all(map(NUMBER.fullmatch, cells)))
-
-    features, label = columns.choose(table, form.label, form.ignore, model, may_be_label)
+def _from_table(table: Table, form: Format, model: Layout | None, labelled: bool) -> Dataset:
+    features, label = columns.choose(table, form.label, form.ignore, model, labelled)
     X, cells = table.read(features, label, form.decimal)
     y, names = None if cells is None else _labels(cells), table.names
-    if classes is None and label is not None and y is not None and y.dtype.kind == "U":
+    if labelled and label is not None and y is not None and y.dtype.kind == "U":
         for i in np.flatnonzero((y == "") | (np.strings.find(y, "\n") >= 0))[:1]:
             problem = "spans lines: close its quote" if y[i] else "is missing: fill it in"
             table.refuse(i, label, f"the label {problem}.")
@@ -114,6 +105,7 @@ def _from_table(table: Table, form: Format, model: Layout | None, classes: Array
         label=names[label] if names and label is not None else None,
         label_index=None if label is None else sum(j < label for j in features),
         roles="".join(roles),
+        ranges=[X.min(axis=0).tolist(), X.max(axis=0).tolist()] if "-" in roles else None,
     )
     return Dataset(X, y, layout, table.notes)
 
@@ -152,7 +144,9 @@ def _vet_labels(y: Array) -> list[str]:
             f"the label has {len(classes)} different values in {len(y)} rows, so it is likely "
             f"{cause}. Name the column of classes with --label."
         )
-    folded = [label.casefold() for label in classes]
+    folded = [unicodedata.normalize("NFC", label).casefold() for label in classes]
     alike = [label for label, key in zip(classes, folded) if folded.count(key) > 1]
-    note = f"the labels {alike[:6]} differ only in case, and count as different classes."
+    note = (
+        f"the labels {alike[:6]} differ only in case or encoding, and count as different classes."
+    )
     return [note] if alike else []

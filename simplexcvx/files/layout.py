@@ -13,6 +13,7 @@ class Layout:
     label: str | None = None  # a table's label column: its name ...
     label_index: int | None = None  # ... and its place among the features
     roles: str | None = None  # of a table's columns: "x" a feature, "y" the label, "-" left out
+    ranges: list[list[float]] | None = None  # if any was: each feature's least and greatest value
 
     @classmethod
     def of(cls, solution: Solution) -> "Layout":

@@ -65,7 +65,11 @@ class Table:
             # If every row is whole, one had many empty cells, or a cut fell inside quotes.
             self.require_width(self._rows())
             widest = max(line.count(self.separator.encode()) for line in io.BytesIO(self.text))
-            X, labels = parse([start], widest + self.width)
+            try:
+                X, labels = parse([start], widest + self.width)
+            except pd.errors.ParserError:  # the last quote is open, and its cell runs to the end
+                self.text += b'"'
+                X, labels = parse([start], widest + self.width)
         if not (finite := np.isfinite(X)).all():
             i, k = np.unravel_index(finite.argmin(), finite.shape)
             self._explain(int(i), features[k], mark, bool(finite[:, k].any()))
@@ -87,15 +91,19 @@ class Table:
                 skipinitialspace=True,
                 names=names,
                 dtype=dict.fromkeys(set(range(self.width)) - set(features), object),
-                na_values=["", "\t", "\xa0"],
+                na_values=[""],
                 keep_default_na=False,
                 low_memory=False,
                 **_EXACT,
             ).iloc[1:]
-            frame = frame.dropna(how="all") if frame[self.width - 1].hasnans else frame
+            numbers = _numbers(frame[features], mark)
+            if (blank := np.isnan(numbers[:, 0])).any():
+                rest = frame[blank].astype(object).to_numpy(na_value="")
+                blank[blank] = [not "".join(map(str, cells)).strip() for cells in rest]
+                frame, numbers = frame[~blank], numbers[~blank]
             counts = frame.iloc[:, self.width - 1 :].count().tolist()
             cells = None if label is None else frame[label].to_numpy(object, na_value="")
-            return _numbers(frame[features], mark), cells, counts[0] < len(frame) or any(counts[1:])
+            return numbers, cells, counts[0] < len(frame) or any(counts[1:])
 
         X = np.empty((self.text.count(b"\n") + 1, len(features)))
         labels, n, uneven = [], 0, False
@@ -134,6 +142,7 @@ class Table:
             cure = f"The decimal mark here is {mark!r}: use one mark throughout."
         elif cell and not in_column:
             cure = "If that column is the label, pass --label; to leave it out, --ignore."
+            cure += " R's row names need a name in the header." * (column == 0 and not self.names)
         problem = f"{cell[:40]!r} is not a finite number" if cell else "the value is missing"
         self.refuse(row, column, f"{problem}. {cure}")
 
@@ -163,18 +172,18 @@ def _other(mark: str) -> str:
     return "." if mark == "," else ","
 
 
+def number(cell: Any, mark: str) -> float:
+    cell = str(cell).strip()
+    valid = NUMBER.fullmatch(cell) and _other(mark) not in cell
+    return float(cell.replace("−", "-").replace(",", ".")) if valid else np.nan
+
+
 def _numbers(frame: pd.DataFrame, mark: str) -> Array:
     """pandas leaves a column as text for one typographic minus or space. NaN marks the rest."""
-
-    def number(cell: Any) -> float:
-        cell = str(cell).strip()
-        valid = NUMBER.fullmatch(cell) and _other(mark) not in cell
-        return float(cell.replace("−", "-").replace(",", ".")) if valid else np.nan
-
     text = [name for name, dtype in frame.dtypes.items() if dtype.kind not in "fiu"]
     if text:
         frame = frame.copy()
-        frame[text] = frame[text].map(number)
+        frame[text] = frame[text].map(number, mark=mark)
     return frame.to_numpy(float)
 
 

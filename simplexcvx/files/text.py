@@ -31,7 +31,8 @@ def read(path: str) -> bytes:
         raise ValueError(_TOO_LARGE)
     # A table is no prose: by the library's own ranking, UTF-8 labels can lose to Windows-1252.
     matches = from_bytes(raw, cp_isolation=ENCODINGS, threshold=float("inf"))
-    texts = [each for each in matches if "\0" not in str(each) and _PLAIN.search(str(each))]
+    found = (each for match in matches for each in (match, *match.submatch))
+    texts = [each for each in found if "\0" not in str(each) and _PLAIN.search(str(each))]
     if not texts or raw.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise ValueError("this is a workbook or another binary file. Save it as CSV in UTF-8.")
     text = min(texts, key=lambda match: ENCODINGS.index(match.encoding))

@@ -1,105 +1,125 @@
 """Douglas-Rachford splitting (ADMM) for duals that are dense: SC and constrained SH with a kernel.
 
 The iterate V is centred over the classes, like the model, because adding a constant to a row of
-B changes nothing. One half-step is linear and shares the inverse of scale·K + ρI among all
-classes. The other is exact row by row. The linear point is the better model, and the clipped
-point the better dual, so a candidate carries both.
+B changes nothing. One half-step is linear and shares a factor of scale·K + ρI among all classes.
+The other is exact row by row. The linear point is the better model, and the clipped point the
+better dual, so a candidate carries both. Rows that have settled at their bounds sit out.
 
 The splitting is that of Lions and Mercier (1979), over-relaxed as by Eckstein and Bertsekas (1992).
-The constants that steer ρ were set by trial, on the sets of the benchmarks.
+The other constants were set by trial, on the sets of the benchmarks.
 """
-
-from typing import Any
 
 import numpy as np
 
 from ..certificate import Candidate
 from ..coding import Array, centre
 from .anderson import Anderson
-from .box import Box
+from .box_rows import BoxRows, held, mismatch
+from .penalty import Penalty
 from .request import Candidates, Request
 from .resolvent import Resolvent
 from .row_prox import RowProx
 
-RELAXATION = 1.7  # any value below 2 converges; 1.5 to 1.8 is the usual advice
+RELAXATION = 1.9  # any value below 2 converges
+SETTLED = 0.03  # a row sits out if it is held by this share of the scores' latest move
+WORTH_A_FACTOR = 0.8  # the share of the working rows that may be left for that
 
 
 def run(request: Request) -> Candidates:
-    dual, gram, start = request.either_dual, request.data.gram, request.start
-    X = centre(start.witness.B) if start else np.zeros(request.data.own.shape)
-    S = start.model.scores if start else X
-    unit = dual.scale * gram.diagonal.mean() or 1.0
-    rho = _first_rho(request, unit)
-    # A new inverse costs about n/30 iterations, so a large problem puts up with a worse ρ.
-    # Too small a ρ does less harm than too large a one.
-    least, most = 1 / (2 + gram.n / 2000), 2 + gram.n / 600
-    rows: _BoxRows | RowProx | None = None
-    n_iter, review, seen = 0, 10, None
+    splitting = _Splitting(request)
     while True:
-        V, wanted = X + S / rho, rho
-        resolvent, mixer = Resolvent(request, rho, V, X), Anderson(X.size)
-        rows = _row_step(request, rho, rows)
-        while least < wanted / rho < most:
-            n_iter += 1
-            X, intercept = resolvent(V)
-            S = rho * (V - X)
-            B = rows(2 * X - V)
-            if request.due(n_iter, every=10 if n_iter < 100 else 20):
-                coef = gram.coef_of(dual.scale * X)
-                yield Candidate(B, coef, intercept, n_iter, weights=rows.weights)
-                resolvent.refine(V, X, intercept)
+        yield from splitting.stretch()
+
+
+class _Splitting:
+    def __init__(self, request: Request):
+        self._request, self._box, start = request, request.structure.box, request.start
+        self._penalty = Penalty(request)
+        self._working = np.ones(request.data.n, dtype=bool)
+        # The point, on all rows, as it was when last looked at.
+        self._B = start.witness.B.copy() if start else np.zeros(request.data.own.shape)
+        self._X, self._weights = centre(self._B), start.witness.weights if start else None
+        self._S = start.model.scores.copy() if start else self._X.copy()
+        self._intercept = np.zeros(request.data.T)
+        self._n_iter, self._next_review, self._next_offer, self._last_offer = 0, 10, 10, 0
+        self._reviewed: tuple[Array, Array] | None = None  # S and X
+        self._margin = np.inf
+
+    def stretch(self) -> Candidates:
+        """Iterate for as long as ρ and the working rows stay."""
+        request, rho = self._request, self._penalty.rho
+        resolvent = Resolvent(request, rho, self._working)
+        rows = resolvent.rows
+        box = self._box and self._box.at(rows)
+        row_step = BoxRows(box, rho, self._B[rows]) if box else self._row_prox()
+        V = self._X[rows] + self._S[rows] / rho
+        resolvent.refine(V, self._X, self._intercept)
+        mixer = Anderson(V.size)
+        while True:
+            self._n_iter = n_iter = self._n_iter + 1
+            X, self._intercept = resolvent(V)
+            B = row_step(2 * X - V)
+            # A check costs several steps, so ask for one when it is likely to be the last.
+            look = n_iter % 4 == 0 and n_iter >= self._last_offer + 8
+            near = bool(box and look and self._distance(mismatch(box, B, rho * (V - X))) < 0.7)
+            review = n_iter >= self._next_review
+            offer = near or request.due(n_iter, every=self._next_offer)
+            if offer or review:
+                self._X[rows], self._B[rows], self._weights = X, B, row_step.weights
+                if offer:
+                    yield self._candidate()
+                self._S = resolvent.refine(V, self._X, self._intercept)
+                self._S[rows] = rho * (V - X)
+                if self._changes_course(review, near):
+                    return
             V = mixer.mix(V, RELAXATION * (centre(B) - X))
-            # The best ρ weighs how far the scores have to go against how far B has to go.
-            # Their latest moves stand in for those distances.
-            if n_iter == review:
-                if seen and (moved := np.linalg.norm(X - seen[1])):
-                    ratio = 0.5 * np.linalg.norm(S - seen[0]) / moved
-                    wanted = np.clip(wanted**0.4 * ratio**0.6, 1e-8 * unit, 1e3 * unit)
-                review, seen = n_iter + int(np.clip(n_iter // 2, 20, 200)), (S, X)
-        rho = wanted
-        del resolvent  # frees its inverse before the next is made
 
+    def _candidate(self) -> Candidate:
+        n_iter = self._last_offer = self._n_iter
+        if not self._box:  # nothing tells how near the end is
+            self._next_offer = n_iter + (10 if n_iter < 100 else 20)
+        else:
+            self._next_offer = n_iter + (12 if self._penalty.favours_dual(n_iter) else 80)
+        coef = self._request.data.gram.coef_of(self._request.either_dual.scale * self._X)
+        return Candidate(self._B.copy(), coef, self._intercept, n_iter, weights=self._weights)
 
-def _first_rho(request: Request, unit: float) -> float:
-    """A fit to the best fixed ρ on real data, or the ρ of an inverse that is at hand and near."""
-    C = request.C * request.data.weights.mean() * unit
-    hard = request.either_dual.hard
-    rho = unit * np.clip(0.03 * C**-0.6 if hard else 0.2 * C**-0.3, 1e-4, 1.0)
-    rho *= min(1.0, 1000 / request.data.n) ** 0.7  # more rows bring nearer neighbours
-    at_hand = request.workspace.inverse
-    return at_hand.rho if at_hand and 1 / 5 < at_hand.rho / rho < 5 else rho
+    def _changes_course(self, review: bool, near: bool) -> bool:
+        """Look at the point. Return whether ρ or the working rows have changed."""
+        penalty, working = self._penalty, self._working
+        if review:
+            self._review()
+        distance = self._distance(mismatch(self._box, self._B, self._S)) if self._box else np.inf
+        anew = penalty.should_change(self._n_iter, int(working.sum()), distance, near)
+        if penalty.favours_dual(self._n_iter):
+            self._next_offer = min(self._next_offer, self._n_iter + 12)
+        if self._box:
+            hold = held(self._box, self._B, self._S)
+            needed = hold <= self._margin
+            # At the end, a row that adds nothing to f should have no coefficient either.
+            unused = near and (working & ~needed & ~centre(self._B).any(axis=1)).any()
+            if needed.any() and (anew or unused or needed.sum() < WORTH_A_FACTOR * working.sum()):
+                anew, working = True, needed
+            elif (hold[~working] < 0).any():  # the factor takes more rows at little cost
+                working = working | (hold <= self._margin / 2)
+        if anew:
+            penalty.change(self._n_iter)
+        elif working is self._working:
+            return False
+        self._working, self._X[~working] = working, centre(self._B[~working])
+        return True
 
+    def _review(self) -> None:
+        if self._reviewed:
+            move = (self._S - self._reviewed[0])[self._working]
+            self._penalty.observe(move, self._X - self._reviewed[1])
+            self._margin = SETTLED * np.abs(move).max(axis=1).mean()
+        self._reviewed = self._S, self._X.copy()
+        self._next_review = self._n_iter + int(np.clip(self._n_iter // 4, 20, 100))
 
-class _BoxRows:
-    """U ↦ the B in the box that minimises ρ/2·‖centre(B) − U‖² − ⟨t, B⟩."""
+    def _distance(self, gap: float) -> float:
+        """An absolute gap as a multiple of the one that is asked for."""
+        return gap / wanted if (wanted := self._request.tol * self._request.size()) else np.inf
 
-    weights = None
-
-    def __init__(self, box: Box, rho: float, means: Array):
-        self._box, self._pull, self.means = box, box.t / rho, means  # of B's rows, as last found
-
-    def __call__(self, U: Array) -> Array:
-        box, means, target, T = self._box, self.means, U + self._pull, U.shape[1]
-        B, ones = np.empty_like(U), np.ones((T, 1))  # products add up short rows faster than sum
-        rows: slice | Array = slice(None)
-        # The mean solves a piecewise linear equation in each row. Few rows need a second step.
-        for _ in range(2 * T + 2):
-            trial = target[rows] + means[rows]
-            B[rows] = clipped = np.minimum(np.maximum(trial, box.lower[rows]), box.upper[rows])
-            miss = clipped @ ones - T * means[rows]
-            unsettled = np.abs(miss[:, 0]) > 1e-14 * (np.abs(trial) @ ones)[:, 0]
-            if not unsettled.any():
-                break
-            rows = np.arange(len(U))[rows][unsettled]
-            at_bound = ((clipped != trial) @ ones)[unsettled]
-            means[rows] += miss[unsettled] / np.maximum(at_bound, 1)
-        return B
-
-
-def _row_step(request: Request, rho: float, last: Any) -> _BoxRows | RowProx:
-    """The half-step that is exact row by row. It goes on from that of the last ρ, if any."""
-    if request.structure.box:
-        return _BoxRows(request.dual, rho, last.means if last else np.zeros((request.data.n, 1)))
-    start = last or (request.start and request.start.witness)
-    weights = start.weights if start else None
-    return RowProx(request.pieces, rho, request.pieces.idle() if weights is None else weights)
+    def _row_prox(self) -> RowProx:
+        pieces, weights = self._request.pieces, self._weights
+        return RowProx(pieces, self._penalty.rho, pieces.idle() if weights is None else weights)

@@ -42,6 +42,8 @@ def _steps(request: Request) -> Candidates:
     B, t = np.clip(B, box.lower, box.upper).T.copy(), box.t.T.copy()
     gradient, intercept = times(centred(B)) - t, box.E @ multipliers
     ranks = RANKS | {1: RANKS[11]} if request.start else RANKS  # a warm start moves few bounds
+    if request.taking_over:  # so the problem is a hard one
+        ranks = {1: RANKS[11], 11: RANKS[max(RANKS)]}
     rank, project = 0, None
     carried: Array | float
     for n_iter in count(1):

@@ -31,6 +31,7 @@ class Solver:
     takes: Callable[[Structure], bool]
     form: str | None = "dual"  # the program that it works on; None for CVXPY, which takes either
     max_iter: int | None = None  # by default
+    turn: int | None = None  # the iterations that it gets while another solver is waiting
     patience: int = 10**9  # candidates in a row that may fail to shrink the gap
     options: tuple[str, ...] = ()
     warm: bool = False
@@ -59,8 +60,10 @@ def _either(on_box: Run, on_pieces: Run) -> Run:
 FAST = {
     solver.name: solver
     for solver in (
-        Solver("pg", pg.run, _box, max_iter=100_000, patience=200, warm=True),
-        Solver("admm", admm.run, _over_all_classes, max_iter=5_000, patience=30, warm=True),
+        Solver("pg", pg.run, _box, max_iter=100_000, patience=200, warm=True, turn=3000),
+        Solver(
+            "admm", admm.run, _over_all_classes, max_iter=5_000, patience=15, warm=True, turn=700
+        ),
         Solver(
             "active",
             _either(active.run, active_pieces.run),
@@ -174,7 +177,11 @@ def _automatic(structure: Structure, data: Data) -> list[str]:
     last_resort = ["interior"] if p <= MOST_ROWS else []
     if box.own_only:
         return [*(["pg"] if box.curvature.any() else []), "active", *last_resort, "pg"]
-    return ["interior", "admm", "active"] if data.low_rank else ["admm", *last_resort, "active"]
+    return (
+        ["interior", "admm", "active"]
+        if data.low_rank
+        else ["admm", "pg", *last_resort, "admm", "active"]
+    )
 
 
 def _for_pieces(dual: PieceDual, data: Data) -> list[str]:
@@ -225,7 +232,7 @@ def _require_size(solver: Solver, data: Data, workspace: Workspace) -> None:
     if solver.form is None:
         reference.require_size(data, solver.name)
     elif solver.name == "admm" or (solver.name == "interior" and not data.linear):
-        if workspace.inverse is None:  # otherwise an earlier solve holds that memory already
+        if workspace.factor is None:  # otherwise an earlier solve holds that memory already
             require_matrices(data.n, COPIES_OF_K)
     elif isinstance(data.gram, KernelGram):
         data.gram.reserve()

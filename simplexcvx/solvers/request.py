@@ -50,8 +50,12 @@ class Request:
     options: dict[str, Any] = field(default_factory=dict)
     polish: bool = True  # whether a method of ours may finish for a CVXPY solver
     start: Bounds | None = None
+    taking_over: bool = False  # whether `start` is where another method fell short
     max_iter: int | None = None
     deadline: float = np.inf
+    size: Callable[[], float] = lambda: (
+        0.0
+    )  # of the best objective so far, which `tol` is a share of
 
     @cached_property
     def dual(self) -> Box:

@@ -5,30 +5,24 @@ matrices run slower on several threads than on one, as the idle pool spins.
 """
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache
 from threading import Lock
 
 from threadpoolctl import ThreadpoolController
 
 _controller = cache(ThreadpoolController)
-# The limit is the whole process's: the first solve to enter sets it, and the last one lifts it.
-_lock, _limit = Lock(), ExitStack()
-_inside: set[object] = set()
+# The limit is the whole process's. If two threads set it, the second would restore the first's.
+_limiting = Lock()
 
 
 @contextmanager
 def one_thread(small: bool) -> Iterator[None]:
-    ticket = object()
-    try:
-        if small:
-            with _lock:
-                if not _inside:
-                    _limit.enter_context(_controller().limit(limits=1, user_api="blas"))
-                _inside.add(ticket)
+    if not (small and _limiting.acquire(blocking=False)):
         yield
+        return
+    try:
+        with _controller().limit(limits=1, user_api="blas"):
+            yield
     finally:
-        with _lock:
-            _inside.discard(ticket)
-            if not _inside:
-                _limit.close()
+        _limiting.release()

@@ -4,14 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..coding import Array
-
-
-class Inverse(NamedTuple):
-    """The splitting method's M = (I + scale·K/ρ)⁻¹."""
-
-    rho: float
-    M: Array
-    row_sums: Array
+from .factor import Factor
 
 
 class Spectrum(NamedTuple):
@@ -24,5 +17,5 @@ class Spectrum(NamedTuple):
 
 @dataclass
 class Workspace:
-    inverse: Inverse | None = None
+    factor: Factor | None = None  # the splitting method's
     spectrum: Spectrum | None = None

@@ -1,0 +1,74 @@
+"""The Cholesky factor of I + weight·K on some rows, to which more rows can be added."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..coding import Array
+from ..kernels import blocks
+
+
+class Factor:
+    """L with L Lᵀ = I + weight·K, as panels of rows. It is in float32 where conditioning allows.
+
+    One call to LAPACK would need the whole square, and shut out Ctrl-C and the time limit.
+    """
+
+    def __init__(self, K: Array, weight: float):
+        self._K, self.weight = K, weight
+        # The entries' roundings add up like √n, and must stay well below the identity.
+        self._dtype: type = np.float32 if weight * K.trace() / np.sqrt(len(K)) < 1e6 else np.float64
+        self.rows = np.empty(0, dtype=int)
+        # For each: its place, the part left of the diagonal block, and the inverse of that block.
+        self._panels: list[tuple[slice, Array, Array]] = []
+
+    def extend(self, rows: Array, check_time: Callable[[], None]) -> None:
+        everyone = np.concatenate([self.rows, rows])
+        try:
+            self._extend(rows, check_time)
+        except np.linalg.LinAlgError:
+            if self._dtype is np.float64:
+                raise
+            self._dtype, self.rows, self._panels = np.float64, rows[:0], []
+            self._extend(everyone, check_time)
+
+    def _extend(self, rows: Array, check_time: Callable[[], None]) -> None:
+        for part in blocks(len(rows), 1, 512 if len(rows) > 3000 else 256):
+            check_time()
+            known, joined = len(self.rows), np.concatenate([self.rows, rows[part]])
+            block = _flushed(
+                np.multiply(self._entries(joined, known), self.weight, dtype=self._dtype)
+            )
+            left = self._forward(block[:, :known].T, flush=True).T  # in place
+            corner = block[:, known:] + np.eye(len(block), dtype=self._dtype) - left @ left.T
+            root = _flushed(np.linalg.inv(np.linalg.cholesky(corner)))
+            self._panels.append((slice(known, len(joined)), left, root))
+            self.rows = joined
+
+    def solve(self, V: Array) -> Array:
+        """(I + weight·K)⁻¹ V, for V on `rows`. Each pass has the layout that BLAS is quickest in."""
+        size = np.abs(V).max() or 1.0  # float32 has a narrow range
+        Y = self._forward((V / size).astype(self._dtype)).T.copy()
+        for place, left, root in reversed(self._panels):
+            Y[:, place] = solved = Y[:, place] @ root
+            Y[:, : place.start] -= solved @ left
+        return np.multiply(Y.T, size, dtype=float, order="C")
+
+    def _entries(self, rows: Array, first: int) -> Array:
+        """K between rows[first:] and all of them."""
+        if np.array_equal(rows, np.arange(len(rows))):
+            return self._K[first : len(rows), : len(rows)]
+        return self._K[np.ix_(rows[first:], rows)]
+
+    def _forward(self, Z: Array, flush: bool = False) -> Array:
+        """L⁻¹ Z, in place."""
+        for place, left, root in self._panels:
+            solved = root @ (Z[place] - left @ Z[: place.start])
+            Z[place] = _flushed(solved) if flush else solved
+        return Z
+
+
+def _flushed(A: Array) -> Array:
+    """Without the entries whose products would be subnormal, and slow."""
+    A *= np.abs(A) > 1e-14
+    return A
