@@ -1,8 +1,9 @@
-"""A study over C and over the hull cost, and a race of solvers. Needs the `plot` extra.
+"""Studies over C and ν, held-out rows and the hull, and a race of solvers.
 
     python examples/study_pictures.py [FOLDER]
 
 It uses FOLDER/glass.csv.gz, or the wine data without a folder, and writes study.png.
+It needs the `plot` extra.
 """
 
 import sys
@@ -18,14 +19,20 @@ from simplexcvx import plots
 
 
 def main(X, y, path="study.png", **options):
-    figure, axes = pyplot.subplots(1, 3, figsize=(13, 3.8), layout="constrained")
+    figure, axes = pyplot.subplots(2, 2, figsize=(12, 7), layout="constrained")
     options |= {"standardize": True, "repeats": 1}
-    plots.over_C(sx.study(X, y, **options), ax=axes[0])
+    plots.over_C(sx.study(X, y, **options), ax=axes[0, 0])
     dial = {"formulations": ["sh-soft"], "hull_costs": [0, 0.03, 0.1, 0.3, 1, 3], "Cs": [1, 10]}
-    plots.over_hull_cost(sx.study(X, y, **options | dial), "outside_hull", ax=axes[1])
-    problem = sx.SHProblem(scale(X), y)
+    plots.over_hull_cost(sx.study(X, y, **options | dial), ax=axes[0, 1])
+
+    X = scale(X)
+    forms = [
+        sx.SHProblem(X[::2], y[::2], constraint=c, C=10) for c in ("relaxed", "reduced", "full")
+    ]
+    plots.outside_hull(*(problem.solve() for problem in forms), X=X[1::2], ax=axes[1, 0])
+    problem = sx.SHProblem(X, y)
     race = [problem.solve(solver) for solver in ("admm", "active", "interior", "pg", "osqp")]
-    plots.convergence(*race, ax=axes[2])
+    plots.convergence(*race, ax=axes[1, 1])
     figure.savefig(path)
     return axes
 

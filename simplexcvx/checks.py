@@ -103,14 +103,16 @@ def column_names(X: Any) -> tuple[str, ...] | None:
     return names if names and all(isinstance(name, str) for name in names) else None
 
 
-def labels(y: Any, n: int) -> Array:
+def labels(y: Any, n: int, name: str = "y") -> Array:
     array = np.array(unambiguous(y))
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.ndim != 1:
-        raise ValueError(f"y must hold one label per row; its shape is {array.shape}.")
+        raise ValueError(f"{name} must hold one label per row; its shape is {array.shape}.")
     if len(array) != n:
-        raise ValueError(f"X has {n} rows but y has length {len(array)}: give one label per row.")
+        raise ValueError(
+            f"X has {n} rows but {name} has length {len(array)}: give one label per row."
+        )
     # NumPy would turn a list such as [1, "a"] into text without a word.
     original = array if isinstance(y, np.ndarray) else np.array(y, dtype=object).ravel()
     try:

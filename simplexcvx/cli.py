@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from . import __version__
-from .formulations import COMPARED, NAMES, STUDIED, taking
+from .formulations import COMPARED, NAMES, STUDIED
 
 EXIT = "Exit status: 0 done, 2 bad input, 3 not certified to --tol."
 DATA = "a CSV, TSV or LIBSVM file, perhaps compressed"
@@ -19,6 +19,7 @@ _NUMBER = r"[\d.]+([eE][-+]?\d+)?"
 _WEIGHT = f".+={_NUMBER}|balanced"
 _SEVERAL = {
     "fit": {"-C": _NUMBER, "--gamma": f"{_NUMBER}|scale|auto", "--class-weight": _WEIGHT},
+    "study": {"--gamma": f"{_NUMBER}|scale|auto"},
     "compare": {"--class-weight": _WEIGHT},
 }
 
@@ -148,17 +149,18 @@ def _parser() -> argparse.ArgumentParser:
         metavar="FILE",
         help="also write FILE: .json for everything, .csv for the table over C",
     )
-    _add_formulations(study, taking("C"), STUDIED)
+    _add_formulations(study, NAMES, STUDIED)
     _add_model(study, "study")
     add = study.add_argument_group("cross-validation").add_argument
+    add("--test", metavar="DATA", help="score on this file, in place of the outer folds")
     add("--folds", type=int, default=5, metavar="N", help="outer folds (default: 5)")
     add("--repeats", type=int, default=3, metavar="N", help="repeats of them (default: 3)")
-    add("--inner-folds", type=int, default=3, metavar="N", help="folds that choose C (default: 3)")
+    add("--inner-folds", type=int, default=3, metavar="N", help="folds that tune (default: 3)")
     add(
         "--scoring",
         choices=["accuracy", "balanced_accuracy"],
         default="accuracy",
-        help="chooses C and draws the conclusions (default: accuracy)",
+        help="tunes, and draws the conclusions (default: accuracy)",
     )
     add("--jobs", type=int, metavar="N", help="processes; -1 for all cores (default: 1)")
 
@@ -199,7 +201,7 @@ def _gammas(text: str) -> list[float | str]:
 def _add_model(parser: Any, command: str) -> None:
     add = parser.add_argument_group("model").add_argument
     single, solver = command != "study", None if command == "compare" else "auto"
-    tuned = "; give several to choose by cross-validation" if command == "fit" else ""
+    tuned = "; give several to choose by cross-validation" if command != "compare" else ""
     if single:
         add("-C", type=_numbers if tuned else float, help=f"the loss's weight (default: 1){tuned}")
         add(
@@ -230,7 +232,7 @@ def _add_model(parser: Any, command: str) -> None:
     add(
         "--intercept",
         action=argparse.BooleanOptionalAction,
-        help="fit an intercept (default: for scatter alone)",
+        help=f"fit an intercept (default: {'for scatter alone' if single else 'no'})",
     )
     add(
         "--standardize",

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 import numpy as np
+from scipy import sparse
 from sklearn.datasets import load_wine
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import resample
@@ -163,8 +164,9 @@ def _cross_validate(data: Dataset, weights: Array, args: Namespace) -> list[Reco
     for gamma in gammas:  # refuse now what the last fit would refuse
         problem(data.X, data.y, weights, gamma)._solvers(args.solver)
     options = {"standardize": args.standardize, "seed": args.seed, "Cs": Cs, "gammas": gammas}
-    folds = checks.count("--folds", args.folds, 2)
-    return tuning.cross_validate(path, data.X, np.asarray(data.y), weights, folds=folds, **options)
+    return tuning.cross_validate(
+        path, data.X, np.asarray(data.y), weights, folds=args.folds, **options
+    )
 
 
 def predict(args: Namespace) -> int:
@@ -204,15 +206,20 @@ def _say_accuracy(truth: Array, predicted: Array, classes: Array) -> None:
 
 
 def study(args: Namespace) -> int:
-    suffix = _output(args.output, args.data).suffix.lower() if args.output else None
+    suffix = _output(args.output, args.data, args.test).suffix.lower() if args.output else None
     if suffix not in (None, ".csv", ".json"):
         raise ValueError(f"Cannot tell the format of {args.output}: end it in .csv or .json.")
-    _refuse_unused(args, args.formulation)
+    _refuse_unused(Namespace(hull_cost=args.hull_cost, C=None), args.formulation)
     data = _training(args)
-    grids = {"Cs": args.C, "hull_costs": args.hull_cost}
+    X, test = data.X, None
+    if args.test:
+        held = _read(args.test, args, data.layout)
+        X, test = _padded(X, held.X.shape[1]), (held.X, _like(held.y, data.y))
+    gammas, args.gamma = (args.gamma, "scale") if len(args.gamma) > 1 else (None, args.gamma[0])
+    grids = {"Cs": args.C, "hull_costs": args.hull_cost, "gammas": gammas, "test": test}
     shared = "standardize folds repeats inner_folds scoring seed solver tol"
     result = studies.study(
-        data.X,
+        X,
         data.y,
         formulations=args.formulation,
         n_jobs=args.jobs,
@@ -274,6 +281,12 @@ def _scaled(data: Dataset, args: Namespace) -> Dataset:
     scaler = StandardScaler().fit(checks.dense(data.X))
     inputs = replace(data.layout.inputs, mean=scaler.mean_, scale=scaler.scale_)
     return replace(data, X=inputs.scaled(data.X), layout=replace(data.layout, inputs=inputs))
+
+
+def _padded(X: Any, width: int) -> Any:
+    """A LIBSVM test file may have features that the training file lacks."""
+    zeros = sparse.csr_array((X.shape[0], width - X.shape[1]))
+    return sparse.hstack([X, zeros], format="csr") if zeros.shape[1] else X
 
 
 def _like(labels: Any, training: Any) -> Any:

@@ -94,9 +94,9 @@ class Data:
             return X
         return dense(X[:, self.rows]) if self.X is None else self.kernel(X, self.X)
 
-    def spread(self, values: Array) -> Array:
-        """Per-row values, with zeros put back for the rows of weight 0."""
-        full = np.zeros((self.n_given, *values.shape[1:]))
+    def spread(self, values: Array, absent: float = 0.0) -> Array:
+        """Per-row values, with `absent` put back for the rows of weight 0."""
+        full = np.full((self.n_given, *values.shape[1:]), absent)
         full[self.rows] = values
         return full
 

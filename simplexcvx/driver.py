@@ -114,9 +114,14 @@ class _Driver:
                 break
             name = solver.name
             left = solver.max_iter if limits.max_iter is None else limits.max_iter - self._n_iter
-            if solver.turn and any(later.name != name for later in solvers[k + 1 :]):
+            waiting = not {each.name for each in solvers} <= {
+                each.name for each in solvers[: k + 1]
+            }
+            if waiting and solver.turn:
                 left = min(left or solver.turn, solver.turn)
-            turn = replace(request, max_iter=left, start=self._best, taking_over=k > 0)
+            turn = replace(
+                request, max_iter=left, start=self._best, taking_over=k > 0, can_hand_over=waiting
+            )
             over = self._follow(solver, turn)
         best = self._best or self._keep(self._judge.at_zero(), "no point")
         return Run(best, limits, name, self._n_iter, self._reason, tuple(self._history))

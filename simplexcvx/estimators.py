@@ -76,7 +76,7 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         return self.__dict__["coef_"]
 
     def __dir__(self) -> list[str]:
-        # scikit-learn and notebooks read every attribute that is listed, and would get that warning.
+        # scikit-learn and notebooks read every listed attribute, and would get that warning.
         names = set(object.__dir__(self))
         if hasattr(self, "solution_") and self._in_kernel_space():
             names.remove("coef_")

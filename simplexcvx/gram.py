@@ -4,6 +4,7 @@ A model is a matrix `coef` with one column per class. It has a row per feature u
 kernel (`FeatureGram`) and a row per training row under any other (`KernelGram`).
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -21,6 +22,7 @@ NYSTROEM = (
     "Map the rows with sklearn.kernel_approximation.Nystroem and use kernel='linear', "
     "which needs no kernel matrix; or train on fewer rows."
 )
+Factored = tuple[Matrix, Callable[[Array], Array]]
 
 
 def require_matrices(n: int, copies: float) -> None:
@@ -96,6 +98,33 @@ class FeatureGram:
     def lift(self, W: Array) -> Array:
         """The model whose scores are F W."""
         return W
+
+    @cached_property
+    def _cholesky(self) -> "Cholesky":
+        return Cholesky(self.matrix)
+
+    def narrow(self) -> Factored:
+        """A `factor` with no more columns than rows, and its `lift`."""
+        if self.width <= self.n or not self.diagonal.any():
+            return self.factor, self.lift
+        return self._cholesky.factor, lambda W: self.coef_of(self._cholesky.expansion(W))
+
+
+class Cholesky:
+    """A pivoted Cholesky factor of K, cut at the numerical rank."""
+
+    def __init__(self, K: Array):
+        if not K.diagonal().any():
+            raise ValueError("The kernel is zero on every row: check the features and the kernel.")
+        L, pivots, rank, _ = linalg.lapack.dpstrf(K, lower=True)
+        self.factor, self._pivots = np.empty((len(K), rank)), pivots[:rank] - 1
+        self.factor[pivots - 1] = np.tril(L[:, :rank])
+
+    def expansion(self, W: Array) -> Array:
+        """A, such that K A = F W."""
+        A, L = np.zeros((len(self.factor), W.shape[1])), self.factor[self._pivots]
+        A[self._pivots] = linalg.solve_triangular(L, W, lower=True, trans="T", check_finite=False)
+        return A
 
 
 class KernelGram:
@@ -228,23 +257,17 @@ class KernelGram:
 
     @property
     def factor(self) -> Array:
-        return self._cholesky[0]
+        return self._cholesky.factor
 
     def lift(self, W: Array) -> Array:
-        F, pivots = self._cholesky
-        A = np.zeros((self.n, W.shape[1]))
-        A[pivots] = linalg.solve_triangular(F[pivots], W, lower=True, trans="T", check_finite=False)
-        return self.coef_of(A)
+        return self.coef_of(self._cholesky.expansion(W))
 
     @cached_property
-    def _cholesky(self) -> tuple[Array, Array]:
-        """A pivoted Cholesky factor, cut at the numerical rank, and its pivot rows."""
-        if not self.diagonal.any():
-            raise ValueError("The kernel is zero on every row: check the features and the kernel.")
-        L, pivots, rank, _ = linalg.lapack.dpstrf(self.matrix, lower=True)
-        F = np.empty((self.n, rank))
-        F[pivots - 1] = np.tril(L[:, :rank])
-        return F, pivots[:rank] - 1
+    def _cholesky(self) -> Cholesky:
+        return Cholesky(self.matrix)
+
+    def narrow(self) -> Factored:
+        return self.factor, self.lift
 
     def reserve(self) -> None:
         """Set aside room for K, or refuse. Its pages cost nothing until they are written."""

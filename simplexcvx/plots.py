@@ -1,4 +1,7 @@
-"""Pictures of solutions and studies. Each takes Matplotlib axes or makes them, and returns them."""
+"""Pictures of solutions and studies. Each takes Matplotlib axes or makes them, and returns them.
+
+Legends stand to the right of the axes: make your own figures with ``layout="constrained"``.
+"""
 
 from typing import Any
 
@@ -7,21 +10,39 @@ import numpy as np
 from . import checks
 from .coding import Array, simplex_code
 from .comparison.findings import Study
-from .comparison.geometry import ON_THE_HULL
-from .solution import Solution
+from .comparison.report import Record
+from .comparison.scores import ACCURACIES
+from .solution import ON_THE_HULL, Solution
 
 try:
-    from matplotlib import pyplot
+    from matplotlib import colormaps, pyplot
     from matplotlib.axes import Axes
-    from matplotlib.colors import ListedColormap, to_rgb
+    from matplotlib.colors import ListedColormap
+    from matplotlib.transforms import ScaledTranslation
 except ImportError as error:
     raise ImportError(
         "simplexcvx.plots needs Matplotlib: `pip install matplotlib`, or install the `plot` extra."
     ) from error
 
-__all__ = ["convergence", "over_C", "over_hull_cost", "regions", "triangle"]
+__all__ = ["convergence", "outside_hull", "over_C", "over_hull_cost", "regions", "triangle"]
 
-_MARKERS = "os^Dv<>PX*"
+# No two of the first 26 classes share a colour, and those of a like hue differ in their marker.
+_RAMPS = [colormaps[name](np.arange(20))[:, :3] for name in ("tab20", "tab20b")]
+_COLOURS = np.vstack(
+    [_RAMPS[0][::2], _RAMPS[1][::4], [[0, 0, 0]], _RAMPS[1][2::4], _RAMPS[0][1:10:2]]
+)
+_MARKERS = "os^Dv<>PX*phd"
+_LINES = ("-", "--", ":", "-.")
+_LABELS = {
+    "outside_hull": "training rows outside the hull",
+    "furthest": "furthest training row outside the hull",
+    "held_out_outside_hull": "share of held-out rows outside the hull",
+    "held_out_furthest": "furthest held-out row outside the hull",
+    "held_out_mean_distance": "mean distance of held-out rows outside the hull",
+    "support": "support vectors",
+    "objective": "objective",
+    "seconds": "seconds",
+}
 
 
 def _axes(ax: Axes | None) -> Axes:
@@ -29,30 +50,88 @@ def _axes(ax: Axes | None) -> Axes:
 
 
 def _style(k: int) -> dict[str, Any]:
-    return {"color": f"C{k}", "marker": _MARKERS[k % len(_MARKERS)]}
+    return {"color": tuple(_COLOURS[k % len(_COLOURS)]), "marker": _MARKERS[k % len(_MARKERS)]}
 
 
-def _scatter(ax: Axes, solution: Solution, points: Array, y: Any) -> None:
-    y = checks.labels(y, len(points))
-    for k, label in enumerate(solution.classes):
-        u, v = points[y == label].T
-        ax.scatter(u, v, s=16, alpha=0.75, lw=0, label=str(label), **_style(k))
-
-
-def triangle(solution: Solution, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
-    """f(x) for three classes, with the triangle of codes and the borders between predictions."""
-    if len(solution.classes) != 3:
-        raise ValueError(f"The triangle needs 3 classes; this model has {len(solution.classes)}.")
-    ax, codes, points = _axes(ax), simplex_code(3), solution.embed(X)
-    ax.fill(*codes.T, facecolor="0.94", edgecolor="0.35", lw=1, zorder=0)
-    for code in codes:
-        ax.plot([0, -0.9 * code[0]], [0, -0.9 * code[1]], color="0.6", lw=0.8, ls=":", zorder=0)
-    _scatter(ax, solution, points, y)
-    outside = int(((points @ codes.T).min(axis=1) < -0.5 - ON_THE_HULL).sum())
-    title = f"{solution.formulation}: {outside} of {len(points)} outside the hull"
-    ax.set(title=title, xlabel="$f_1(x)$", ylabel="$f_2(x)$", aspect="equal")
-    ax.legend(title="class", fontsize="small")
+def _legend(ax: Axes, title: str | None = None) -> Axes:
+    columns = 1 + (len(ax.get_legend_handles_labels()[1]) - 1) // 14
+    place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "borderaxespad": 0}
+    ax.legend(title=title, ncols=columns, fontsize="small", frameon=False, **place)
     return ax
+
+
+def _scatter(ax: Axes, solution: Solution, points: Array, y: Any, *, hollow: bool = False) -> None:
+    y = checks.labels(y, len(points))
+    if not np.isin(y, solution.classes).all():
+        raise ValueError(f"y has labels beside the model's {solution.classes.tolist()}: drop them.")
+    for k, label in enumerate(solution.classes):
+        (u, v), style = points[y == label].T, _style(k)
+        if hollow:
+            ax.scatter(u, v, s=24, lw=0.8, **style).set_facecolor("none")
+        else:
+            ax.scatter(u, v, s=16, alpha=0.75, lw=0, label=str(label), **style)
+
+
+def triangle(
+    solution: Solution,
+    X: Any,
+    y: Any,
+    *,
+    ax: Axes | None = None,
+    held_out: tuple[Any, Any] | None = None,
+) -> Axes:
+    """f(x) for three classes, with the triangle of codes and the borders between predictions.
+
+    :param held_out: ``(X_test, y_test)``, drawn with open markers.
+    """
+    if len(solution.classes) != 3:
+        raise ValueError(
+            f"The triangle needs 3 classes; this model has {len(solution.classes)}. "
+            "Use plots.outside_hull."
+        )
+    ax, codes = _axes(ax), simplex_code(3)
+    ax.fill(*codes.T, facecolor="0.94", edgecolor="0.35", lw=1, zorder=0)
+    for code, label in zip(codes, solution.classes):
+        ax.plot([0, -0.9 * code[0]], [0, -0.9 * code[1]], color="0.6", lw=0.8, ls=":", zorder=0)
+        backing = {"boxstyle": "round,pad=0.1", "fc": "white", "ec": "none", "alpha": 0.7}
+        ax.text(
+            1.25 * code[0], 1.25 * code[1], f"$c$({label})", ha="center", va="center", bbox=backing
+        )
+    ax.update_datalim(1.45 * codes)  # text does not widen the axes
+    counts = []
+    for name, rows in (("training", (X, y)), ("held-out", held_out)):
+        if rows is not None:
+            points = solution.embed(rows[0])
+            _scatter(ax, solution, points, rows[1], hollow=name == "held-out")
+            outside = ((points @ codes.T).min(axis=1) < -0.5 - ON_THE_HULL).sum()
+            counts.append(f"{outside} of {len(points)}{f' {name}' * (held_out is not None)}")
+    if held_out is not None:
+        ax.scatter([], [], s=24, lw=0.8, facecolor="none", edgecolor="0.3", label="held out")
+    ax.set_title(
+        f"{solution.formulation}: outside the hull are\n{' and '.join(counts)} rows", size="medium"
+    )
+    ax.set(xlabel="$f_1(x)$", ylabel="$f_2(x)$", aspect="equal")
+    return _legend(ax, "class")
+
+
+def outside_hull(*solutions: Solution, X: Any, ax: Axes | None = None) -> Axes:
+    """For any number of classes: the share of the rows of X that are outside by each distance."""
+    ax, furthest = _axes(ax), 0.1
+    for k, solution in enumerate(solutions):
+        distances = np.sort(solution.outside_hull(X))
+        outside = np.r_[ON_THE_HULL, distances[distances > ON_THE_HULL]]
+        shares = np.arange(len(outside))[::-1] / len(distances)
+        style: Any = _style(k) | {"ls": _LINES[k % 4], "markevery": [0], "clip_on": False}
+        ax.step(outside, shares, where="post", label=_name(solution, solutions), **style)
+        furthest = max(furthest, outside[-1])
+    ax.set(xscale="log", xlim=(ON_THE_HULL, 2 * furthest), ylim=(0, 1.02))
+    ax.set(xlabel="distance beyond a face of the hull", ylabel="share of rows further out")
+    return _legend(ax)
+
+
+def _name(solution: Solution, among: tuple[Solution, ...]) -> str:
+    alone = sum(each.formulation == solution.formulation for each in among) == 1
+    return solution.formulation if alone else f"{solution.formulation}, C = {solution.C:g}"
 
 
 def regions(solution: Solution, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
@@ -64,54 +143,68 @@ def regions(solution: Solution, X: Any, y: Any, *, ax: Axes | None = None) -> Ax
     margins = 0.08 * np.where(np.ptp(X, axis=0) > 0, np.ptp(X, axis=0), 1)
     u, v = np.meshgrid(*np.linspace(X.min(axis=0) - margins, X.max(axis=0) + margins, 300).T)
     best = solution.decision_function(np.c_[u.ravel(), v.ravel()]).argmax(axis=1)
-    colours = ListedColormap([0.82 + 0.18 * np.array(to_rgb(f"C{k}")) for k in range(T)])
+    colours = ListedColormap([0.75 + 0.25 * np.array(_style(k)["color"]) for k in range(T)])
     ax.pcolormesh(u, v, best.reshape(u.shape), cmap=colours, clim=(-0.5, T - 0.5), rasterized=True)
     _scatter(ax, solution, X, y)
     names = solution._inputs.names or ("$x_1$", "$x_2$")
     ax.set(title=solution.formulation, xlabel=names[0], ylabel=names[1])
-    ax.legend(title="class", fontsize="small")
-    return ax
+    return _legend(ax, "class")
 
 
-def _fits(study: Study, metric: str) -> tuple[list[dict[str, Any]], str]:
-    columns = "accuracy balanced_accuracy objective outside_hull furthest support seconds"
-    checks.choice("metric", metric, columns.split())
-    label = {
-        "outside_hull": "training rows outside the hull",
-        "furthest": "furthest distance outside the hull",
-        "support": "support vectors",
-    }.get(metric, metric.replace("_", " "))
-    return study.to_records("fits"), f"held-out {label}" if "accuracy" in metric else label
+def _curves(ax: Axes, lines: dict[str, list[Record]], x: str, metric: str) -> None:
+    """A line through each list of records, with the intervals that the metric has."""
+    for k, (name, rows) in enumerate(lines.items()):
+        columns = (x, metric, f"{metric}_low", f"{metric}_high")
+        table = np.array([[row.get(column) for column in columns] for row in rows], dtype=float)
+        at, values, low, high = table[np.argsort(table[:, 0])].T
+        # Open markers and dashes keep lines visible where they coincide, as they often do.
+        style: Any = _style(k) | {"ls": _LINES[k % 4], "label": name}
+        if np.isnan(at[0]):  # a baseline without this parameter
+            ax.axhline(values[0], **style | {"marker": ""})
+            continue
+        (line,) = ax.plot(at, values, fillstyle="none", ms=7, **style)
+        # The bars stand side by side, a few points apart.
+        shift = ScaledTranslation(
+            (k - (len(lines) - 1) / 2) * 2.5 / 72, 0, ax.figure.dpi_scale_trans
+        )
+        bars = ax.vlines(at, low, high, color=line.get_color(), lw=1, alpha=0.7)
+        bars.set_transform(ax.transData + shift)
+    ax.set_ylabel(_LABELS.get(metric, f"held-out {metric.replace('_', ' ')}"))
+
+
+def _lines(study: Study, metric: str, name: Any) -> dict[str, list[Record]]:
+    """The records of ``"fits"`` that have the metric, by their name and kernel width."""
+    checks.choice("metric", metric, dict.fromkeys([*ACCURACIES, study._metric, *_LABELS]))
+    lines: dict[str, list[Record]] = {}
+    for row in study.to_records("fits"):
+        if row.get(metric) is not None and name(row):
+            width = "" if row.get("gamma") is None else f", γ = {row['gamma']}"
+            lines.setdefault(name(row) + width, []).append(row)
+    return lines
 
 
 def over_C(study: Study, metric: str = "accuracy", *, ax: Axes | None = None) -> Axes:
-    """A column of the study's ``"fits"`` table against C, with a line per formulation."""
-    (fits, label), ax = _fits(study, metric), _axes(ax)
-    for k, name in enumerate(dict.fromkeys(row["formulation"] for row in fits)):
-        C, values = zip(*((row["C"], row[metric]) for row in fits if row["formulation"] == name))
-        # Open markers and dashes keep lines visible where they coincide, as they often do.
-        line = ("-", "--", ":", "-.")[k % 4]
-        ax.plot(C, values, ls=line, fillstyle="none", ms=7, label=name, **_style(k))
-    ax.set(xscale="log", xlabel="C", ylabel=label)
-    ax.legend()
-    return ax
+    """A column of the study's ``"fits"`` table against C, with a line per method and width.
+
+    Held-out scores and shares have bars: their 95 % intervals.
+    """
+    lines, ax = _lines(study, metric, lambda row: row["formulation"]), _axes(ax)
+    ax.set(xscale="log", xlabel="C")
+    _curves(ax, lines, "C", metric)
+    return _legend(ax)
 
 
 def over_hull_cost(study: Study, metric: str = "accuracy", *, ax: Axes | None = None) -> Axes:
-    """The same against ν, for a study of ``"sh-soft"``, with a line per C."""
-    fits, label = _fits(study, metric)
-    soft = [row for row in fits if row["hull_cost"] is not None]
-    if not soft:
+    """The same against ν, for a study of ``"sh-soft"``, with a line per C and width."""
+    lines = _lines(study, metric, lambda row: row["hull_cost"] is not None and f"C = {row['C']:g}")
+    if not lines:
         raise ValueError("This study has no sh-soft: add it to formulations, with hull_costs.")
-    ax = _axes(ax)
-    for k, C in enumerate(dict.fromkeys(row["C"] for row in soft)):
-        points = sorted((row["hull_cost"], row[metric]) for row in soft if row["C"] == C)
-        ax.plot(*zip(*points), label=f"C = {C:g}", **_style(k))
-    least = min((row["hull_cost"] for row in soft if row["hull_cost"]), default=1)
-    ax.set_xscale("symlog", linthresh=least)  # ν = 0 has a place too
-    ax.set(xlabel="hull cost ν (0 is relaxed, large is reduced)", ylabel=label)
-    ax.legend()
-    return ax
+    costs, ax = {row["hull_cost"] for rows in lines.values() for row in rows}, _axes(ax)
+    ax.set_xscale("symlog", linthresh=min(costs - {0}, default=1))  # ν = 0 has a place too
+    _curves(ax, lines, "hull_cost", metric)
+    ax.set_xticks(sorted(costs), [f"{nu:g}" for nu in sorted(costs)])
+    ax.set(xlabel="hull cost ν (0 is relaxed, large is reduced)")
+    return _legend(ax)
 
 
 def convergence(*solutions: Solution, ax: Axes | None = None) -> Axes:
@@ -124,5 +217,4 @@ def convergence(*solutions: Solution, ax: Axes | None = None) -> Axes:
         name += f", polished from {solution.solver_gap:.0e}" if solution.polished else ""
         ax.plot(seconds, np.maximum(gaps, 1e-16), markevery=[-1], label=name, **_style(k))
     ax.set(xscale="log", yscale="log", xlabel="seconds", ylabel="certified relative gap")
-    ax.legend()
-    return ax
+    return _legend(ax)

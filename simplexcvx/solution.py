@@ -12,6 +12,8 @@ from .checks import Matrix, dense
 from .coding import Array, simplex_code
 from .kernels import Kernel, blocks
 
+ON_THE_HULL = 1e-4  # in units of a score
+
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
@@ -83,6 +85,7 @@ class Solution:
     #: else `gap`.
     estimated_gap: float
     _arguments: dict[str, Any] = field(default_factory=dict)  # the formulation's own, and tol
+    _multipliers: Array | None = None  # of the hull, n×T; NaN for a score that is free
     _kernel: Kernel = field()
     _basis: Matrix = field()  # the support rows, where the kernel needs them
     _inputs: Inputs = field()
@@ -98,6 +101,7 @@ class Solution:
         inputs = vars(state["_inputs"])
         attached = {name: inputs[name] for name in inputs.keys() - Inputs.__annotations__}
         later = {"violation": 0.0, "estimated_gap": state["gap"], "_arguments": {}}
+        later["_multipliers"] = None
         vars(self).update(later | {"_attached": attached} | state)
         self.__post_init__()
 
@@ -126,6 +130,42 @@ class Solution:
         A solution from a release that did not keep them has only the kernel's and the intercept.
         """
         return self._arguments | self._kernel.arguments | {"fit_intercept": self.fit_intercept}
+
+    @property
+    def half_squared_norm(self) -> float:
+        """The objective's term ½‖f‖²."""
+        values = self.coef if self._kernel.name == "linear" else (self.scores - self.intercept).T
+        return float(np.vdot(self.coef, values)) / self._apart()
+
+    @property
+    def total_loss(self) -> float:
+        """The objective's term Σ C_i·loss_i, with the penalty of an extended program.
+
+        The two terms add up to `objective`; for Scatter, with −Tρ.
+        """
+        return self.objective - self.half_squared_norm
+
+    def binding_constraints(self) -> list[dict[str, Any]]:
+        """The hull constraints S ≥ −m that bind, as dicts of `row`, `class` and `multiplier`.
+
+        One binds if its score is within 1e-4 of −m or, under a soft hull, below. A row at a corner
+        of the hull has many sets of multipliers: these are the least.
+        """
+        if self._multipliers is None:
+            raise ValueError(
+                "This solution has no multipliers of a hull. Solve a constrained problem; for an "
+                "extended program, read program.constraints['hull'].dual_value."
+            )
+        binds = self.scores <= ON_THE_HULL - 1 / (len(self.classes) - 1)
+        labels, multipliers = self.classes.tolist(), self._multipliers
+        return [
+            {"row": i, "class": labels[c], "multiplier": float(multipliers[i, c])}
+            for i, c in np.argwhere(binds & ~np.isnan(multipliers)).tolist()
+        ]
+
+    def outside_hull(self, X: Any) -> Array:
+        """Per row, how far f(x) lies beyond a face of the hull: max(0, −m − the least score)."""
+        return np.maximum(-1 / (len(self.classes) - 1) - self.decision_function(X).min(axis=1), 0)
 
     def decision_function(self, X: Any) -> Array:
         """The n×T scores of new rows. A precomputed kernel takes k(new, training)."""
@@ -207,6 +247,13 @@ class ScatterSolution(Solution):
     #: The class prototypes w_c of [JKZSM] (6), laid out like `coef`: T×p points for the linear
     #: kernel, otherwise T×n weights on the training rows.
     prototypes: Array
+
+    @property
+    def total_loss(self) -> float:
+        return self.objective - self.half_squared_norm + len(self.classes) * self.rho
+
+    def outside_hull(self, X: Any) -> Array:
+        raise ValueError("The Scatter SVM has no simplex code, and so no hull: use another model.")
 
     def _apart(self) -> float:
         return 2.0  # in its norm, the classes are unit vectors

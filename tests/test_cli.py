@@ -254,3 +254,12 @@ def test_a_closed_pipe_keeps_the_exit_status(run, monkeypatch):
     with open(writer, "w") as pipe, monkeypatch.context() as patch:
         patch.setattr("sys.stdout", pipe)
         assert cli.main(["fit", "d.csv", "-o", "m", "--max-iter", "1", "--solver", "pg"]) == 3
+
+
+def test_study_with_widths_a_test_set_and_every_name(run):
+    flags = "--test d.csv -C 1 --formulation scatter ww --inner-folds 2 --json"
+    fits = json.loads(run(f"study --gamma 0.1 scale d.csv --standardize {flags}").out)["fits"]
+    assert [(row["formulation"], row["gamma"]) for row in fits[::3]] == [
+        ("scatter", "scale"),
+        ("ww", 0.1),
+    ]

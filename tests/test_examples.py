@@ -14,6 +14,7 @@ import feature_selection
 import first_solution
 import inconsistency
 import nystroem
+import paper_table
 import relaxed_against_constrained
 import scatter_prototypes
 import side_constraint
@@ -90,6 +91,11 @@ def test_dask_sweep():
     assert_allclose(on_cluster.cv_results_["mean_test_score"], here.cv_results_["mean_test_score"])
 
 
+def test_paper_table():
+    tuned = paper_table.main(rows=60, Cs=[10], gammas=[0.1]).to_records("tuned")
+    assert len(tuned) == 6 and min(row["accuracy"] for row in tuned) > 0.6
+
+
 def test_study_pictures():
     axes = study_pictures.main(*blobs(30), folds=2, inner_folds=2, Cs=[1, 10])
-    assert [len(ax.lines) for ax in axes] == [3, 2, 5]
+    assert [len(ax.lines) for ax in axes.flat] == [3, 2, 3, 5]

@@ -58,7 +58,14 @@ def test_no_name_becomes_public_by_accident():
         ScatterSVC SimplexPegasos SimplexRidge SimplexRidgeCV SimplexSVC Solution compare load save
         simplex_code study"""
     assert sx.__all__ == names.split() and all(callable(getattr(sx, name)) for name in sx.__all__)
-    assert plots.__all__ == ["convergence", "over_C", "over_hull_cost", "regions", "triangle"]
+    assert plots.__all__ == [
+        "convergence",
+        "outside_hull",
+        "over_C",
+        "over_hull_cost",
+        "regions",
+        "triangle",
+    ]
     names = """Counterexample InnerMinimum excess_error_bound find_counterexample inner_risk
         minimize_inner_risk noise_bound"""
     assert theory.__all__ == names.split()

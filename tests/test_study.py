@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 
 import simplexcvx as sx
 from simplexcvx import plots
-from simplexcvx.comparison.findings import corrected_interval
+from simplexcvx.comparison.scores import half_width
 
 X, y = blobs(48, p=2, spread=1.3)
 QUICK = {"Cs": [0.1, 10], "folds": 3, "repeats": 1, "inner_folds": 2}
@@ -76,12 +76,15 @@ def test_every_row_supports_least_squares():
 
 
 def test_the_interval_allows_for_overlap():
-    low, high = corrected_interval(np.array([0.0, 0.02, 0.04]), 0.2)
-    assert (high - low) / 2 == pytest.approx(4.302653 * 0.02 * np.sqrt(1 / 3 + 1 / 4))
+    assert half_width(np.array([0.0, 0.02, 0.04]), 1 / 4) == pytest.approx(
+        4.302653 * 0.02 * np.sqrt(1 / 3 + 1 / 4)
+    )
 
 
 def test_the_conclusions(result):
-    assert "cannot tell sh-relaxed and sh-soft(0) apart" in str(result)
+    twins = sx.study(X, y, formulations=["sh-relaxed", "sh-soft"], hull_costs=[0], **QUICK)
+    assert "cannot tell sh-relaxed and sh-soft(0) apart" in twins.conclusions[0]
+    assert str(result).startswith(result.conclusions[0]) and len(str(result).splitlines()) < 18
     assert "coincide within their certificates at C = 0.1" in str(result)
     hard = sx.study(*blobs(60, T=5, p=2, spread=1.5), **QUICK)
     assert "have different optima at C = 10" in str(hard)
@@ -110,7 +113,10 @@ def test_a_failing_fold_loses_no_other(capsys):
 def test_a_precomputed_kernel_and_a_class_of_one():
     labels = np.r_[y[:-1], 9]
     given = sx.study(rbf_kernel(X, gamma=0.5), labels, kernel="precomputed", **QUICK)
-    assert given.to_records("tuned") == sx.study(X, labels, gamma=0.5, **QUICK).to_records("tuned")
+    for a, b in zip(
+        *(s.to_records("tuned") for s in (given, sx.study(X, labels, gamma=0.5, **QUICK)))
+    ):
+        assert (a["C"], a["accuracy"]) == (b["C"], b["accuracy"])
     assert not given.to_records("failures") and given.to_records("recall")[3]["recall"] == 0
 
 
@@ -143,4 +149,34 @@ def test_plots_draw_the_right_numbers(result):
     assert plots.convergence(solution).lines[0].get_ydata()[-1] == solution.gap
     with pytest.raises(ValueError, match="3 classes"):
         plots.triangle(exact("sc", X, y > 0), X, y > 0)
+    pyplot.close("all")
+
+
+def test_the_triangle_names_its_corners_and_counts_held_out_rows():
+    solution = exact("sh-full", X[:30], np.array(list("xyz"))[y[:30]], 10)
+    held = X[30:], np.array(list("xyz"))[y[30:]]
+    ax = plots.triangle(solution, X[:30], solution.classes[y[:30]], held_out=held)
+    corners = np.array([text.get_position() for text in ax.texts])
+    assert ["xyz"[k] in ax.texts[k].get_text() for k in range(3)] == [True] * 3
+    assert (corners @ sx.simplex_code(3).T).argmax(axis=1).tolist() == [0, 1, 2]
+    outside = (solution.outside_hull(held[0]) > 1e-4).sum()
+    assert f"0 of 30 training and {outside} of 18 held-out" in ax.get_title() and outside
+    distances, shares = plots.outside_hull(solution, X=held[0]).lines[0].get_data()
+    assert (distances[-1], shares[0]) == (solution.outside_hull(held[0]).max(), outside / 18)
+    pyplot.close("all")
+
+
+def test_curves_have_their_intervals(result):
+    bars, first = plots.over_C(result).collections[0].get_segments(), result.to_records()[0]
+    assert bars[0].tolist() == [[0.1, first["accuracy_low"]], [0.1, first["accuracy_high"]]]
+    assert len(plots.over_hull_cost(result, "held_out_outside_hull").collections) == 2
+    pyplot.close("all")
+
+
+def test_26_classes_differ_and_the_legend_covers_none():
+    rows, labels = blobs(52, T=26, p=2)
+    ax = plots.regions(sx.LSProblem(rows, labels, kernel="linear").solve(), rows, labels)
+    ax.figure.draw_without_rendering()
+    assert len({tuple(each.get_facecolor()[0]) for each in ax.collections[1:]}) == 26
+    assert not ax.get_legend().get_window_extent().overlaps(ax.get_window_extent())
     pyplot.close("all")

@@ -1,101 +1,100 @@
-"""One unit of a study's work: a formulation along the grid of C, on one set of rows."""
+"""One unit of a study's work: a method along its grid, on one split of the rows."""
 
-import warnings
 from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import RepeatedStratifiedKFold
 from sklearn.preprocessing import StandardScaler
 
-from .. import formulations
 from ..checks import Matrix, dense
 from ..coding import Array
-from ..formulations import Formulation
 from ..solution import Solution
+from . import geometry
+from .methods import Method, solution_of
+from .scores import Scoring
+from .splits import Split
 
 
 @dataclass(frozen=True)
-class Entry:
-    name: str
-    formulation: Formulation
-    hull_cost: float | None = None
+class HeldOut:
+    """What one model does on the rows that it has not seen."""
+
+    predicted: Array
+    scores: dict[str, float]
+    samples: dict[str, Array]  # for the intervals; only on a fixed test set
+    beyond: Array | None  # how far each row is outside the hull, if the model has one
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """Held-out predictions at each C, and the C that the inner folds chose."""
-
-    predictions: Array
-    chosen: int
+    grid: list[HeldOut]
+    chosen: int  # by the inner folds
     not_optimal: int
     seconds: float
+    solutions: list[Solution | None]  # only for a fixed test set, where they are those of all rows
 
     @property
-    def tuned(self) -> Array:
-        return self.predictions[self.chosen]
+    def tuned(self) -> HeldOut:
+        return self.grid[self.chosen]
 
 
-def splits(y: Array, folds: int, repeats: int, seed: int) -> list[tuple[Array, Array]]:
-    """Stratified folds. A class with fewer rows than folds is missing from some test folds."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The least populated class")
-        splitter = RepeatedStratifiedKFold(n_splits=folds, n_repeats=repeats, random_state=seed)
-        return list(splitter.split(y, np.unique(y, return_inverse=True)[1]))
-
-
-def score(scoring: str, truth: Array, predicted: Array) -> float:
-    right = predicted == truth
-    if scoring == "accuracy":
-        return float(right.mean())
-    return float(np.mean([right[truth == label].mean() for label in np.unique(truth)]))
+def scaled(X: Matrix, X_held: Matrix) -> tuple[Matrix, Matrix]:
+    scaler = StandardScaler().fit(dense(X))
+    return scaler.transform(dense(X)), scaler.transform(dense(X_held))
 
 
 @dataclass(frozen=True)
 class Plan:
-    X: Matrix
+    X: Matrix  # the rows of a fixed test set come last
     y: Array
-    Cs: list[float]
-    arguments: dict[str, Any]  # of the problem
+    n: int  # the training rows
+    precomputed: bool
     standardize: bool
-    inner_folds: int
-    scoring: str
-    seed: int
-    solver: str
-    tol: float
+    scoring: Scoring
 
-    def fit_all_rows(self, entry: Entry) -> list[Solution]:
-        rows = np.arange(len(self.y))
-        return self._path(entry, self._features(rows, rows[:1])[0], self.y)
+    @property
+    def has_test_set(self) -> bool:
+        return self.n < len(self.y)
 
-    def run_fold(self, entry: Entry, train: Array, test: Array, inner: list[Any]) -> Outcome:
-        started = perf_counter()
-        parts = [(train[fit], train[held]) for fit, held in inner]
-        merit, not_optimal = np.zeros(len(self.Cs)), 0
-        for fit, held in [*parts, (train, test)]:
-            X, X_held = self._features(fit, held)
-            solutions = self._path(entry, X, self.y[fit])
-            not_optimal += sum(solution.status == "inaccurate" for solution in solutions)
-            predictions = np.array([solution.predict(X_held) for solution in solutions])
-            if held is not test:
-                merit += [score(self.scoring, self.y[held], each) for each in predictions]
-        return Outcome(predictions, int(merit.argmax()), not_optimal, perf_counter() - started)
+    def features(self, train: Array, held: Array) -> tuple[Matrix, Matrix]:
+        X, X_held = self.X[train], self.X[held]
+        if self.precomputed:
+            return X[:, train], X_held[:, train]
+        return scaled(X, X_held) if self.standardize else (X, X_held)
 
-    def _features(self, fit: Array, held: Array) -> tuple[Matrix, Matrix]:
-        X, X_held = self.X[fit], self.X[held]
-        if self.arguments["kernel"] == "precomputed":
-            return X[:, fit], X_held[:, fit]
-        if not self.standardize:
-            return X, X_held
-        scaler = StandardScaler().fit(dense(X))
-        return scaler.transform(dense(X)), scaler.transform(dense(X_held))
+    def fit_all_rows(self, method: Method) -> list[Solution | None]:
+        rows = np.arange(self.n)
+        return [*map(solution_of, method.fit(self.features(rows, rows[:1])[0], self.y[rows]))]
 
-    def _path(self, entry: Entry, X: Matrix, y: Array) -> list[Solution]:
-        def build(C: float) -> Any:
-            options = self.arguments | {"hull_cost": entry.hull_cost}
-            return formulations.build(entry.formulation, X, y, C=C, **options)
+    def run_fold(self, method: Method, outer: Split, inner: list[Split]) -> Outcome:
+        started, merit, not_optimal = perf_counter(), np.zeros(len(method.grid)), 0
+        for split in inner if len(merit) > 1 else ():
+            grid, solutions = self._evaluate(method, split, sampled=False)
+            merit += [each.scores[self.scoring.name] for each in grid]
+            not_optimal += _short(solutions)
+        if np.isnan(merit).all():
+            raise ValueError(f"{self.scoring.name} is NaN on an inner fold: use fewer inner folds.")
+        grid, solutions = self._evaluate(method, outer, sampled=self.has_test_set)
+        if not self.has_test_set:  # otherwise they are counted among the fits on all rows
+            not_optimal, solutions = not_optimal + _short(solutions), []
+        chosen = int(np.nanargmax(merit))
+        return Outcome(grid, chosen, not_optimal, perf_counter() - started, solutions)
 
-        if callable(entry.formulation):  # C may enter a user's variant in any way
-            return [build(C)._solve(self.solver, tol=self.tol) for C in self.Cs]
-        return build(self.Cs[0])._path(self.Cs, self.solver, tol=self.tol)
+    def _evaluate(
+        self, method: Method, split: Split, *, sampled: bool
+    ) -> tuple[list[HeldOut], list[Solution | None]]:
+        (X, X_held), (y, y_held) = self.features(*split), (self.y[rows] for rows in split)
+
+        def held_out(model: Any) -> HeldOut:
+            judged = model, X_held, y_held, model.predict(X_held)
+            samples = self.scoring.samples(*judged) if sampled else {}
+            beyond = geometry.beyond(solution_of(model), X_held)
+            return HeldOut(judged[-1], self.scoring.scores(*judged), samples, beyond)
+
+        models = method.fit(X, y)
+        return [*map(held_out, models)], [*map(solution_of, models)]
+
+
+def _short(solutions: list[Solution | None]) -> int:
+    return sum(each is not None and each.status == "inaccurate" for each in solutions)

@@ -1,20 +1,46 @@
-"""What fitted models look like on their training rows: the hull, the support, the distances."""
+"""What fitted models look like: the hull, the support, the distances between them."""
+
+from typing import Any
 
 import numpy as np
 
-from ..coding import centre
+from ..checks import Matrix
+from ..coding import Array, centre
 from ..formulations import NESTED, facts_of
-from ..solution import Solution
+from ..solution import ON_THE_HULL, ScatterSolution, Solution
 from .report import Record
+from .scores import half_width
 
-ON_THE_HULL = 1e-4  # in units of a score
+
+def _has_hull(solution: Solution | None) -> bool:
+    return solution is not None and not isinstance(solution, ScatterSolution)
 
 
-def describe(solution: Solution, n: int) -> Record:
-    """The codes have unit norm, so −m − S is how far f(x) lies beyond a face of the hull.
+def beyond(solution: Solution | None, X: Matrix) -> Array | None:
+    return solution.outside_hull(X) if solution and _has_hull(solution) else None
 
-    Any rows after the first n are a variant's extra points.
-    """
+
+def held_out(folds: list[Any], overlap: float | None = None) -> Record:
+    """From each fold's `beyond`. Given `overlap`, the share gets its 95 % interval."""
+    names = ["outside_hull", "furthest", "mean_distance"]
+    names += [] if overlap is None else ["outside_hull_low", "outside_hull_high"]
+    if not folds or folds[0] is None:
+        return {f"held_out_{name}": None for name in names}
+    distances = np.concatenate(folds)
+    outside, shares = distances > ON_THE_HULL, [np.mean(each > ON_THE_HULL) for each in folds]
+    share, half = (
+        np.mean(shares),
+        half_width(np.array(shares) if overlap else outside, overlap or 0),
+    )
+    mean = distances[outside].mean() if outside.any() else 0.0
+    values = share, distances.max(), mean, max(share - half, 0), min(share + half, 1)
+    return {f"held_out_{name}": float(value) for name, value in zip(names, values)}
+
+
+def describe(solution: Solution | None, n: int) -> Record:
+    """On the n training rows. Any after those are a variant's extra points."""
+    if solution is None:
+        return dict.fromkeys(["outside_hull", "furthest", "active", "support"])
     beyond = -1 / (len(solution.classes) - 1) - solution.scores[:n]
     constrained = facts_of(solution.formulation).hull
     support = None
@@ -24,14 +50,17 @@ def describe(solution: Solution, n: int) -> Record:
         size = np.abs(centre(alpha) if alpha.shape == beyond.shape else alpha).max(axis=1)
         support = int((size > 1e-6 * size.max()).sum())
     return {
-        "outside_hull": int((beyond.max(axis=1) > ON_THE_HULL).sum()),
-        "furthest": float(max(beyond.max(), 0)),
+        "outside_hull": int((beyond.max(axis=1) > ON_THE_HULL).sum())
+        if _has_hull(solution)
+        else None,
+        "furthest": float(max(beyond.max(), 0)) if _has_hull(solution) else None,
         "active": int((np.abs(beyond) <= ON_THE_HULL).sum()) if constrained else None,
         "support": support,
     }
 
 
-def contrast(a: Solution, b: Solution, n: int) -> Record:
+def contrast(pair: list[Any], n: int) -> Record:
+    a, b = pair
     rows = np.flatnonzero(a.scores[:n].argmax(axis=1) != b.scores[:n].argmax(axis=1))
     overlap = max(a.lower_bound, b.lower_bound) <= min(a.objective, b.objective)
     nested = {a.formulation, b.formulation} == set(NESTED)
@@ -45,7 +74,9 @@ def contrast(a: Solution, b: Solution, n: int) -> Record:
 
 
 def _distance(a: Solution, b: Solution) -> float | None:
-    """‖f_a − f_b‖ in the kernel's norm, if the two have the same kernel."""
+    """‖f_a − f_b‖ in the kernel's norm, if the two have the same kernel and norm."""
+    if not (_has_hull(a) and _has_hull(b)):
+        return None
     if vars(a._kernel) != vars(b._kernel) or a.coef.shape != b.coef.shape:
         return None
     coef, T = a.coef - b.coef, len(a.classes)

@@ -29,10 +29,10 @@ class Comparison:
         return tabulate(self._records, _PRINTED.split())
 
 
-def summary(solution: Solution) -> Record:
+def summary(solution: Solution | None) -> Record:
     names = "formulation C solver form status objective lower_bound gap n_iter seconds"
     names += " polished solver_gap"
-    return {name: getattr(solution, name) for name in names.split()}
+    return {name: solution and getattr(solution, name) for name in names.split()}
 
 
 def compare(*solutions: Solution, X: Any = None, y: Any = None) -> Comparison:

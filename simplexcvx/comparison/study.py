@@ -1,4 +1,4 @@
-"""What does relaxing SH-SVM cost? Nested cross-validation of formulations on the same folds."""
+"""What does relaxing SH-SVM cost? Methods tuned and scored on the same folds."""
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -7,19 +7,25 @@ from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
+from scipy import sparse
 
 from .. import checks, memory
-from ..formulations import STUDIED, Formulation, build, taking
+from ..formulations import STUDIED
 from ..problems.sc import SCProblem
-from .findings import Study, summarise
-from .folds import Entry, Plan, splits
+from .conclusions import conclusions
+from .findings import Study
+from .folds import Plan
+from .methods import Method, Options, Ours, methods
+from .scores import Scoring
+from .splits import Split, splits
+from .tables import Results, Tabulator
 
 
 def study(
     X: Any,
     y: Any,
     *,
-    formulations: Sequence[Formulation] | Mapping[str, Formulation] = STUDIED,
+    formulations: Sequence[Any] | Mapping[str, Any] = STUDIED,
     Cs: Sequence[float] = (0.01, 0.1, 1.0, 10.0, 100.0),
     hull_costs: Sequence[float] = (1.0,),
     kernel: Any = "rbf",
@@ -28,82 +34,156 @@ def study(
     coef0: float = 0.0,
     fit_intercept: bool = False,
     standardize: bool = False,
-    folds: int = 5,
+    folds: Any = 5,
     repeats: int = 3,
-    inner_folds: int = 3,
-    scoring: str = "accuracy",
+    inner_folds: Any = 3,
+    scoring: Any = "accuracy",
     seed: int = 0,
     solver: str = "auto",
     tol: float = 1e-6,
     n_jobs: int | None = None,
     verbose: bool = False,
+    gammas: Sequence[float | str] | None = None,
+    groups: Any = None,
+    test: tuple[Any, Any] | None = None,
 ) -> Study:
-    """Compare formulations over a grid of C, on the same seeded, stratified, repeated folds.
+    """Tune each method over a grid, and compare them all on the same held-out rows.
 
-    :param formulations: names, or functions as for `SimplexSVC`; a dict gives them names.
-    :param hull_costs: the values of ν. Each makes one entry, if ``"sh-soft"`` is asked for.
+    :param formulations: names, functions as for `SimplexSVC`, or scikit-learn classifiers as
+        baselines; a dict gives them names. A baseline is tuned over `Cs` and `gammas` where it
+        has parameters ``C`` and ``gamma``. Scatter gets 1 + C times its least feasible μ.
+    :param gammas: a grid of kernel widths, in place of `gamma`.
+    :param hull_costs: the values of ν. Each makes one method, if ``"sh-soft"`` is asked for.
     :param standardize: scale the features, inside each fold.
-    :param inner_folds: each formulation picks its own C on these, within each training fold.
-    :param scoring: ``"accuracy"`` or ``"balanced_accuracy"``: picks C and draws the conclusions.
+    :param folds: a number of seeded, stratified folds, drawn `repeats` times; or any ``cv`` of
+        scikit-learn's.
+    :param inner_folds: a number or a splitter. Each method picks its setting on these, within
+        each training fold.
+    :param groups: one per row. No group is split, by the outer folds or by the inner ones.
+    :param test: ``(X_test, y_test)``, in place of `folds`.
+    :param scoring: any scorer of scikit-learn's: it picks the setting and draws the conclusions.
     :param n_jobs: for joblib. A fold that fails is reported, and the others are kept.
     :param verbose: count the finished folds on standard error.
     """
     arguments = {"kernel": kernel, "gamma": gamma, "degree": degree, "coef0": coef0}
     arguments["fit_intercept"] = fit_intercept
-    # What is wrong for every fold is refused here, once.
-    data = SCProblem(X, y, **arguments)._data
+    seed, tol = checks.count("seed", seed, 0), checks.positive("tol", tol)
+    grid = sorted(set(checks.grid("Cs", Cs)))
+    options = Options(grid, _widths(gammas, arguments), arguments, solver, tol)
+    compared = methods(formulations, hull_costs, options)
+    plan = _plan(X, y, test, arguments, standardize, Scoring.of(scoring))
+
+    rows = np.arange(plan.n)
+    groups = None if groups is None else checks.labels(groups, plan.n, "groups")
+
+    def split(name: str, folds: Any, rows: Any, repeats: int = 1) -> list[Split]:
+        within = None if groups is None else groups[rows]
+        found = splits(name, folds, plan.X[rows], plan.y[rows], seed, within, repeats)
+        return [(rows[train], rows[held]) for train, held in found]
+
+    if plan.has_test_set:
+        outer = [(rows, np.arange(plan.n, len(plan.y)))]
+    else:
+        outer = split("folds", folds, rows, checks.count("repeats", repeats))
+    tuned = any(len(method.grid) > 1 for method in compared)
+    inner = [split("inner_folds", inner_folds, train) if tuned else [] for train, _ in outer]
+    for method in compared:
+        _refuse_now(method, plan, min((train for train, _ in outer), key=len))
+
+    jobs: dict[tuple[str, int | None], Any] = {}
+    for method in compared:
+        if isinstance(method, Ours) and not plan.has_test_set:
+            jobs[method.name, None] = delayed(_attempt)(plan.fit_all_rows, method)
+        for i, fold in enumerate(zip(outer, inner)):
+            jobs[method.name, i] = delayed(_attempt)(plan.run_fold, method, *fold)
+    done = dict(zip(jobs, _run(list(jobs.values()), n_jobs, verbose)))
+    return _summarise(plan, compared, outer, done)
+
+
+def _widths(gammas: Any, arguments: dict[str, Any]) -> list[Any] | None:
+    if gammas is None:
+        return None
+    if isinstance(gammas, str) or np.ndim(gammas) != 1 or not len(gammas):
+        raise ValueError(f"gammas must be a non-empty list of kernel widths; got {gammas!r}.")
+    if arguments["kernel"] not in ("rbf", "poly") or arguments["gamma"] != "scale":
+        raise ValueError("gammas needs the kernel 'rbf' or 'poly', and no gamma beside it.")
+    names = [each for each in gammas if isinstance(each, str)]
+    for name in names:
+        checks.choice("gamma", name, ("scale", "auto"))
+    numbers = {checks.positive("Each of gammas", each) for each in gammas if each not in names}
+    return [*dict.fromkeys(names), *sorted(numbers)]
+
+
+def _plan(
+    X: Any, y: Any, test: Any, arguments: dict[str, Any], standardize: bool, scoring: Scoring
+) -> Plan:
+    data, precomputed = SCProblem(X, y, **arguments)._data, arguments["kernel"] == "precomputed"
     X, y = checks.matrix(X), checks.labels(y, data.n)
-    entries = _entries(formulations, hull_costs)
-    for entry in entries:
-        if isinstance(entry.formulation, str):
-            problem: Any = build(entry.formulation, X, y, **arguments)
-            problem._solvers(solver)
-    checks.choice("scoring", scoring, ("accuracy", "balanced_accuracy"))
-    if standardize and kernel == "precomputed":
+    if test is not None:
+        if not isinstance(test, tuple | list) or len(test) != 2:
+            raise ValueError("test must be a pair: pass test=(X_test, y_test).")
+        X_test = data.inputs.check(test[0])
+        y_test = checks.labels(test[1], X_test.shape[0], "y_test")
+        if set(y_test.tolist()).isdisjoint(y.tolist()):
+            raise ValueError(
+                f"y_test has none of the classes {data.classes.tolist()}: spell them alike."
+            )
+        X_test = sparse.csr_array(X_test) if sparse.issparse(X) else checks.dense(X_test)
+        X, y = checks.stacked(X, X_test), np.concatenate([y, y_test])
+    if standardize and precomputed:
         raise ValueError("A precomputed kernel has no features to standardise: drop standardize.")
     if standardize:
         memory.require(3.0 * np.prod(X.shape), "the standardised features", "Drop standardize.")
-    sizes = np.bincount(data.y)
-    if sizes.max() < max(
-        checks.count("folds", folds, 2), 2 * checks.count("inner_folds", inner_folds, 2)
-    ):
+    return Plan(X, y, data.n, precomputed, standardize, scoring)
+
+
+def _refuse_now(method: Method, plan: Plan, smallest: Any) -> None:
+    """Raise the error that every fold would end in."""
+    if not isinstance(method, Ours):
+        return
+    rows = smallest if callable(method.formulation) else np.arange(plan.n)
+    try:
+        built = method.build(plan.features(rows, rows[:1])[0], plan.y[rows], method.grid[0])
+    except Exception as error:
+        if callable(method.formulation) and not isinstance(error, memory.TooLarge):
+            return  # a user's variant may fail on these rows alone
+        raise
+    built._solvers(method.options.solver)
+    wanted = getattr(plan.scoring.scorer, "_response_method", None)
+    if wanted == "predict_proba" and getattr(built, "formulation", None) != "ls":
         raise ValueError(
-            f"The largest class has only {sizes.max()} rows: use fewer folds, or more rows."
+            f"{plan.scoring.name} needs probabilities, and {method.name} has none. "
+            "Use 'ls', or a scorer of labels or scores."
         )
-    grid = sorted(set(checks.grid("Cs", Cs)))
-    seed, tol = checks.count("seed", seed, 0), checks.positive("tol", tol)
-    plan = Plan(X, y, grid, arguments, standardize, inner_folds, scoring, seed, solver, tol)
-    outer = splits(y, folds, checks.count("repeats", repeats), seed)
-
-    inner = [splits(y[train], inner_folds, 1, seed) for train, _ in outer]
-
-    jobs: dict[tuple[str, int | None], Any] = {}
-    for entry in entries:
-        jobs[entry.name, None] = delayed(_attempt)(plan.fit_all_rows, entry)
-        for i, fold in enumerate(outer):
-            jobs[entry.name, i] = delayed(_attempt)(plan.run_fold, entry, *fold, inner[i])
-    results = dict(zip(jobs, _run(list(jobs.values()), n_jobs, verbose)))
-    return summarise(plan, entries, outer, results)
 
 
-def _entries(formulations: Any, hull_costs: Sequence[float]) -> list[Entry]:
-    if isinstance(formulations, Mapping):
-        named = list(formulations.items())
-    else:
-        listed = [formulations] if isinstance(formulations, str) else formulations
-        named = [(getattr(each, "__name__", str(each)), each) for each in listed]
-    entries = []
-    for name, formulation in named:
-        if not callable(formulation):
-            checks.choice("formulation", formulation, taking("C"))
-        if formulation in taking("hull_cost"):
-            costs = [checks.positive("hull_costs", nu, or_zero=True) for nu in hull_costs]
-            entries += [Entry(f"{name}({nu:g})", formulation, nu) for nu in costs]
+def _summarise(
+    plan: Plan, compared: list[Method], outer: list[Split], done: dict[tuple[str, int | None], Any]
+) -> Study:
+    """`done` holds each job's result or error, by method and fold (None: all rows)."""
+    good = {key: result for key, result in done.items() if not isinstance(result, str)}
+    everyone = []
+    for method in compared:
+        folds = {i: good[name, i] for name, i in good if name == method.name and i is not None}
+        if not isinstance(method, Ours):
+            solutions: list[Any] = [None] * len(method.grid)
+        elif plan.has_test_set:
+            solutions = folds[0].solutions if folds else []
         else:
-            entries.append(Entry(name, formulation))
-    if not entries or len({entry.name for entry in entries}) < len(entries):
-        raise ValueError("Give at least one formulation, and each a name of its own (in a dict).")
-    return entries
+            solutions = good.get((method.name, None), [])
+        everyone.append(Results(method, folds, solutions))
+    tables = Tabulator(plan, outer).tables(everyone)
+    tables["failures"] = [
+        {"formulation": name, "fold": fold, "error": error}
+        for (name, fold), error in done.items()
+        if (name, fold) not in good
+    ]
+    protocol = f"{len(outer)} held-out folds"
+    if plan.has_test_set:
+        protocol = f"{len(plan.y) - plan.n:,} test rows"
+    return Study(
+        tables, conclusions(tables, everyone, plan.scoring.name), plan.scoring.name, protocol
+    )
 
 
 def _attempt(function: Callable[..., Any], *arguments: Any) -> Any:

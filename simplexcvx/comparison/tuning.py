@@ -5,13 +5,13 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from sklearn.preprocessing import StandardScaler
 
-from ..checks import Matrix, dense
+from ..checks import Matrix
 from ..coding import Array
 from ..solution import Solution
-from .folds import splits
+from .folds import scaled
 from .report import Record
+from .splits import splits
 
 #: Takes X, y, the rows' weights and gamma, and returns a solution for each C.
 Path = Callable[[Matrix, Array, Array, Any], list[Solution]]
@@ -30,15 +30,9 @@ def cross_validate(
     seed: int,
 ) -> list[Record]:
     """For each gamma and C, the weighted accuracy on held-out rows."""
-    largest = np.unique(y, return_counts=True)[1].max()
-    if largest < folds:
-        raise ValueError(f"The largest class has only {largest} rows: use fewer folds.")
     right, short = np.zeros((2, len(gammas), len(Cs)))
-    for train, held in splits(y, folds, 1, seed):
-        X_train, X_held = X[train], X[held]
-        if standardize:
-            scaler = StandardScaler().fit(dense(X_train))
-            X_train, X_held = scaler.transform(dense(X_train)), scaler.transform(dense(X_held))
+    for train, held in splits("--folds", folds, X, y, seed):
+        X_train, X_held = scaled(X[train], X[held]) if standardize else (X[train], X[held])
         for g, gamma in enumerate(gammas):
             for c, solution in enumerate(path(X_train, y[train], weights[train], gamma)):
                 right[g, c] += weights[held] @ (solution.predict(X_held) == y[held])

@@ -55,7 +55,7 @@ def save(solution: Solution, path: PathLike) -> None:
     meta["inputs"] = {"n_features": inputs.n_features, "names": inputs.names}
     meta["inputs"] |= Layout.of(solution).details
     arrays = {name: getattr(solution, name) for name in _ARRAYS}
-    arrays |= {"mean": inputs.mean, "scale": inputs.scale}
+    arrays |= {"mean": inputs.mean, "scale": inputs.scale, "multipliers": solution._multipliers}
     if solution.classes.dtype.kind in "OT":
         meta["classes"] = _plain_labels(solution.classes)
     else:
@@ -172,6 +172,7 @@ def _assemble(meta: dict[str, Any], arrays: dict[str, Array]) -> Solution:
         "violation": float(meta.get("violation", 0.0)),
         "estimated_gap": float(meta.get("estimated_gap", meta["gap"])),
         "_arguments": dict(meta.get("parameters", {})),
+        "_multipliers": arrays.get("multipliers"),
         "_kernel": kernel,
         "_basis": basis,
         "_inputs": inputs,

@@ -8,9 +8,10 @@ from functools import cache, partial
 from typing import Any, Self
 
 import cvxpy as cp
+import numpy as np
 
 from .. import checks, outcome
-from ..certificate import Bounds, Candidate, Model
+from ..certificate import Bounds, Candidate, Model, Witness
 from ..coding import Array
 from ..data import Data
 from ..driver import Judge, Limits, Run, drive
@@ -85,6 +86,10 @@ class Problem(ABC):
 
     def _dual_violation(self, B: Array) -> float:
         return foreign.dual_violation(B, self._lower(B))
+
+    def _multipliers(self, witness: Witness) -> Array | None:
+        """Those of the hull, n×T, with NaN for a score that it leaves free."""
+        return None
 
     def _why_uncertified(self) -> list[Note]:
         """For a user who may have expected a certificate."""
@@ -283,12 +288,16 @@ class Problem(ABC):
         self, run: Run, form: str | None, notes: Sequence[Note] = (), violation: float = 0.0
     ) -> Solution:
         model, witness = run.bounds
+        multipliers = self._multipliers(witness) if witness.exists else None
+        if multipliers is not None:
+            multipliers = self._data.spread(multipliers, absent=np.nan)
         return self._solution(
             model,
             formulation=self.formulation,
             C=self._C,
             form=form,
             alpha=self._data.spread(self._alpha(witness.B)),
+            _multipliers=multipliers,
             _arguments=self._arguments | {"tol": run.limits.tol},
             **outcome.fields(self._data, run, notes, violation),
         )

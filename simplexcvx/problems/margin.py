@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from .. import checks, losses, rounding
-from ..certificate import Bounds, Candidate, Model
+from ..certificate import Bounds, Candidate, Model, Witness
 from ..coding import Array, centre
 from ..data import Data
 from ..notices import Note
@@ -181,6 +181,13 @@ class MarginProblem(Problem):
             "The dual has no point, so an intercept can lower this loss without end. "
             "Bound the loss below, or pass fit_intercept=False."
         )
+
+    def _multipliers(self, witness: Witness) -> Array | None:
+        if not self._constraint or witness.weights is None:
+            return None
+        dual = self._piece_dual
+        of_hull = dual.pieces.D * dual.hard_pieces[:, :, None]
+        return np.where(self._hull, dual.by_class(witness.weights, of_hull), np.nan)
 
     def _why_uncertified(self) -> list[Note]:
         return [Note(self._read)] if isinstance(self._read, Unreadable) else []

@@ -104,7 +104,8 @@ class ScatterProblem(Problem):
         own, cost = (f.scores - f.error)[self._data.own], self._cost
 
         def rest(rho: float) -> float:
-            return cost @ self._loss.value(rho - own) - T * rho
+            # Rounded up, since at the least μ the exact value falls for ever, by less and less.
+            return rounding.sum_up(cost * self._loss.value(rho - own), -T * rho)
 
         if self._loss.name == "hinge":  # the best ρ is a weighted quantile of the own scores
             order = np.argsort(own)
@@ -166,12 +167,16 @@ class ScatterProblem(Problem):
     def _with_C(self, C: Any) -> Self:
         return super()._with_C(self._feasible(C))
 
+    @property
+    def _least_mu(self) -> float:
+        return float(self._mean_alpha.max() / self._loss.slopes[1])
+
     def _feasible(self, mu: Any) -> float:
         mu, (least, most) = checks.positive("mu", mu), self._loss.slopes
         if mu * most < self._mean_alpha.max() * (1 - 1e-14):
             raise ValueError(
                 f"mu={mu:g} is infeasible: the dual has no point, and the primal is unbounded. "
-                f"The smallest feasible mu for these classes is {self._mean_alpha.max() / most}."
+                f"The smallest feasible mu for these classes is {self._least_mu}."
             )
         if mu * least > self._mean_alpha.min():
             raise ValueError(
@@ -189,7 +194,7 @@ class ScatterProblem(Problem):
         return (
             "The Scatter SVM collapsed to w = 0 and classifies nothing: the classes' reduced hulls "
             f"meet. Use a smaller mu (it is {self._C:.3g}, and can go down to "
-            f"{self._mean_alpha.max() / self._loss.slopes[1]:.3g}), or a more flexible kernel."
+            f"{self._least_mu:.3g}), or a more flexible kernel."
         )
 
     def _solution(self, model: Model, **fields: Any) -> Solution:

@@ -3,9 +3,10 @@
 from typing import Any
 
 import cvxpy as cp
+import numpy as np
 
 from .. import checks
-from ..certificate import Model
+from ..certificate import Model, Witness
 from ..coding import Array, placed
 from ..data import Data
 from ..programs.function import PrimalFunction
@@ -74,6 +75,14 @@ class SHProblem(Problem):
     def _structure(self) -> Structure:
         loss = self.formulation if isinstance(self._form, Relaxed) else None
         return Structure(self.formulation, self._form.box(self._cost), pegasos_loss=loss)
+
+    def _multipliers(self, witness: Witness) -> Array | None:
+        if isinstance(self._form, Relaxed):
+            return None
+        # A constant in a row of α changes nothing, and solvers differ in it.
+        least = witness.B - witness.B.min(axis=1, keepdims=True)
+        own = np.maximum(least - self._cost[:, None], 0) if isinstance(self._form, Full) else np.nan
+        return np.where(self._data.own, own, least)
 
     def _alpha(self, B: Array) -> Array:
         return B[self._data.own] if isinstance(self._form, Relaxed) else B

@@ -57,6 +57,10 @@ class Program:
     def _solve(self, solver: str, **options: Any) -> Solution:
         return self._solve_with(self, solver, **options)
 
+    def _solvers(self, name: str) -> None:
+        """Raise the error that `solve` would, if this program is too large."""
+        reference.require_size(self._data, str(name).lower())
+
     def __repr__(self) -> str:
         data, extra = self._data, self._data.X_extra
         rows = f"{data.n:,} rows" + ("" if extra is None else f" and {extra.shape[0]:,} extra")

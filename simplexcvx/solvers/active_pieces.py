@@ -10,9 +10,9 @@ import numpy as np
 
 from ..certificate import Candidate
 from ..coding import Array, centre
-from .active import MAX_ENTRIES, NEWCOMERS
+from .active import NEWCOMERS, require_size
 from .piece_dual import PieceDual
-from .request import Candidates, GaveUp, Request
+from .request import Candidates, Request
 from .small_qp import SmallQP
 from .threads import one_thread
 
@@ -55,8 +55,7 @@ def _rounds(request: Request, weights: Array, intercept: Array) -> Candidates:
 
         free &= keys != np.arange(weights.shape[1])
         rows, entries = np.nonzero(free | _newcomers(dual, weights, eagerness, free.sum()))
-        if len(rows) > MAX_ENTRIES:
-            raise GaveUp(f"met {len(rows):,} free dual variables, more than it can factor")
+        require_size(request, len(rows))
         if not len(rows):
             continue
         with one_thread(len(rows) < 1500):

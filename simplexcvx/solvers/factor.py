@@ -46,7 +46,7 @@ class Factor:
             self.rows = joined
 
     def solve(self, V: Array) -> Array:
-        """(I + weight·K)⁻¹ V, for V on `rows`. Each pass has the layout that BLAS is quickest in."""
+        """(I + weight·K)⁻¹ V, for V on `rows`. Each pass has the layout that suits BLAS."""
         size = np.abs(V).max() or 1.0  # float32 has a narrow range
         Y = self._forward((V / size).astype(self._dtype)).T.copy()
         for place, left, root in reversed(self._panels):

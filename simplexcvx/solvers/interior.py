@@ -23,8 +23,7 @@ from .threads import one_thread
 
 
 def run(request: Request) -> Candidates:
-    box, gram = request.dual, request.data.gram
-    F = gram.factor
+    box, (F, lift) = request.dual, request.data.gram.narrow()
     p, T = F.shape[1], request.data.T
     way_out = "Use solver='auto', or fewer features."
     memory.require((T + 4.0) * p * p, f"{T} Newton blocks of {p:,} x {p:,}", way_out)
@@ -63,7 +62,7 @@ def run(request: Request) -> Candidates:
             D = 1 / (barrier.stiffness() + terms.curvature)
             W = W + barrier.step(gradient, newton_step(W, D, mismatch), apart=True)
         B = box.lower + spread(barrier.x)
-        yield Candidate(B, gram.lift(W[:p]), W[p] if box.e.size else None, n_iter)
+        yield Candidate(B, lift(W[:p]), W[p] if box.e.size else None, n_iter)
 
 
 def with_constant(F: Matrix) -> Matrix:

@@ -22,10 +22,11 @@ from .request import Candidates, GaveUp, Request
 def run(request: Request) -> Candidates:
     dual, data = request.pieces, request.data
     live, sums = dual.upper > 0, dual.sums
-    J, p = live.shape[1], data.gram.factor.shape[1]
+    F, lift = data.gram.narrow()
+    J, p = live.shape[1], F.shape[1]
     if not live.any():
         raise GaveUp("has no weight to move")
-    F = with_constant(data.gram.factor) if data.fit_intercept else data.gram.factor
+    F = with_constant(F) if data.fit_intercept else F
     size, way_out = F.shape[1] * (data.T - 1), "Use solver='active', or fewer features."
     floats = 3.0 * size**2 + 5.0 * data.n * sum(sums.shape) ** 2
     memory.require(floats, f"a Newton system of {size:,} x {size:,}", way_out)
@@ -65,9 +66,7 @@ def run(request: Request) -> Candidates:
         multipliers = multipliers + step[W.size :].reshape(multipliers.shape)
         weights, model = placed(live, barrier.x), W @ basis.T
         intercept = model[p] if data.fit_intercept else None
-        yield Candidate(
-            dual.B(weights), data.gram.lift(model[:p]), intercept, n_iter, weights=weights
-        )
+        yield Candidate(dual.B(weights), lift(model[:p]), intercept, n_iter, weights=weights)
 
 
 def _model_system(F: Matrix, coupling: Array, ridge: Array) -> Array:

@@ -46,8 +46,13 @@ class PieceDual:
     @property
     def hard(self) -> bool:
         """Whether the primal has hard constraints: nothing holds their multipliers down."""
-        free = np.isinf(self.pieces.upper) & ~self.pieces.bend.any(axis=2)
-        return bool(free[:, : self.first_grouped].any())
+        return bool(self.hard_pieces.any())
+
+    @property
+    def hard_pieces(self) -> Array:
+        """For each class, the weights that are such multipliers."""
+        single = np.arange(self.t.shape[1]) < self.first_grouped
+        return np.isinf(self.pieces.upper) & ~self.pieces.bend.any(axis=2) & single
 
     def by_class(self, A: Array, matrices: Array) -> Array:
         """Each row of A times the matrix of its class."""

@@ -18,7 +18,8 @@ from .workspace import Workspace
 ONE_WORKING_SET = 200  # dual variables
 MOST_FEATURES = 2000  # for the interior method, which factors p×p blocks
 MOST_ROWS = 2500  # for the same under a kernel, as a last resort
-COPIES_OF_K = 2.4  # the peak of the splitting method, from benchmarks/speed.py
+SMALL_SQUARE = 25e6  # entries of a matrix that is worth forming even for sparse features
+COPIES_OF_K = 2.0  # the peak of the splitting method, from benchmarks/speed.py
 MOST_UNKNOWNS = 4000  # of the one Newton block on a dual of pieces
 
 Run = Callable[[Request], Candidates]
@@ -168,32 +169,36 @@ def _automatic(structure: Structure, data: Data) -> list[str]:
         return ["direct" if structure.ridge else "clarabel"]
     if box.entropy:
         return ["pg"]
-    if not box.own_only and not data.linear and data.own.size <= ONE_WORKING_SET:
-        return ["active", "admm", "interior"]
-    if data.linear and p <= max(min(n, MOST_FEATURES), 100):
-        return ["interior", "active"]
-    if data.linear and not (n <= p and memory.fits(COPIES_OF_K * n * n)):
-        return ["pg", "active"]
-    last_resort = ["interior"] if p <= MOST_ROWS else []
+    if data.linear and p <= min(n, MOST_FEATURES):
+        return ["interior", "active", *(["pg"] if not box.own_only else [])]
+    if data.linear and not _square_pays(data):
+        return ["pg", "active", "pg"]
+    if not box.own_only and data.own.size <= ONE_WORKING_SET:
+        return ["active", "interior", "admm"]
+    last_resort = ["interior"] if n <= MOST_ROWS else []
     if box.own_only:
         return [*(["pg"] if box.curvature.any() else []), "active", *last_resort, "pg"]
-    return (
-        ["interior", "admm", "active"]
-        if data.low_rank
-        else ["admm", "pg", *last_resort, "admm", "active"]
-    )
+    if data.low_rank or (data.linear and p <= 100):
+        return ["interior", "pg", "admm", "active"]
+    return ["admm", "pg", *last_resort, "admm", "active"]
+
+
+def _square_pays(data: Data) -> bool:
+    """Whether features are best worked with through their n×n matrix."""
+    n, p = data.X.shape
+    return n <= p and n * n <= SMALL_SQUARE + 4 * data.X.size and memory.fits(COPIES_OF_K * n * n)
 
 
 def _for_pieces(dual: PieceDual, data: Data) -> list[str]:
-    interior = ["interior"] if data.gram.width * (data.T - 1) <= MOST_UNKNOWNS else []
+    interior = ["interior"] if min(data.gram.width, data.n) * (data.T - 1) <= MOST_UNKNOWNS else []
     splitting = ["admm"] if memory.fits(COPIES_OF_K * data.n**2) else []
     # Under a curved loss every row in the margin is free, and at a small C that is every row.
     crowded = dual.H.any() and (data.linear or dual.cost.mean() * data.gram.diagonal.mean() < 1)
     if (dual.pieces.sparse and not crowded) or dual.t.size <= ONE_WORKING_SET:
-        return ["active", *interior, *splitting]
+        return ["active", *interior, *splitting, "active", *splitting]
     if data.linear:
         return [*interior, *splitting, "active"]
-    return ["admm", *interior, "active"]
+    return ["admm", *interior, "admm", "active", "admm"]
 
 
 def _named(name: str, structure: Structure, data: Data) -> Solver:

@@ -51,6 +51,7 @@ class Request:
     polish: bool = True  # whether a method of ours may finish for a CVXPY solver
     start: Bounds | None = None
     taking_over: bool = False  # whether `start` is where another method fell short
+    can_hand_over: bool = False  # whether another method is waiting, which has not yet had a turn
     max_iter: int | None = None
     deadline: float = np.inf
     size: Callable[[], float] = lambda: (

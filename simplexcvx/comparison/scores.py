@@ -1,0 +1,83 @@
+"""Held-out scores, and their 95 % intervals."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import stats
+from sklearn.metrics import get_scorer, get_scorer_names
+
+from ..checks import Matrix
+from ..coding import Array
+
+ACCURACIES = ("accuracy", "balanced_accuracy")
+PARTS = 10  # of a fixed test set, for a score that is no mean over rows
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """The score that tunes and concludes. The two accuracies are always taken too."""
+
+    name: str
+    scorer: Callable[..., float] | None = None
+
+    @classmethod
+    def of(cls, scoring: Any) -> "Scoring":
+        if callable(scoring):
+            return cls("score", scoring)
+        if scoring not in get_scorer_names():
+            raise ValueError(
+                f"Unknown scoring {scoring!r}: pass one of sklearn.metrics.get_scorer_names(), "
+                "such as 'accuracy', or a function of (estimator, X, y)."
+            )
+        return cls(scoring, None if scoring in ACCURACIES else get_scorer(scoring))
+
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        return (*ACCURACIES, self.name) if self.scorer else ACCURACIES
+
+    def scores(self, model: Any, X: Matrix, y: Array, predicted: Array) -> dict[str, float]:
+        right = predicted == y
+        scores = {"accuracy": right.mean(), "balanced_accuracy": _recalls(right, y).mean()}
+        if self.scorer:
+            scores[self.name] = self.scorer(model, X, y)
+        return {metric: float(score) for metric, score in scores.items()}
+
+    def samples(self, model: Any, X: Matrix, y: Array, predicted: Array) -> dict[str, Array]:
+        """For each score on one test set: independent values whose mean varies as it does."""
+        right = predicted == y
+        _, classes, sizes = np.unique(y, return_inverse=True, return_counts=True)
+        balanced = (right - _recalls(right, y)[classes]) * len(y) / (len(sizes) * sizes[classes])
+        samples = {"accuracy": 1.0 * right, "balanced_accuracy": balanced}
+        if self.scorer:  # the parts are dealt in turn from each class, so each has every class
+            count, order = int(np.clip(sizes.min(), 2, PARTS)), np.argsort(classes, kind="stable")
+            parts = [order[k::count] for k in range(min(count, len(y)))]
+            samples[self.name] = np.array([self.scorer(model, X[part], y[part]) for part in parts])
+        return samples
+
+
+def _recalls(right: Array, y: Array) -> Array:
+    classes = np.unique(y, return_inverse=True)[1]
+    return np.bincount(classes, right) / np.bincount(classes)
+
+
+def half_width(values: Array, overlap: float) -> float:
+    """Of the t interval for a mean. `overlap` is n_test/n_train for folds, and 0 for test rows.
+
+    The term for overlapping training sets is Nadeau and Bengio's (2003).
+    """
+    if len(values) < 2:
+        return np.inf
+    variance = np.var(values, ddof=1) * (1 / len(values) + overlap)
+    return float(stats.t.ppf(0.975, len(values) - 1) * np.sqrt(variance))
+
+
+def interval(metric: str, score: float, values: Array, overlap: float) -> tuple[float, float]:
+    if metric == "accuracy" and not overlap:  # Wilson's does not shrink to a point at 100 %
+        low, high = stats.binomtest(int(values.sum()), len(values)).proportion_ci(method="wilson")
+        return float(low), float(high)
+    half = half_width(values, overlap)
+    if metric in ACCURACIES:
+        return max(score - half, 0.0), min(score + half, 1.0)
+    return score - half, score + half
