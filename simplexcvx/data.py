@@ -2,6 +2,7 @@
 
 from copy import copy
 from functools import cached_property
+from math import comb
 from typing import Any
 
 import numpy as np
@@ -112,6 +113,14 @@ class Data:
         """Whether a sample of rows has a singular kernel, as under RBF on one or two features."""
         # By trial: below four fifths of full rank, the interior method beats the splitting one.
         return self.n > 300 and 0 < lapack.dpstrf(self._sample_kernel(300))[2] < 240
+
+    @property
+    def most_rank(self) -> int:
+        """Of the kernel matrix. A polynomial kernel has one feature per monomial."""
+        if self.kernel.name != "poly":
+            return min(self.n, self.gram.width)
+        variables = self.inputs.n_features + (self.kernel.coef0 != 0)
+        return min(self.n, comb(variables + self.kernel.degree - 1, self.kernel.degree))
 
     def _sample_kernel(self, size: int) -> Array:
         return self.gram.block(np.linspace(0, self.n - 1, min(self.n, size)).astype(int))

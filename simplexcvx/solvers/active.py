@@ -56,7 +56,7 @@ def _rounds(request: Request, B: Array, multipliers: Array) -> Candidates:
     for n_iter in count(1):
         gradient = box.gradient(B, S, multipliers)
         chosen = _working_set(box, B, gradient)
-        require_size(request, size := chosen.sum())
+        require_size(size := chosen.sum())
         with one_thread(size < 1500):
             moved, B, shift = _solve_over(request, box, chosen, B, gradient)
         multipliers = multipliers + shift
@@ -68,10 +68,8 @@ def _rounds(request: Request, B: Array, multipliers: Array) -> Candidates:
             yield Candidate(B, coef if refine else None, box.E @ multipliers, n_iter)
 
 
-def require_size(request: Request, size: int) -> None:
-    # Beyond this, a round takes as long as hundreds of another method's steps.
-    slow = request.can_hand_over and size > max(1500, 0.6 * request.data.n)
-    if slow or size > MAX_ENTRIES:
+def require_size(size: int, most: float = MAX_ENTRIES) -> None:
+    if size > min(most, MAX_ENTRIES):
         raise GaveUp(f"met {size:,} free dual variables, more than it can factor")
 
 

@@ -41,6 +41,8 @@ def _rounds(request: Request, weights: Array, intercept: Array) -> Candidates:
     refine = request.data.linear or dual.hard
     coef = centre(gram.coef_of(dual.scale * centre(dual.B(weights))))
     S, ties = gram.scores(coef), 1e-12 * np.random.default_rng(0).random(weights.shape)
+    # With more weights than this, a round takes as long as hundreds of another method's steps.
+    most = max(1500, 0.6 * gram.n) if request.can_hand_over else np.inf
     for n_iter in count():
         keys = _keys(dual, weights)
         gradient = dual.gradient(weights, S + intercept)
@@ -55,7 +57,7 @@ def _rounds(request: Request, weights: Array, intercept: Array) -> Candidates:
 
         free &= keys != np.arange(weights.shape[1])
         rows, entries = np.nonzero(free | _newcomers(dual, weights, eagerness, free.sum()))
-        require_size(request, len(rows))
+        require_size(len(rows), most)
         if not len(rows):
             continue
         with one_thread(len(rows) < 1500):

@@ -17,7 +17,7 @@ from .workspace import Workspace
 # The sizes at which "auto" changes method were set by trial, on the sets of the benchmarks.
 ONE_WORKING_SET = 200  # dual variables
 MOST_FEATURES = 2000  # for the interior method, which factors p×p blocks
-MOST_ROWS = 2500  # for the same under a kernel, as a last resort
+MOST_PER_NEWTON_STEP = 1e11  # operations, for the same under a kernel
 SMALL_SQUARE = 25e6  # entries of a matrix that is worth forming even for sparse features
 COPIES_OF_K = 2.0  # the peak of the splitting method, from benchmarks/speed.py
 MOST_UNKNOWNS = 4000  # of the one Newton block on a dual of pieces
@@ -175,12 +175,15 @@ def _automatic(structure: Structure, data: Data) -> list[str]:
         return ["pg", "active", "pg"]
     if not box.own_only and data.own.size <= ONE_WORKING_SET:
         return ["active", "interior", "admm"]
-    last_resort = ["interior"] if n <= MOST_ROWS else []
+    rank = data.most_rank
+    interior = ["interior"] if data.T * n * rank**2 <= MOST_PER_NEWTON_STEP else []
     if box.own_only:
-        return [*(["pg"] if box.curvature.any() else []), "active", *last_resort, "pg"]
+        return [*(["pg"] if box.curvature.any() else []), "active", "pg", *interior, "pg"]
     if data.low_rank or (data.linear and p <= 100):
         return ["interior", "pg", "admm", "active"]
-    return ["admm", "pg", *last_resort, "admm", "active"]
+    if interior and 2 * rank <= n:
+        return ["admm", "interior", "pg", "admm", "active"]
+    return ["admm", "pg", *interior, "admm", "active"]
 
 
 def _square_pays(data: Data) -> bool:
