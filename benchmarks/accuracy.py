@@ -10,7 +10,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-MODELS = ("ls", "sc", "sh-full", "sh-reduced", "sh-relaxed", "SVC")
+MODELS = ("ls", "sc", "sh-full", "sh-reduced", "sh-relaxed", "ww", "cs", "SVC")
 CS = {"linear": (0.01, 0.1, 1, 10), "rbf": (1, 10, 100)}
 WIDTHS = {"linear": (1,), "rbf": (1, 4, 16)}  # multiples of gamma="scale"
 
@@ -38,12 +38,17 @@ def test_accuracy(name, kernel, X, y, X_test, y_test):
 
 arguments = parser(__doc__)
 arguments.add_argument("--only", nargs="+", default=["landsat", "optdigits", "pendigits", "letter"])
+arguments.add_argument("--models", nargs="+", default=MODELS)
 args = arguments.parse_args()
-header("data", "kernel", *(name if name == "SVC" else f"`{name}`" for name in MODELS))
+header("data", "kernel", *(name if name == "SVC" else f"`{name}`" for name in args.models))
 for data in args.only:
     (X, y), (X_test, y_test) = (load(args.folder, f"{data}-{part}") for part in ("train", "test"))
     # The features of each set share a unit, so one scale serves them all.
     centred = StandardScaler(with_std=False).fit(X)
     X, X_test = (centred.transform(rows) / np.sqrt(X.var(axis=0).mean()) for rows in (X, X_test))
     for kernel in CS:
-        row(data, kernel, *(test_accuracy(name, kernel, X, y, X_test, y_test) for name in MODELS))
+        row(
+            data,
+            kernel,
+            *(test_accuracy(name, kernel, X, y, X_test, y_test) for name in args.models),
+        )

@@ -1,14 +1,16 @@
-"""The speed and memory of solver="auto", each as a ratio within this run.
+"""The speed and memory of solver="auto", beside a peer that is timed in the same run.
 
-Every solve has default options, includes the kernel and all set-up, and must be certified.
+Every solve has default options, and includes the kernel and all set-up.
 """
 
 import tracemalloc
 
 import numpy as np
-from common import header, load, parser, problem, row, timed
+from common import header, load, parser, problem, raced, row, timed
+from scipy import sparse
 from scipy.linalg import eigh
 from sklearn.datasets import make_classification
+from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC, LinearSVC
 
@@ -17,110 +19,142 @@ import simplexcvx as sx
 LARGE = ("optdigits", "landsat", "pendigits")
 
 
-def solve(formulation, X, y, C=1.0, **options):
-    return problem(formulation, X, y, C, **options).solve()
+def solve(formulation, X, y, C=1.0, tol=1e-6, **options):
+    return problem(formulation, X, y, C, **options).solve(tol=tol)
 
 
-def report(work, ratio, unit, target, *solutions, at_least=False):
-    met = ratio >= target if at_least else ratio <= target
-    certified = all(solution.status == "optimal" for solution in solutions)
-    verdict = "NOT CERTIFIED" if not certified else "met" if met else "MISSED"
-    figure = f"{ratio:,.0f}" if ratio >= 100 else f"{ratio:.2f}"
-    row(work, f"{figure}{unit}", f"{'≥' if at_least else '≤'} {target:,}", verdict)
+def shown(seconds, solution):
+    text = f"{seconds:.2f}" if seconds < 1 else f"{seconds:.1f}"
+    return text if solution.status == "optimal" else f"{text} (gap {solution.gap:.0e})"
 
 
 def peak(function, *args, **kwargs):
+    """The seconds, the most bytes in use, and the result."""
     tracemalloc.start()
-    result = function(*args, **kwargs)
+    seconds, result = timed(function, *args, **kwargs)
     size = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return size, result
+    return seconds, size, result
+
+
+def product(n, T):
+    """The seconds of one product with a kernel matrix, in the faster of its two orders."""
+    K, B = np.full((n, n), 0.5), np.ones((n, T))
+    return min(timed(np.matmul, *pair, repeats=11)[0] for pair in ((K, B), (B.T.copy(), K)))
+
+
+def kernel_row(title, formulation, X, y, C, repeats, **options):
+    n, T, runs = len(y), len(set(y)), []
+    for _ in range(repeats):
+        before = product(n, T)
+        seconds, size, solution = peak(solve, formulation, X, y, C, **options)
+        runs.append((seconds, 2 * seconds / (before + product(n, T))))
+    seconds, products = np.median(runs, axis=0)
+    options.pop("fit_intercept", None)
+    svc = timed(SVC(C=C, **options).fit, X, y, repeats=3)[0]
+    memory = f"{size / 1e6:,.0f} ({size / (8 * n * n):.1f})"
+    figures = shown(seconds, solution), f"{products:,.0f}", memory, f"{svc:.2f}"
+    row(title, f"{n:,}", T, f"`{formulation}`", *figures)
+
+
+def kernel_header():
+    header("data", "n", "T", "formulation", "seconds", "products", "MB (kernel matrices)", "`SVC`")
 
 
 def dense(folder):
+    kernel_header()
+    for name, repeats in zip(LARGE, (3, 3, 1)):
+        X, y = load(folder, f"{name}-train")
+        for formulation in ("sc", "sh-reduced", "sh-full"):
+            kernel_row(name, formulation, X, y, 10, repeats)
+    kernel_row("letter", "sc", *load(folder, "letter-train"), 10, 1)
+
+
+def ill_conditioned(folder):
+    kernel_header()
+    X, y = load(folder, "segment", standardize=True)
+    for formulation in ("sh-reduced", "sh-full"):
+        kernel_row("segment, standardised", formulation, X, y, 10, 1)
+    X, y = load(folder, "landsat-train", 2310)
+    kernel_row("landsat, polynomial", "sh-reduced", X, y, 1, 1, kernel="poly", fit_intercept=True)
+
+
+def few_support_vectors(folder):
+    names = ("sh-relaxed", "scatter", "ww", "cs")
+    header("data", "n", "T", *(f"`{name}`" for name in names), "`SVC`")
     for name in LARGE:
         X, y = load(folder, f"{name}-train")
-        K, B = rbf_kernel(X, gamma=1 / (X.shape[1] * X.var())), np.ones((len(y), len(set(y))))
-        product, _ = timed(np.matmul, K, B, repeats=21)
-        del K
-        for formulation, target in (("sc", 1000), ("sh-full", 2000), ("sh-reduced", 2000)):
-            seconds, plain = timed(solve, formulation, X, y, 10)
-            work = f"{name}, `{formulation}`"
-            report(f"{work} ({seconds:.1f} s)", seconds / product, " products", target, plain)
-            more, fitted = timed(solve, formulation, X, y, 10, fit_intercept=True)
-            report(f"{work}, intercept", more / seconds, "× without", 2, fitted)
+        runs = [
+            raced(lambda f=f, X=X, y=y: solve(f, X, y, 10), lambda X=X, y=y: SVC(C=10).fit(X, y), 3)
+            for f in names
+        ]
+        svc = np.median([theirs for _, theirs, _ in runs])
+        times = (shown(ours, solution) for ours, _, solution in runs)
+        row(name, f"{len(y):,}", len(set(y)), *times, f"{svc:.2f}")
 
 
-def sparse(folder):
-    for name in LARGE:
-        X, y = load(folder, f"{name}-train")
-        svc, _ = timed(SVC(C=10).fit, X, y, repeats=5)
-        seconds, relaxed = timed(solve, "sh-relaxed", X, y, 10, repeats=5)
-        report(f"{name}, `sh-relaxed` ({seconds:.2f} s)", seconds / svc, "× SVC", 3, relaxed)
-        more, fitted = timed(solve, "sh-relaxed", X, y, 10, fit_intercept=True, repeats=5)
-        report(f"{name}, `sh-relaxed`, intercept", more / seconds, "× without", 2, fitted)
-        matching = 10 * len(relaxed.classes) / relaxed.alpha.sum()  # the same model, rescaled
-        for label, mu in (("μ matching C", matching), ("default μ", None)):
-            seconds, scatter = timed(solve, "scatter", X, y, mu=mu, repeats=5)
-            report(f"{name}, Scatter, {label}", seconds / svc, "× SVC", 3, scatter)
-
-
-def letter(folder):
-    X, y = load(folder, "letter-train")
-    for formulation in ("sc", "sh-full", "sh-reduced", "sh-soft", "sh-relaxed", "scatter", "ls"):
-        size, solution = peak(solve, formulation, X, y, 10)
-        work = f"letter, `{formulation}` ({solution.seconds:.0f} s)"
-        report(work, size / (8 * len(y) ** 2), " kernel matrices", 2.5, solution)
-
-
-def reference(folder):
-    X, y = load(folder, "digits", 600)
-    for formulation in ("sc", "sh-reduced"):
-        fast, solution = timed(solve, formulation, X, y, repeats=5)
-        routes = [(solver, form) for solver in ("osqp", "clarabel") for form in ("primal", "dual")]
-        runs = [timed(problem(formulation, X, y).solve, *route, polish=False) for route in routes]
-        best = min(seconds for seconds, slow in runs if slow.status == "optimal")
-        work = f"600 digits, `{formulation}` ({fast:.2f} s)"
-        report(work, best / fast, "× faster than CVXPY", 50, solution, at_least=True)
+def documents(n=20_000, words=30_000, T=20, length=100):
+    """Tf-idf rows of Zipf-distributed words. 15 % of each come from its class's own ranking."""
+    rng, y = np.random.default_rng(0), np.arange(n) % T
+    frequency = 1 / np.arange(1, words + 1)
+    common, own = rng.choice(words, size=(2, n, length), p=frequency / frequency.sum())
+    rankings = np.array([rng.permutation(words) for _ in range(T)])
+    used = np.where(rng.random((n, length)) < 0.15, rankings[y[:, None], own], common)
+    places = np.arange(n, dtype=np.int32).repeat(length), used.ravel().astype(np.int32)
+    counts = sparse.csr_array((np.ones(used.size), places), shape=(n, words))
+    return TfidfTransformer().fit_transform(counts), y
 
 
 def linear(folder):
+    def report(title, formulations, X, y, tol=1e-6, peer=True):
+        theirs = LinearSVC(multi_class="crammer_singer", random_state=0)
+        theirs = f"{timed(theirs.fit, X, y)[0]:.1f}" if peer else ""
+        for formulation in formulations:
+            seconds, size, solution = peak(solve, formulation, X, y, tol=tol, kernel="linear")
+            shape = (f"{each:,}" for each in (*X.shape, len(set(y))))
+            figures = shown(seconds, solution), f"{size / 1e6:,.0f}", theirs
+            row(title, *shape, f"`{formulation}`", *figures)
+
+    header("data", "n", "p", "T", "formulation", "seconds", "MB", "`LinearSVC`")
     for name in LARGE[:2]:
-        X, y = load(folder, f"{name}-train", standardize=True)
-        theirs, _ = timed(LinearSVC(multi_class="crammer_singer", random_state=0).fit, X, y)
-        for formulation in ("sc", "sh-full", "sh-reduced", "sh-relaxed"):
-            ours, solution = timed(solve, formulation, X, y, kernel="linear")
-            report(f"linear {name}, `{formulation}`", ours / theirs, "× LinearSVC", 5, solution)
-    X, y = make_classification(100_000, 30, n_informative=20, n_classes=5, random_state=0)
-    for formulation in ("sc", "sh-reduced"):
-        tasks = [(solve, formulation, X[:n], y[:n]) for n in (10_000, 100_000)]
-        (small, one), (large, two) = (timed(*task, kernel="linear", repeats=3) for task in tasks)
-        work = f"linear, 10× the rows, `{formulation}`"
-        report(work, large / small, "× the time", 15, one, two)
-        (small, _), (large, _) = (peak(*task, kernel="linear") for task in tasks)
-        report(work, large / small, "× the memory", 12, one, two)
+        report(name, ("sc", "sh-reduced", "cs"), *load(folder, f"{name}-train", standardize=True))
+    X, y = make_classification(200_000, 30, n_informative=20, n_classes=5, random_state=0)
+    for n in (20_000, 200_000):
+        report("synthetic", ("sc", "sh-relaxed"), X[:n], y[:n], peer=False)
+    report("text-like, to 1e-3", ("sc",), *documents(), tol=1e-3)
+
+
+def corners(folder):
+    header("problem", "seconds")
+    X, y = np.random.default_rng(0).integers(0, 10_000, size=(12, 2000)), np.arange(12) % 3
+    for C in (1, 1e-5):
+        for rows, kernel in ((X, "linear"), (X @ X.T, "precomputed")):
+            run = timed(solve, "sh-full", rows, y, C, kernel=kernel, repeats=5)
+            row(f"12 × 2,000 integers, `sh-full`, C = {C:g}, {kernel}", shown(*run))
+    X, y = load(folder, "wine", standardize=True)
+    run = timed(solve, "scatter", X, y, loss="logistic", mu=3 / len(y), fit_intercept=False)
+    row("wine, logistic Scatter at the least μ", shown(*run))
 
 
 def path(folder):
-    X, y = load(folder, "optdigits-train")
-    Cs = np.geomspace(0.1, 100, 10)
+    header("on optdigits", "seconds", "beside", "seconds")
+    (X, y), Cs = load(folder, "optdigits-train"), np.geomspace(0.1, 100, 10)
     for formulation in ("sc", "sh-reduced", "sh-relaxed"):
         cold = sum(timed(solve, formulation, X, y, C)[0] for C in Cs)
         warm, solutions = timed(lambda f=formulation: problem(f, X, y).path(Cs))
-        work = f"optdigits, `{formulation}`, 10 values of C"
-        report(work, warm / cold, "× cold solves", 0.5, *solutions)
-    K = rbf_kernel(X, gamma=1 / (X.shape[1] * X.var()))
-    decomposition, _ = timed(eigh, K, driver="evd")
+        worst = max(solutions, key=lambda solution: solution.gap)
+        row(f"`{formulation}`, a path of 10", shown(warm, worst), "10 solves", f"{cold:.1f}")
+    decomposition, _ = timed(eigh, rbf_kernel(X, gamma=1 / (X.shape[1] * X.var())), driver="evd")
     seconds, _ = timed(lambda: sx.LSProblem(X, y).leave_one_out(np.geomspace(1e-3, 1e3, 100)))
-    work = "optdigits, S-LS, leave-one-out at 100 values of C"
-    report(work, seconds / decomposition, "× one decomposition", 1.5)
+    row("`ls`, leave-one-out at 100", f"{seconds:.1f}", "one `eigh`", f"{decomposition:.1f}")
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (dense, sparse, letter, reference, linear, path)}
+    tables = (dense, ill_conditioned, few_support_vectors, linear, corners, path)
+    parts = {part.__name__: part for part in tables}
     arguments = parser(__doc__)
     arguments.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     args = arguments.parse_args()
-    header("work", "measured", "target", "")
     for name in args.only:
         parts[name](args.folder)
+        print()
