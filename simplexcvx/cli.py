@@ -7,9 +7,11 @@ import re
 import sys
 import warnings
 from collections.abc import Sequence
+from importlib import import_module
 from typing import Any
 
 from . import __version__
+from .commands.console import say
 from .formulations import COMPARED, NAMES, STUDIED
 
 EXIT = "Exit status: 0 done, 2 bad input, 3 not certified to --tol."
@@ -27,14 +29,14 @@ _SEVERAL = {
 def main(argv: Sequence[str] | None = None) -> int:
     args = _parser().parse_args(_joined(sys.argv[1:] if argv is None else argv))
     try:
-        from . import commands
+        command = import_module(f".commands.{args.command}", __package__)
 
         if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
             sys.stdout.reconfigure(encoding="utf-8")  # labels may be in any script
 
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: commands.say(f"warning: {message}")
-            return int(getattr(commands, args.command)(args))
+            warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+            return int(command.run(args))
     except KeyboardInterrupt:
         print("simplexcvx: interrupted", file=sys.stderr)
         return 130

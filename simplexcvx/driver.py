@@ -156,8 +156,9 @@ class _Driver:
             else:
                 raise GaveUp("came no closer")
         except OutOfIterations:
+            limit = self._limits.max_iter or request.max_iter
             self._reason = (
-                f"{solver.name} reached its limit of {request.max_iter} iterations. "
+                f"{solver.name} reached its limit of {limit} iterations. "
                 f"Raise max_iter, or try {self._alternative}."
             )
             return self._n_iter >= (self._limits.max_iter or np.inf)

@@ -10,7 +10,7 @@ import numpy as np
 from . import checks
 from .coding import Array, simplex_code
 from .comparison.findings import Study
-from .comparison.report import Record
+from .comparison.report import Record, width
 from .comparison.scores import ACCURACIES
 from .solution import ON_THE_HULL, Solution
 
@@ -29,7 +29,7 @@ __all__ = ["convergence", "outside_hull", "over_C", "over_hull_cost", "regions",
 # No two of the first 26 classes share a colour, and those of a like hue differ in their marker.
 _RAMPS = [colormaps[name](np.arange(20))[:, :3] for name in ("tab20", "tab20b")]
 _COLOURS = np.vstack(
-    [_RAMPS[0][::2], _RAMPS[1][::4], [[0, 0, 0]], _RAMPS[1][2::4], _RAMPS[0][1:10:2]]
+    [_RAMPS[0][::2], _RAMPS[1][::4], [[0, 0, 0]], _RAMPS[1][2::4], 0.8 * _RAMPS[0][1:10:2]]
 )
 _MARKERS = "os^Dv<>PX*phd"
 _LINES = ("-", "--", ":", "-.")
@@ -130,8 +130,14 @@ def outside_hull(*solutions: Solution, X: Any, ax: Axes | None = None) -> Axes:
 
 
 def _name(solution: Solution, among: tuple[Solution, ...]) -> str:
-    alone = sum(each.formulation == solution.formulation for each in among) == 1
-    return solution.formulation if alone else f"{solution.formulation}, C = {solution.C:g}"
+    """The formulation, and those parameters in which others of that formulation differ."""
+    alike = [each.parameters for each in among if each.formulation == solution.formulation]
+    differing = [
+        f"{name} = {value if isinstance(value, str | bool | None) else format(value, '.3g')}"
+        for name, value in solution.parameters.items()
+        if any(other.get(name) != value for other in alike)
+    ]
+    return ", ".join([solution.formulation, *differing])
 
 
 def regions(solution: Solution, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
@@ -172,31 +178,39 @@ def _curves(ax: Axes, lines: dict[str, list[Record]], x: str, metric: str) -> No
     ax.set_ylabel(_LABELS.get(metric, f"held-out {metric.replace('_', ' ')}"))
 
 
-def _lines(study: Study, metric: str, name: Any) -> dict[str, list[Record]]:
-    """The records of ``"fits"`` that have the metric, by their name and kernel width."""
+def _fits(study: Study, metric: str) -> list[Record]:
+    """The records that have the metric, at the kernel width that each method mostly chose."""
     checks.choice("metric", metric, dict.fromkeys([*ACCURACIES, study._metric, *_LABELS]))
-    lines: dict[str, list[Record]] = {}
-    for row in study.to_records("fits"):
-        if row.get(metric) is not None and name(row):
-            width = "" if row.get("gamma") is None else f", γ = {row['gamma']}"
-            lines.setdefault(name(row) + width, []).append(row)
-    return lines
+    chosen = {row["formulation"]: row.get("gamma") for row in study.to_records("tuned")}
+    return [
+        row
+        for row in study.to_records("fits")
+        if row.get(metric) is not None and row.get("gamma") == chosen.get(row["formulation"])
+    ]
 
 
 def over_C(study: Study, metric: str = "accuracy", *, ax: Axes | None = None) -> Axes:
-    """A column of the study's ``"fits"`` table against C, with a line per method and width.
+    """A column of the study's ``"fits"`` table against C, with a line per method.
 
-    Held-out scores and shares have bars: their 95 % intervals.
+    Each is drawn at the kernel width that it mostly chose. Held-out scores and shares have bars:
+    their 95 % intervals.
     """
-    lines, ax = _lines(study, metric, lambda row: row["formulation"]), _axes(ax)
+    lines: dict[str, list[Record]] = {}
+    for row in _fits(study, metric):
+        gamma = "" if row.get("gamma") is None else f", γ = {width(row['gamma'])}"
+        lines.setdefault(row["formulation"] + gamma, []).append(row)
+    ax = _axes(ax)
     ax.set(xscale="log", xlabel="C")
     _curves(ax, lines, "C", metric)
     return _legend(ax)
 
 
 def over_hull_cost(study: Study, metric: str = "accuracy", *, ax: Axes | None = None) -> Axes:
-    """The same against ν, for a study of ``"sh-soft"``, with a line per C and width."""
-    lines = _lines(study, metric, lambda row: row["hull_cost"] is not None and f"C = {row['C']:g}")
+    """The same against ν, for a study of ``"sh-soft"``, with a line per C."""
+    lines: dict[str, list[Record]] = {}
+    for row in _fits(study, metric):
+        if row["hull_cost"] is not None:
+            lines.setdefault(f"C = {row['C']:g}", []).append(row)
     if not lines:
         raise ValueError("This study has no sh-soft: add it to formulations, with hull_costs.")
     costs, ax = {row["hull_cost"] for rows in lines.values() for row in rows}, _axes(ax)

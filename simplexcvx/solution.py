@@ -153,8 +153,9 @@ class Solution:
         """
         if self._multipliers is None:
             raise ValueError(
-                "This solution has no multipliers of a hull. Solve a constrained problem; for an "
-                "extended program, read program.constraints['hull'].dual_value."
+                "This solution has no multipliers of a hull. Solve a constrained problem, or solve "
+                "it again if an earlier release did. For an extended program, read "
+                "program.constraints['hull'].dual_value."
             )
         binds = self.scores <= ON_THE_HULL - 1 / (len(self.classes) - 1)
         labels, multipliers = self.classes.tolist(), self._multipliers

@@ -106,6 +106,27 @@ def test_the_intervals_of_a_test_set():
     assert widths[1] == pytest.approx(widths[0], 0.15)
 
 
+def test_a_test_class_of_one_row():
+    kept = (y_test > 0) | (np.arange(60) == 0)
+    test = X_test[kept], y_test[kept]
+    (row,) = sx.study(
+        X, y, formulations="ls", Cs=[1], test=test, scoring="neg_log_loss"
+    ).to_records()
+    assert -np.inf < row["neg_log_loss_low"] < row["neg_log_loss"]
+
+
+def test_one_split_is_a_test_set():
+    options = {"formulations": {"a": "ls", "b": SVC()}, "Cs": [1], "gamma": 3}
+    split = sx.study(ALL, LABELS, folds=[(np.arange(48), np.arange(48, 108))], **options)
+    assert str(split) == str(sx.study(X, y, test=(X_test, y_test), **options))
+    assert table(split, "tuned").accuracy["b"] == SVC(gamma=3).fit(X, y).score(X_test, y_test)
+
+
+def test_folds_that_lack_a_class_get_a_caution():
+    study = sx.study(X, y, formulations="ls", Cs=[1], folds=KFold(24), scoring="balanced_accuracy")
+    assert "lack a class" in str(study)
+
+
 def test_a_precomputed_test_set():
     K, K_test = rbf_kernel(X, gamma=0.5), rbf_kernel(X_test, X, gamma=0.5)
     options = {"formulations": ["ls"], "Cs": [0.1, 10]}
@@ -156,6 +177,10 @@ def test_a_variant_that_is_too_large_is_refused_first():
     [
         ({"scoring": "acuracy"}, "get_scorer_names"),
         ({"scoring": "neg_log_loss"}, "needs probabilities"),
+        ({"scoring": "neg_log_loss", "formulations": SVC()}, "SVC has none"),
+        ({"scoring": "f1"}, "multiclass"),
+        ({"scoring": balanced_accuracy_score}, "make_scorer"),
+        ({"inner_folds": list(KFold(3).split(X))}, "number or a splitter"),
         ({"gammas": [1], "kernel": "linear"}, "gammas needs"),
         ({"gammas": [1], "gamma": 2}, "no gamma beside"),
         ({"gammas": [1, -1]}, "positive"),

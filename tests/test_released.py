@@ -12,7 +12,8 @@ from sklearn.base import clone
 from surface import X, y
 
 import simplexcvx as sx
-from simplexcvx import cli, commands
+from simplexcvx import cli
+from simplexcvx.commands import compare
 
 RELEASE = Path(__file__).parent / "data" / "release-bea8d8a"
 PINNED = json.loads(RELEASE.with_suffix(".json").read_text())
@@ -58,7 +59,7 @@ def test_every_released_flag_means_what_it_did():
         assert released["choices"] or not now["choices"], flag
         if flag in FALLEN_BACK_ON:
             assert now["default"] is None
-            now["default"] = commands.DEFAULTS[flag.split("--")[1]][-1]
+            now["default"] = compare.DEFAULTS[flag.split("--")[1]][-1]
         for fact in ("nargs", "default", "required"):
             assert now[fact] == released[fact], flag
     assert not any(new["required"] for new in flags.values())

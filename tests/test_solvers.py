@@ -229,6 +229,7 @@ def test_a_later_method_that_does_not_fit_loses_nothing(monkeypatch):
 
     monkeypatch.setitem(FAST, "interior", replace(FAST["interior"], run=refuse))
     monkeypatch.setitem(FAST, "admm", replace(FAST["admm"], max_iter=1))
+    monkeypatch.setitem(FAST, "pg", replace(FAST["pg"], max_iter=1))
     assert make("sc", *blobs(90)).solve().solver == "active"
     with pytest.raises(ValueError, match="Too large"):
         make("sc", *blobs(90)).solve("interior")

@@ -2,14 +2,20 @@
 
 from ..formulations import NESTED, facts_of
 from ..notices import FlatKernel
-from .report import Record
+from .report import Record, width
 from .scores import ACCURACIES
 from .tables import Results, Tables
 
 ALL_PAIRS = 3  # with more methods than this, each is set against the best alone
+_LACKING = (
+    "Some held-out folds lack a class, and each is scored on those that it has. That distorts a "
+    "score that averages over classes: use larger, stratified folds, or the table of recalls."
+)
 
 
-def conclusions(tables: Tables, everyone: list[Results], metric: str) -> tuple[str, ...]:
+def conclusions(
+    tables: Tables, everyone: list[Results], metric: str, *, lacks_classes: bool
+) -> tuple[str, ...]:
     solutions = [each for results in everyone for each in results.solutions if each]
     flat = {str(note) for each in solutions for note in each.notes if isinstance(note, FlatKernel)}
     return (
@@ -17,6 +23,7 @@ def conclusions(tables: Tables, everyone: list[Results], metric: str) -> tuple[s
         *_hull(tables, everyone),
         *_nesting(tables),
         *_cautions(tables, everyone),
+        *([_LACKING] if lacks_classes and metric != "accuracy" else []),
         *sorted(flat),
     )
 
@@ -62,7 +69,7 @@ def _hull(tables: Tables, everyone: list[Results]) -> list[str]:
 
 def _nesting(tables: Tables) -> list[str]:
     def setting(row: Record) -> str:
-        return f"{row['C']:g}" + ("" if row["gamma"] is None else f" (gamma {row['gamma']})")
+        return f"{row['C']:g}" + ("" if row["gamma"] is None else f" (gamma {width(row['gamma'])})")
 
     verdicts = {True: "coincide within their certificates", False: "have different optima"}
     return [

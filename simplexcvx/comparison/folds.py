@@ -22,7 +22,7 @@ class HeldOut:
 
     predicted: Array
     scores: dict[str, float]
-    samples: dict[str, Array]  # for the intervals; only on a fixed test set
+    samples: dict[str, Array]  # for the intervals; only where there is one split
     beyond: Array | None  # how far each row is outside the hull, if the model has one
 
 
@@ -52,6 +52,7 @@ class Plan:
     precomputed: bool
     standardize: bool
     scoring: Scoring
+    one_split: bool = False  # so that the intervals must come from the rows
 
     @property
     def has_test_set(self) -> bool:
@@ -75,7 +76,7 @@ class Plan:
             not_optimal += _short(solutions)
         if np.isnan(merit).all():
             raise ValueError(f"{self.scoring.name} is NaN on an inner fold: use fewer inner folds.")
-        grid, solutions = self._evaluate(method, outer, sampled=self.has_test_set)
+        grid, solutions = self._evaluate(method, outer, sampled=self.one_split)
         if not self.has_test_set:  # otherwise they are counted among the fits on all rows
             not_optimal, solutions = not_optimal + _short(solutions), []
         chosen = int(np.nanargmax(merit))

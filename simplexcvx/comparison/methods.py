@@ -104,9 +104,13 @@ class Baseline:
 
     @property
     def grid(self) -> list[Setting]:
-        gammas = self.options.gammas if self._parameters("gamma") else None
+        gamma = self.options.arguments["gamma"]
+        gammas = self.options.gammas or [None if gamma == "scale" else gamma]
         Cs: Any = self.options.Cs if self._parameters("C") else None
-        return [Setting(*each) for each in product(gammas or [None], Cs or [None])]
+        return [
+            Setting(*each)
+            for each in product(gammas if self._parameters("gamma") else [None], Cs or [None])
+        ]
 
     def _parameters(self, name: str) -> list[str]:
         """Those of that name, in the steps of a pipeline too."""
@@ -128,7 +132,8 @@ def methods(given: Any, hull_costs: Sequence[float], options: Options) -> list[M
     if isinstance(given, Mapping):
         named = list(given.items())
     else:
-        named = [(_name(each), each) for each in ([given] if isinstance(given, str) else given)]
+        alone = isinstance(given, str) or callable(given) or hasattr(given, "fit")
+        named = [(_name(each), each) for each in ([given] if alone else given)]
     found: list[Method] = []
     for name, each in named:
         if hasattr(each, "fit"):

@@ -5,8 +5,14 @@ from typing import Any
 
 Record = dict[str, Any]
 
-_FORMATS = {"objective": ".8g", "gap": ".1e", "score_difference": ".1e", "seconds": ".2f", "C": "g"}
-_FORMATS["gamma"] = "g"
+_FORMATS = {
+    "objective": ".8g",
+    "gap": ".1e",
+    "score_difference": ".1e",
+    "seconds": ".2f",
+    "C": "g",
+    "gamma": ".3g",
+}
 
 
 def tabulate(records: Sequence[Record], columns: Sequence[str]) -> str:
@@ -20,6 +26,10 @@ def tabulate(records: Sequence[Record], columns: Sequence[str]) -> str:
         pad = str.ljust if any(isinstance(value, str) for value in values) else str.rjust
         aligned.append([pad(cell, max(map(len, cells))) for cell in cells])
     return "\n".join("  ".join(row).rstrip() for row in zip(*aligned))
+
+
+def width(gamma: float | str) -> str:
+    return gamma if isinstance(gamma, str) else f"{gamma:.3g}"
 
 
 def _with_polish(record: Record) -> Record:

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from inspect import signature
 from typing import Any
 
 import numpy as np
 from scipy import stats
 from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.neighbors import KNeighborsClassifier
 
 from ..checks import Matrix
 from ..coding import Array
@@ -25,6 +27,8 @@ class Scoring:
     @classmethod
     def of(cls, scoring: Any) -> "Scoring":
         if callable(scoring):
+            if "y_true" in signature(scoring).parameters:
+                raise ValueError("scoring is a metric: wrap it in sklearn.metrics.make_scorer.")
             return cls("score", scoring)
         if scoring not in get_scorer_names():
             raise ValueError(
@@ -36,6 +40,20 @@ class Scoring:
     @property
     def metrics(self) -> tuple[str, ...]:
         return (*ACCURACIES, self.name) if self.scorer else ACCURACIES
+
+    def require(self, name: str, y: Array, *, probabilities: bool) -> None:
+        """Raise the error that scoring this method on these labels would end in."""
+        wanted = getattr(self.scorer, "_response_method", None)
+        if wanted == "predict_proba" and not probabilities:
+            raise ValueError(
+                f"{self.name} needs probabilities, and {name} has none. "
+                "Use 'ls', or a scorer of labels or scores."
+            )
+        if self.scorer and wanted == "predict":
+            rows = np.arange(len(y))[:, None]
+            self.scorer(
+                KNeighborsClassifier(1).fit(rows, y), rows, y
+            )  # a model that is never wrong
 
     def scores(self, model: Any, X: Matrix, y: Array, predicted: Array) -> dict[str, float]:
         right = predicted == y
@@ -50,9 +68,12 @@ class Scoring:
         _, classes, sizes = np.unique(y, return_inverse=True, return_counts=True)
         balanced = (right - _recalls(right, y)[classes]) * len(y) / (len(sizes) * sizes[classes])
         samples = {"accuracy": 1.0 * right, "balanced_accuracy": balanced}
-        if self.scorer:  # the parts are dealt in turn from each class, so each has every class
-            count, order = int(np.clip(sizes.min(), 2, PARTS)), np.argsort(classes, kind="stable")
-            parts = [order[k::count] for k in range(min(count, len(y)))]
+        if self.scorer:
+            # Each part needs every class, so the rows of a class with too few go into all.
+            count = int(np.clip(np.median(sizes), 2, PARTS))
+            rare, order = sizes[classes] < count, np.argsort(classes, kind="stable")
+            dealt = order[~rare[order]]
+            parts = [np.r_[dealt[k::count], np.flatnonzero(rare)] for k in range(count)]
             samples[self.name] = np.array([self.scorer(model, X[part], y[part]) for part in parts])
         return samples
 
@@ -74,8 +95,11 @@ def half_width(values: Array, overlap: float) -> float:
 
 
 def interval(metric: str, score: float, values: Array, overlap: float) -> tuple[float, float]:
-    if metric == "accuracy" and not overlap:  # Wilson's does not shrink to a point at 100 %
-        low, high = stats.binomtest(int(values.sum()), len(values)).proportion_ci(method="wilson")
+    # Wilson's does not shrink to a point at 100 %.
+    if not overlap and (metric == "accuracy" or (metric in ACCURACIES and score == 1)):
+        low, high = stats.binomtest(round(score * len(values)), len(values)).proportion_ci(
+            method="wilson"
+        )
         return float(low), float(high)
     half = half_width(values, overlap)
     if metric in ACCURACIES:

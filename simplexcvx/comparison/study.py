@@ -3,6 +3,8 @@
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import BrokenExecutor
+from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -85,6 +87,9 @@ def study(
         outer = [(rows, np.arange(plan.n, len(plan.y)))]
     else:
         outer = split("folds", folds, rows, checks.count("repeats", repeats))
+    plan = replace(plan, one_split=len(outer) == 1)
+    if not (isinstance(inner_folds, Real) or hasattr(inner_folds, "split")):
+        raise ValueError("inner_folds splits each training fold anew: pass a number or a splitter.")
     tuned = any(len(method.grid) > 1 for method in compared)
     inner = [split("inner_folds", inner_folds, train) if tuned else [] for train, _ in outer]
     for method in compared:
@@ -140,6 +145,8 @@ def _plan(
 def _refuse_now(method: Method, plan: Plan, smallest: Any) -> None:
     """Raise the error that every fold would end in."""
     if not isinstance(method, Ours):
+        probabilities = hasattr(method.estimator, "predict_proba")
+        plan.scoring.require(method.name, plan.y, probabilities=probabilities)
         return
     rows = smallest if callable(method.formulation) else np.arange(plan.n)
     try:
@@ -149,12 +156,9 @@ def _refuse_now(method: Method, plan: Plan, smallest: Any) -> None:
             return  # a user's variant may fail on these rows alone
         raise
     built._solvers(method.options.solver)
-    wanted = getattr(plan.scoring.scorer, "_response_method", None)
-    if wanted == "predict_proba" and getattr(built, "formulation", None) != "ls":
-        raise ValueError(
-            f"{plan.scoring.name} needs probabilities, and {method.name} has none. "
-            "Use 'ls', or a scorer of labels or scores."
-        )
+    plan.scoring.require(
+        method.name, plan.y, probabilities=getattr(built, "formulation", "ls") == "ls"
+    )
 
 
 def _summarise(
@@ -172,18 +176,18 @@ def _summarise(
         else:
             solutions = good.get((method.name, None), [])
         everyone.append(Results(method, folds, solutions))
-    tables = Tabulator(plan, outer).tables(everyone)
+    tabulator, metric = Tabulator(plan, outer), plan.scoring.name
+    tables = tabulator.tables(everyone)
     tables["failures"] = [
         {"formulation": name, "fold": fold, "error": error}
         for (name, fold), error in done.items()
         if (name, fold) not in good
     ]
     protocol = f"{len(outer)} held-out folds"
-    if plan.has_test_set:
-        protocol = f"{len(plan.y) - plan.n:,} test rows"
-    return Study(
-        tables, conclusions(tables, everyone, plan.scoring.name), plan.scoring.name, protocol
-    )
+    if plan.one_split:
+        protocol = f"{len(outer[0][1]):,} test rows"
+    said = conclusions(tables, everyone, metric, lacks_classes=tabulator.lacks_classes)
+    return Study(tables, said, metric, protocol)
 
 
 def _attempt(function: Callable[..., Any], *arguments: Any) -> Any:

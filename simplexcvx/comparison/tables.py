@@ -36,7 +36,7 @@ class Tabulator:
     def __init__(self, plan: Plan, outer: list[Split]):
         self._plan, self._truths = plan, [plan.y[held] for _, held in outer]
         sizes = np.sum([[len(train), len(held)] for train, held in outer], axis=0)
-        self._overlap = 0.0 if plan.has_test_set else float(sizes[1] / sizes[0])
+        self._overlap = 0.0 if plan.one_split else float(sizes[1] / sizes[0])
 
     def tables(self, everyone: list[Results]) -> Tables:
         ran, pairs = [each for each in everyone if each.folds], [*combinations(everyone, 2)]
@@ -48,6 +48,12 @@ class Tabulator:
             "differences": [row for pair in pairs for row in self._differences(*pair)],
             "folds": [row for each in ran for row in self._folds(each)],
         }
+
+    @property
+    def lacks_classes(self) -> bool:
+        """Whether some held-out fold has fewer classes than they have together."""
+        counts = [len(np.unique(truth)) for truth in (np.concatenate(self._truths), *self._truths)]
+        return min(counts) < counts[0]
 
     def _fits(self, results: Results) -> list[Record]:
         records = []
@@ -124,7 +130,7 @@ class Tabulator:
 
     def _values(self, folds: list[HeldOut], metric: str) -> Array:
         """Those whose spread gives an interval."""
-        if self._plan.has_test_set:
+        if self._plan.one_split:
             return folds[0].samples[metric]
         return np.array([each.scores[metric] for each in folds])
 

@@ -36,6 +36,7 @@ class _Splitting:
         self._request, self._box, start = request, request.structure.box, request.start
         self._penalty = Penalty(request)
         self._working = np.ones(request.data.n, dtype=bool)
+        self._recalled = ~self._working  # these stay, or a row could come and go for ever
         # The point, on all rows, as it was when last looked at.
         self._B = start.witness.B.copy() if start else np.zeros(request.data.own.shape)
         self._X, self._weights = centre(self._B), start.witness.weights if start else None
@@ -94,7 +95,8 @@ class _Splitting:
             self._next_offer = min(self._next_offer, self._n_iter + 12)
         if self._box:
             hold = held(self._box, self._B, self._S)
-            needed = hold <= self._margin
+            self._recalled |= ~working & (hold < 0)
+            needed = (hold <= self._margin) | self._recalled
             # At the end, a row that adds nothing to f should have no coefficient either.
             unused = near and (working & ~needed & ~centre(self._B).any(axis=1)).any()
             if needed.any() and (anew or unused or needed.sum() < WORTH_A_FACTOR * working.sum()):

@@ -63,7 +63,7 @@ FAST = {
     for solver in (
         Solver("pg", pg.run, _box, max_iter=100_000, patience=200, warm=True, turn=3000),
         Solver(
-            "admm", admm.run, _over_all_classes, max_iter=5_000, patience=15, warm=True, turn=700
+            "admm", admm.run, _over_all_classes, max_iter=5_000, patience=25, warm=True, turn=700
         ),
         Solver(
             "active",
@@ -181,7 +181,7 @@ def _automatic(structure: Structure, data: Data) -> list[str]:
         return [*(["pg"] if box.curvature.any() else []), "active", "pg", *interior, "pg"]
     if data.low_rank or (data.linear and p <= 100):
         return ["interior", "pg", "admm", "active"]
-    if interior and 2 * rank <= n:
+    if interior and box.hard and 2 * rank <= n:
         return ["admm", "interior", "pg", "admm", "active"]
     return ["admm", "pg", *interior, "admm", "active"]
 

@@ -1,0 +1,1 @@
+"""One module per command, each with a `run` that returns the exit status."""

@@ -1,0 +1,94 @@
+"""`simplexcvx fit`: choose a setting, train, and save the model."""
+
+from argparse import Namespace
+from typing import Any
+
+import numpy as np
+
+from ..coding import Array
+from ..comparison import solutions, tuning
+from ..comparison.report import Record, tabulate
+from ..files import model
+from ..files.dataset import Dataset
+from ..files.output import json_text
+from ..solution import Solution
+from .console import say, show
+from .flags import build, limits, output_path, refuse_unused, row_weights, scaled, solve, training
+
+
+def run(args: Namespace) -> int:
+    target = output_path(args.output, args.data)
+    refuse_unused(args, [args.formulation])
+    data = training(args)
+    weights = row_weights(args.class_weight, data.y)
+    tried = _cross_validate(data, weights, args)
+    best = max(tried, key=lambda record: record.get("accuracy", 0))  # on a tie, the smallest C
+    args.C, args.gamma = best["C"], best["gamma"]
+    if len(tried) > 1 and not args.json:
+        say(f"by {args.folds}-fold cross-validation:\n{tabulate(tried, list(best))}")
+        say("chose " + ", ".join(f"{key} = {best[key]}" for key in ("C", "gamma") if best[key]))
+    data = scaled(data, args)
+    problem = build(args.formulation, data.X, data.y, weights, args)
+    if not args.json:
+        say(_found(data))
+    solution = solve(problem, args.solver, data, args)
+    for note in solution.notes:
+        say(f"warning: {note}")
+    written = args.output
+    if solution.status != "optimal" and target.exists():
+        written += ".inaccurate"
+        say(f"{args.output} is left as it was; the uncertified model is in {written}.")
+    model.save(solution, written)
+    (record,) = solutions.compare(solution, y=data.y).to_records()
+    record = solutions.summary(solution) | {
+        "training_accuracy": record["accuracy"],
+        "rows": len(solution.scores),
+        "features": data.X.shape[1],
+        "classes": solution.classes.tolist(),
+        "label": data.layout.label,
+        "feature_names": data.layout.inputs.names,
+        "gamma": solution.parameters.get("gamma"),
+        "cross_validation": tried if len(tried) > 1 else None,
+        "model": written,
+    }
+    printed = "formulation solver polished status objective gap training_accuracy rows features"
+    show(json_text(record) if args.json else tabulate([record], [*printed.split(), "seconds"]))
+    return 0 if solution.status == "optimal" else 3
+
+
+def _found(data: Dataset) -> str:
+    def listed(values: Any) -> str:
+        return ", ".join(map(str, values[:12])) + ", ..." * (len(values) > 12)
+
+    layout, classes = data.layout, np.unique(np.asarray(data.y))
+    label = f"column {(layout.roles or 'y').index('y') + 1}"
+    label += f" ({layout.label!r})" if layout.label else ""
+    names = f" ({listed(layout.inputs.names)})" if layout.inputs.names else ""
+    return (
+        f"the label is {label}, with {len(classes)} classes ({listed(classes)}); "
+        f"found {data.X.shape[1]:,} features{names}."
+    )
+
+
+def _cross_validate(data: Dataset, weights: Array, args: Namespace) -> list[Record]:
+    """A record for each C and gamma; with its held-out accuracy, if there is a choice."""
+    Cs: list[Any] = sorted(set(args.C or [None]))
+    gammas = list(dict.fromkeys(args.gamma))
+    if len(Cs) == len(gammas) == 1:
+        return [{"C": Cs[0], "gamma": gammas[0]}]
+    if len(gammas) > 1 and args.kernel == "linear":
+        raise ValueError("The linear kernel has no gamma: drop --gamma.")
+
+    def problem(X: Any, y: Any, weights: Array, gamma: Any) -> Any:
+        return build(args.formulation, X, y, weights, args, C=Cs[0], gamma=gamma)
+
+    def path(*arguments: Any) -> list[Solution]:
+        built = problem(*arguments)
+        return built._path(Cs if args.C else [built._C], args.solver, **limits(args))
+
+    for gamma in gammas:  # refuse now what the last fit would refuse
+        problem(data.X, data.y, weights, gamma)._solvers(args.solver)
+    options = {"standardize": args.standardize, "seed": args.seed, "Cs": Cs, "gammas": gammas}
+    return tuning.cross_validate(
+        path, data.X, np.asarray(data.y), weights, folds=args.folds, **options
+    )

@@ -1,0 +1,119 @@
+"""What the commands share: from flags to data, problems and solutions."""
+
+import re
+import sys
+from argparse import Namespace
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.datasets import load_wine
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils import resample
+
+from .. import checks, formulations, memory
+from ..coding import Array
+from ..files import dataset
+from ..files.dataset import Dataset
+from ..files.layout import Layout
+from ..files.output import writable
+from ..solution import Inputs, Solution
+from .console import say
+
+
+def output_path(path: str, *inputs: str | None) -> Path:
+    target = writable(path)
+    if any(each and Path(each).resolve() == target for each in inputs):
+        raise ValueError(f"-o {path} would overwrite an input: name another file.")
+    return target
+
+
+def read(path: str, args: Namespace, known: Layout | None, *, labelled: bool = True) -> Dataset:
+    header = None if args.header is None else args.header == "yes"
+    form = dataset.Format(args.label, args.ignore, header, args.decimal, args.index_base)
+    data = dataset.read(path, form, known, labelled=labelled)
+    for note in data.notes:
+        say(note)
+    return data
+
+
+def training(args: Namespace) -> Dataset:
+    if args.data is None:
+        args.standardize = True
+        X, y = load_wine(return_X_y=True)
+        data = Dataset(X, y, Layout(Inputs(X.shape[1])), [])
+    else:
+        data = read(args.data, args, None)
+    if args.rows is not None and checks.count("--rows", args.rows, 2) < data.X.shape[0]:
+        X, y = resample(
+            data.X,
+            data.y,
+            n_samples=args.rows,
+            replace=False,
+            stratify=data.y,
+            random_state=args.seed,
+        )
+        data = replace(data, X=X, y=y)
+    return data
+
+
+def scaled(data: Dataset, args: Namespace) -> Dataset:
+    """The data, standardised if asked, with inputs that do the same to new rows."""
+    if not args.standardize:
+        return data
+    n, p = data.X.shape
+    memory.require(4.0 * n * p, "the standardised features", "Leave out --standardize.")
+    scaler = StandardScaler().fit(checks.dense(data.X))
+    inputs = replace(data.layout.inputs, mean=scaler.mean_, scale=scaler.scale_)
+    return replace(data, X=inputs.scaled(data.X), layout=replace(data.layout, inputs=inputs))
+
+
+def like(labels: Any, others: Any) -> Any:
+    """One file may lack the labels that made the other file's labels text."""
+    return labels.astype(str) if others.dtype.kind == "U" else labels
+
+
+def model_arguments(args: Namespace) -> dict[str, Any]:
+    arguments = {name: getattr(args, name) for name in ("kernel", "gamma", "degree", "coef0")}
+    return arguments | ({} if args.intercept is None else {"fit_intercept": args.intercept})
+
+
+def refuse_unused(args: Namespace, names: list[str]) -> None:
+    for argument in ("hull_cost", "mu", "loss"):
+        flag, owners = "--" + argument.replace("_", "-"), formulations.taking(argument)
+        if getattr(args, argument, None) is not None and set(names).isdisjoint(owners):
+            raise ValueError(f"{flag} is for --formulation {owners[0]}: add that, or drop {flag}.")
+    if args.C is not None and set(names).isdisjoint(formulations.taking("C")):
+        raise ValueError("The Scatter SVM has no C: pass --mu.")
+
+
+def row_weights(given: list[str] | None, y: Any) -> Array:
+    """Each row's, from --class-weight."""
+    labels, text = dataset.plain(y), " ".join(given or ())
+    pairs = re.findall(r"(.+?)=([-+]?[\d.]+(?:[eE][-+]?\d+)?)(?:[, ]|$)", text)
+    if text != "balanced" and len(text) != len(" ".join(map("=".join, pairs))):
+        raise ValueError(f"--class-weight takes balanced, or LABEL=WEIGHT; got {text!r}.")
+    by_class = {dataset.plain(np.array([label])).item(): float(value) for label, value in pairs}
+    if unknown := by_class.keys() - set(labels):
+        known = np.unique(labels).tolist()
+        raise ValueError(f"--class-weight names {sorted(unknown)}: the classes are {known}.")
+    return checks.class_weights(
+        by_class or text or None, labels, np.ones(len(y)), np.unique(labels)
+    )
+
+
+def build(name: str, X: Any, y: Any, weights: Array, args: Namespace, **instead: Any) -> Any:
+    args = Namespace(**vars(args) | instead)
+    own = {argument: getattr(args, argument) for argument in formulations.FACTS[name].takes}
+    given = {argument: value for argument, value in own.items() if value is not None}
+    return formulations.build(name, X, y, sample_weight=weights, **given, **model_arguments(args))
+
+
+def limits(args: Namespace) -> dict[str, Any]:
+    return {"tol": args.tol, "max_iter": args.max_iter, "time_limit": args.time_limit}
+
+
+def solve(problem: Any, solver: str, data: Dataset, args: Namespace, **options: Any) -> Solution:
+    solution = problem._solve(solver, verbose=sys.stderr.isatty(), **limits(args) | options)
+    return data.layout.attach_to(solution)
