@@ -80,7 +80,7 @@ class _Splitting:
         if not self._box:  # nothing tells how near the end is
             self._next_offer = n_iter + (10 if n_iter < 100 else 20)
         else:
-            self._next_offer = n_iter + (12 if self._penalty.favours_dual(n_iter) else 80)
+            self._next_offer = n_iter + (12 if self._penalty.favours_dual(n_iter) else 100)
         coef = self._request.data.gram.coef_of(self._request.either_dual.scale * self._X)
         return Candidate(self._B.copy(), coef, self._intercept, n_iter, weights=self._weights)
 

@@ -17,7 +17,7 @@ class Factor:
     def __init__(self, K: Array, weight: float):
         self._K, self.weight = K, weight
         # The entries' roundings add up like √n, and must stay well below the identity.
-        self._dtype: type = np.float32 if weight * K.trace() / np.sqrt(len(K)) < 1e6 else np.float64
+        self._dtype: type = np.float32 if weight * K.trace() / np.sqrt(len(K)) < 5e5 else np.float64
         self.rows = np.empty(0, dtype=int)
         # For each: its place, the part left of the diagonal block, and the inverse of that block.
         self._panels: list[tuple[slice, Array, Array]] = []
