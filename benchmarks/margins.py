@@ -5,13 +5,12 @@ The part `rehline` needs `pip install rehline`.
 """
 
 import warnings
-from functools import partial
 
 import cvxpy as cp
 import numpy as np
-from common import header, load, parser, raced, row, timed
+from common import header, load, parser, row, timed
 from sklearn.datasets import make_classification
-from sklearn.svm import SVC, LinearSVC
+from sklearn.svm import SVC
 
 import simplexcvx as sx
 
@@ -26,17 +25,11 @@ def report(work, peer, theirs, ours, solution):
     row(work, f"{n:,}", T, f"{ours:.2f}", peer, f"{theirs:.2f}", ratio)
 
 
-def kernel(folder, names=("optdigits", "pendigits", "landsat"), repeats=7):
-    for name in names:
-        X, y = load(folder, f"{name}-train")
-        for loss in ("ww", "cs"):
-            peer = partial(SVC(C=10).fit, X, y)
-            ours, theirs, solution = raced(partial(solve, X, y, loss), peer, repeats)
-            report(f"{name}, `{loss}`", "`SVC`", theirs, ours, solution)
-
-
 def letter(folder):
-    kernel(folder, ["letter"], repeats=1)
+    X, y = load(folder, "letter-train")
+    theirs, _ = timed(SVC(C=10).fit, X, y)
+    for loss in ("ww", "cs"):
+        report(f"letter, `{loss}`", "`SVC`", theirs, *timed(solve, X, y, loss))
 
 
 def cost_matrix(scores, own):
@@ -59,16 +52,6 @@ def functions(folder):
     for loss in (cost_matrix, squared, amo):
         work = f"optdigits, function `{loss.__name__}`"
         report(work, "`sc`", theirs, *timed(solve, X, y, loss, repeats=3))
-
-
-def linear(folder):
-    for name in ("optdigits", "landsat"):
-        X, y = load(folder, f"{name}-train", standardize=True)
-        T = len(set(y))
-        peer = LinearSVC(C=T / (T - 1), multi_class="crammer_singer", fit_intercept=False)
-        theirs, _ = timed(peer.set_params(random_state=0).fit, X, y, repeats=3)
-        ours = timed(solve, X, y, "cs", 1, kernel="linear", repeats=3)
-        report(f"{name}, linear `cs`", "`LinearSVC`", theirs, *ours)
 
 
 def rehline(_):
@@ -100,13 +83,13 @@ def reading(_):
     X, y = make_classification(
         2000, 30, n_informative=20, n_classes=50, n_clusters_per_class=1, random_state=0
     )
-    whole, solution = timed(solve, X, y, "ww", repeats=3)
+    whole, solution = timed(solve, X, y, "ww")
     built, _ = timed(sx.MarginProblem, X, y, loss="ww", repeats=3)
     report("reading `ww` alone", "the whole solve", whole, built, solution)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (kernel, letter, functions, linear, rehline, reading)}
+    parts = {part.__name__: part for part in (letter, functions, rehline, reading)}
     arguments = parser(__doc__)
     arguments.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     args = arguments.parse_args()

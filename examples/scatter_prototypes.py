@@ -19,6 +19,8 @@ def main(path="prototypes.png"):
         ax.scatter(*solution.prototypes.T, marker="*", s=220, color="black")
         ax.set_title(f"μ = {solution.C:g}: {len(solution.support)} support vectors")
         print(f"mu {solution.C:g}, rho {solution.rho:.2f}: {solution.prototypes.round(2).tolist()}")
+    for ax in axes[:-1]:
+        ax.get_legend().remove()
     figure.savefig(path)
     return X, y, solutions
 

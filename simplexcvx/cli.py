@@ -30,7 +30,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = _parser().parse_args(_joined(sys.argv[1:] if argv is None else argv))
     try:
         command = import_module(f".commands.{args.command}", __package__)
-
         if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
             sys.stdout.reconfigure(encoding="utf-8")  # labels may be in any script
 
@@ -38,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
             return int(command.run(args))
     except KeyboardInterrupt:
-        print("simplexcvx: interrupted", file=sys.stderr)
+        say("interrupted")
         return 130
     except OSError as error:
         message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
@@ -46,7 +45,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         message = "out of memory. " + _smaller(args)
     except ValueError as error:
         message = str(error)
-    print(f"simplexcvx: error: {message}", file=sys.stderr)
+    say(f"error: {message}")
     return 2
 
 

@@ -114,11 +114,10 @@ class _Driver:
                 break
             name = solver.name
             left = solver.max_iter if limits.max_iter is None else limits.max_iter - self._n_iter
-            waiting = not {each.name for each in solvers} <= {
-                each.name for each in solvers[: k + 1]
-            }
+            waiting = any(later not in solvers[: k + 1] for later in solvers[k + 1 :])
             if waiting and solver.turn:
-                left = min(left or solver.turn, solver.turn)
+                most = max(solver.turn, request.data.n // 4)  # the next has more to set up
+                left = min(left or most, most)
             turn = replace(
                 request, max_iter=left, start=self._best, taking_over=k > 0, can_hand_over=waiting
             )

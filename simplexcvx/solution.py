@@ -101,7 +101,6 @@ class Solution:
         inputs = vars(state["_inputs"])
         attached = {name: inputs[name] for name in inputs.keys() - Inputs.__annotations__}
         later = {"violation": 0.0, "estimated_gap": state["gap"], "_arguments": {}}
-        later["_multipliers"] = None
         vars(self).update(later | {"_attached": attached} | state)
         self.__post_init__()
 

@@ -52,12 +52,12 @@ def test_rows_that_sit_out_too_soon_come_back(kind, intercept, monkeypatch):
 
 
 def test_a_method_hands_over_after_its_turn(monkeypatch):
-    monkeypatch.setitem(registry.FAST, "admm", replace(registry.FAST["admm"], turn=15))
-    problem = sx.SHProblem(*real("wine"), C=10)
+    monkeypatch.setitem(registry.FAST, "admm", replace(registry.FAST["admm"], turn=45))
+    problem = sx.SHProblem(*real("iris"), C=10)
     solution = problem.solve(max_iter=10**6)
-    assert solution.solver == "pg" and solution.history[1][:2] == ("admm", 15)
-    assert problem.solve("admm").n_iter > 15
-    assert quietly(problem.solve, max_iter=20).n_iter == 20
+    assert solution.solver == "pg" and solution.history[1][:2] == ("admm", 45)
+    assert problem.solve("admm").n_iter > 45
+    assert quietly(problem.solve, max_iter=50).n_iter == 50
 
 
 @pytest.mark.parametrize("solver", ["auto", "interior"])

@@ -23,6 +23,7 @@ from .row_prox import RowProx
 RELAXATION = 1.9  # any value below 2 converges
 SETTLED = 0.03  # a row sits out if it is held by this share of the scores' latest move
 WORTH_A_FACTOR = 0.8  # the share of the working rows that may be left for that
+CLOSING = 30  # times `tol`: from this gap on, any row that is held at all may sit out
 
 
 def run(request: Request) -> Candidates:
@@ -44,7 +45,7 @@ class _Splitting:
         self._intercept = np.zeros(request.data.T)
         self._n_iter, self._next_review, self._next_offer, self._last_offer = 0, 10, 10, 0
         self._reviewed: tuple[Array, Array] | None = None  # S and X
-        self._margin = np.inf
+        self._margin, self._closing = np.inf, False
 
     def stretch(self) -> Candidates:
         """Iterate for as long as ρ and the working rows stay."""
@@ -96,9 +97,12 @@ class _Splitting:
         if self._box:
             hold = held(self._box, self._B, self._S)
             self._recalled |= ~working & (hold < 0)
-            needed = (hold <= self._margin) | self._recalled
-            # At the end, a row that adds nothing to f should have no coefficient either.
-            unused = near and (working & ~needed & ~centre(self._B).any(axis=1)).any()
+            needed = (hold <= (self._margin if distance > CLOSING else 0)) | self._recalled
+            # A row that adds nothing to f should have no coefficient either. Seeing to that before
+            # the end lets the other rows make up for it meanwhile.
+            unused = (working & ~needed & ~centre(self._B).any(axis=1)).any()
+            unused &= near or (distance <= CLOSING and not self._closing)
+            self._closing |= distance <= CLOSING
             if needed.any() and (anew or unused or needed.sum() < WORTH_A_FACTOR * working.sum()):
                 anew, working = True, needed
             elif (hold[~working] < 0).any():  # the factor takes more rows at little cost

@@ -16,7 +16,9 @@ class Penalty:
         # Shrinking a model into a hard hull costs far more than its dual point lacks.
         self._model_lags = dual.hard and request.structure.box is not None
         C = request.C * data.weights.mean() * unit
-        rho = unit * np.clip(0.03 * C**-0.6 if dual.hard else 0.35 * C**-0.3, 1e-4, 1.0)
+        # Among many classes, the scores have less far to go.
+        share = 0.03 * C**-0.6 if dual.hard else 0.35 * C**-0.3 * min(1, 9 * data.m)
+        rho = unit * np.clip(share, 1e-4, 1.0)
         rho *= min(1.0, 1000 / data.n) ** 0.7  # more rows bring nearer neighbours
         at_hand = dual.scale / factor.weight if (factor := request.workspace.factor) else 0
         self.rho = self._wanted = float(at_hand if 1 / 3 < at_hand / rho < 3 else rho)
@@ -44,7 +46,8 @@ class Penalty:
         if ratio > 1 and self._model_lags and distance < 1e3 and age < 600:
             return False
         # A large problem puts up with a worse ρ. Too small a ρ does less harm than too large a one.
-        return not 1 / (2 + rows / 2000) < ratio < 2 + rows / 1500
+        least = 1 / (2 + rows / (2000 if self._model_lags else 8000))
+        return not least < ratio < 2 + rows / 1500
 
     def change(self, n_iter: int) -> None:
         self.rho, self._since = self._wanted, n_iter

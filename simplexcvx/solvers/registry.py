@@ -32,7 +32,7 @@ class Solver:
     takes: Callable[[Structure], bool]
     form: str | None = "dual"  # the program that it works on; None for CVXPY, which takes either
     max_iter: int | None = None  # by default
-    turn: int | None = None  # the iterations that it gets while another solver is waiting
+    turn: int | None = None  # the least iterations that it gets before the next solver
     patience: int = 10**9  # candidates in a row that may fail to shrink the gap
     options: tuple[str, ...] = ()
     warm: bool = False
