@@ -91,6 +91,8 @@ def _cautions(tables: Tables, everyone: list[Results]) -> list[str]:
         said.append(
             f"{short} solves were not certified to tol: standardise, or lower the largest C."
         )
+    if polished := sum(bool(row["polished"]) for row in tables["fits"]):
+        said.append(f"{polished} of the fits on all rows were polished by a method of ours.")
     if tables["failures"]:
         said.append(f"{len(tables['failures'])} folds failed, and are left out: see the failures.")
     return said
