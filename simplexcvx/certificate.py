@@ -37,6 +37,7 @@ class Model:
     signal: float  # how much f counts for in `objective`
     rho: float = 0.0  # the margin of a Scatter SVM
     extra: Array | None = None  # the coefficients of points that joined the basis
+    allowance: float = 0.0  # for rounding, within `objective`; 0 where it did not matter
     blurred: bool = False  # whether the allowances alone keep it from being certified
     violation: float = 0.0  # of a hard constraint, by the model as it was offered ...
     shrunk: float = 1.0  # ... and the factor that made it feasible

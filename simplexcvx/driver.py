@@ -17,6 +17,7 @@ from .solvers.request import Candidates, GaveUp, OutOfIterations, Request
 
 PROGRESS = 0.95  # a solver that shrinks the gap by less than this factor has stood still
 MOST_BLURRED = 3  # each costs a pass in extended precision, and the next is seldom sharper
+AT_ROUNDING = "came as near as rounding lets us prove"
 # Rows below these shares of the largest may be unused. They are guesses: the certificate decides.
 SMALL, TINY = 1e-4, 1e-7
 MOST_TO_PRUNE = 3  # further candidates, to tell the support from rows that are all but unused
@@ -146,12 +147,12 @@ class _Driver:
                 if spent and solver.form is not None:
                     raise OutOfIterations
                 if bounds and bounds.model.blurred and (blurred := blurred + 1) >= MOST_BLURRED:
-                    raise GaveUp("came as near as rounding lets us prove")
+                    raise GaveUp(AT_ROUNDING)
                 # Progress is the solver's own, so that it can catch up with a better start.
                 if bounds and bounds.excess < PROGRESS * mark:
                     mark, idle = bounds.excess, 0
                 elif (idle := idle + 1) >= solver.patience:
-                    raise GaveUp("stalled")
+                    raise GaveUp(AT_ROUNDING if self._mostly_rounding() else "stalled")
             else:
                 raise GaveUp("came no closer")
         except OutOfIterations:
@@ -178,6 +179,10 @@ class _Driver:
             return False
         self._reason = f"The time limit of {self._limits.time_limit:g} s ran out. Raise time_limit."
         return True
+
+    def _mostly_rounding(self) -> bool:
+        best = self._best
+        return best is not None and best.model.allowance + best.witness.allowance > best.excess / 2
 
     def _finish(
         self, solver: Solver, candidates: Candidates, request: Request, before: int

@@ -14,7 +14,7 @@ from simplexcvx.solvers import admm, registry
 from simplexcvx.solvers.factor import Factor
 
 
-@pytest.mark.parametrize(("weight", "error"), [(3.0, 1e-4), (1e7, 1e-5)])
+@pytest.mark.parametrize(("weight", "error"), [(3.0, 1e-4), (1e8, 1e-4)])
 def test_a_factor_that_grows_solves_its_own_rows(weight, error):
     K, order = rbf_kernel(blobs(600)[0]), np.random.default_rng(0).permutation(600)
     factor = Factor(K, weight)
@@ -25,9 +25,16 @@ def test_a_factor_that_grows_solves_its_own_rows(weight, error):
         assert_allclose(factor.solve(V), X, atol=10 * error)
 
 
+def test_a_factor_made_in_float64_may_be_applied_in_float32():
+    K, V = rbf_kernel(blobs(600)[0]), np.random.default_rng(1).normal(size=(600, 3))
+    factor = Factor(K, 1e6)
+    factor.extend(np.arange(600), lambda: None)
+    assert_allclose(factor.solve(V), np.linalg.solve(np.eye(600) + 1e6 * K, V), atol=1e-2)
+
+
 def test_a_factor_goes_on_in_float64_if_float32_fails():
     factor = Factor(K := 1 + 1e-9 * np.eye(300), 1e9)
-    factor._dtype = np.float32
+    factor._dtype, factor._quick_dtype = np.float32, np.float64
     factor.extend(np.arange(300), lambda: None)
     assert_allclose(factor.solve((np.eye(300) + 1e9 * K)[:, :2]), np.eye(300)[:, :2], atol=1e-4)
 
@@ -83,7 +90,7 @@ def test_logistic_scatter_at_the_least_mu(intercept, mu):
 
 def test_a_lower_c_certifies_a_hard_margin_that_rounding_blurs():
     X, y = np.random.default_rng(0).integers(0, 10_000, size=(12, 2000)), np.arange(12) % 3
-    with pytest.warns(sx.ConvergenceWarning, match="lower C"):
+    with pytest.warns(sx.ConvergenceWarning, match="rounding.*lower C"):
         blurred = sx.SHProblem(X, y, kernel="linear").solve()
     sharp = sx.SHProblem(X, y, kernel="linear", C=1e-6).solve()
     assert_allclose(sharp.scores, blurred.scores, atol=1e-4)

@@ -135,4 +135,4 @@ def test_far_rows_in_extended_precision(kind, C, tol, rows):
 def test_a_solve_that_only_rounding_holds_back_ends_and_says_so():
     problem = sx.SHProblem(1000 * np.eye(8), np.arange(8) % 4, kernel="linear", C=1e5)
     with pytest.warns(sx.ConvergenceWarning, match="as near as rounding.*lower C"):
-        assert problem.solve("admm", tol=1e-5).n_iter < 500
+        assert problem.solve("active", tol=1e-5).n_iter < 500

@@ -101,9 +101,11 @@ class Objectives:
             return bounds
         # Extended precision has far smaller allowances, and costs hundreds of products.
         # So use it only on a point that nothing else keeps from being certified.
-        excess = self.upper(f.at_face_value()).objective - witness.value - witness.allowance
+        face_value = self.upper(f.at_face_value()).objective
+        excess = face_value - witness.value - witness.allowance
         if not (np.isfinite(excess) and excess <= tol / 2 * bounds.size):
-            return bounds
+            allowance = bounds.model.objective - face_value if np.isfinite(face_value) else 0.0
+            return Bounds(replace(bounds.model, allowance=allowance), witness)
         if witness.allowance > tol / 4 * bounds.size:
             witness = self._witness(point, np.longdouble)
         f = self._trial(coef, intercept, np.longdouble)

@@ -7,6 +7,9 @@ import numpy as np
 from ..coding import Array
 from ..kernels import blocks
 
+# Its place, the part left of its diagonal block, and the inverse of that block.
+Panel = tuple[slice, Array, Array]
+
 
 class Factor:
     """L with L Lᵀ = I + weight·K, as panels of rows. It is in float32 where conditioning allows.
@@ -18,9 +21,11 @@ class Factor:
         self._K, self.weight = K, weight
         # The entries' roundings add up like √n, and must stay well below the identity.
         self._dtype: type = np.float32 if weight * K.trace() / np.sqrt(len(K)) < 5e5 else np.float64
+        # Applying L meets only the root of the condition number, so float32 does for much longer.
+        self._quick_dtype: type = np.float32 if weight * K.trace() < 1e10 else np.float64
         self.rows = np.empty(0, dtype=int)
-        # For each: its place, the part left of the diagonal block, and the inverse of that block.
-        self._panels: list[tuple[slice, Array, Array]] = []
+        self._panels: list[Panel] = []
+        self._quick: list[Panel] = []  # the same, in the precision that `solve` works in
 
     def extend(self, rows: Array, check_time: Callable[[], None]) -> None:
         everyone = np.concatenate([self.rows, rows])
@@ -29,7 +34,7 @@ class Factor:
         except np.linalg.LinAlgError:
             if self._dtype is np.float64:
                 raise
-            self._dtype, self.rows, self._panels = np.float64, rows[:0], []
+            self._dtype, self.rows, self._panels, self._quick = np.float64, rows[:0], [], []
             self._extend(everyone, check_time)
 
     def _extend(self, rows: Array, check_time: Callable[[], None]) -> None:
@@ -39,17 +44,20 @@ class Factor:
             block = _flushed(
                 np.multiply(self._entries(joined, known), self.weight, dtype=self._dtype)
             )
-            left = self._forward(block[:, :known].T, flush=True).T  # in place
+            left = _forward(self._panels, block[:, :known].T, flush=True).T  # in place
             corner = block[:, known:] + np.eye(len(block), dtype=self._dtype) - left @ left.T
             root = _flushed(np.linalg.inv(np.linalg.cholesky(corner)))
-            self._panels.append((slice(known, len(joined)), left, root))
+            place = slice(known, len(joined))
+            self._panels.append((place, left, root))
+            left, root = (each.astype(self._quick_dtype, copy=False) for each in (left, root))
+            self._quick.append((place, left, root))
             self.rows = joined
 
     def solve(self, V: Array) -> Array:
         """(I + weight·K)⁻¹ V, for V on `rows`. Each pass has the layout that suits BLAS."""
         size = np.abs(V).max() or 1.0  # float32 has a narrow range
-        Y = self._forward((V / size).astype(self._dtype)).T.copy()
-        for place, left, root in reversed(self._panels):
+        Y = _forward(self._quick, (V / size).astype(self._quick_dtype)).T.copy()
+        for place, left, root in reversed(self._quick):
             Y[:, place] = solved = Y[:, place] @ root
             Y[:, : place.start] -= solved @ left
         return np.multiply(Y.T, size, dtype=float, order="C")
@@ -60,12 +68,13 @@ class Factor:
             return self._K[first : len(rows), : len(rows)]
         return self._K[np.ix_(rows[first:], rows)]
 
-    def _forward(self, Z: Array, flush: bool = False) -> Array:
-        """L⁻¹ Z, in place."""
-        for place, left, root in self._panels:
-            solved = root @ (Z[place] - left @ Z[: place.start])
-            Z[place] = _flushed(solved) if flush else solved
-        return Z
+
+def _forward(panels: list[Panel], Z: Array, flush: bool = False) -> Array:
+    """L⁻¹ Z, in place."""
+    for place, left, root in panels:
+        solved = root @ (Z[place] - left @ Z[: place.start])
+        Z[place] = _flushed(solved) if flush else solved
+    return Z
 
 
 def _flushed(A: Array) -> Array:

@@ -43,7 +43,7 @@ class Penalty:
         age, ratio = n_iter - self._since, self._wanted / self.rho
         if self.favours_dual(n_iter) or (distance < 20 and age < 100):
             return False
-        if ratio > 1 and self._model_lags and distance < 1e3 and age < 600:
+        if ratio > 1 and self._model_lags and distance < (1e3 if age < 600 else 10):
             return False
         # A large problem puts up with a worse ρ. Too small a ρ does less harm than too large a one.
         least = 1 / (2 + rows / (2000 if self._model_lags else 8000))
