@@ -42,7 +42,8 @@ def _rounds(request: Request, weights: Array, intercept: Array) -> Candidates:
     coef = centre(gram.coef_of(dual.scale * centre(dual.B(weights))))
     S, ties = gram.scores(coef), 1e-12 * np.random.default_rng(0).random(weights.shape)
     # With more weights than this, a round takes as long as hundreds of another method's steps.
-    most = max(1500, 0.6 * gram.n) if request.can_hand_over else np.inf
+    rival = min(0.6 * gram.n, gram.width * dual.data.T)
+    most = max(1500, rival) if request.can_hand_over else np.inf
     for n_iter in count():
         keys = _keys(dual, weights)
         gradient = dual.gradient(weights, S + intercept)
