@@ -201,7 +201,8 @@ def _for_pieces(dual: PieceDual, data: Data) -> list[str]:
         return ["active", *interior, *splitting, "active", *splitting]
     if data.linear:
         return [*interior, *splitting, "active"]
-    return ["admm", *interior, "admm", "active", "admm"]
+    # A kernel's true rank may be far below n, and shows only once it is factored.
+    return ["admm", *interior, "admm", "active", *(["admm"] if interior else ["interior"])]
 
 
 def _named(name: str, structure: Structure, data: Data) -> Solver:
