@@ -86,8 +86,8 @@ def test_a_failing_solver_gives_its_reason(kind, failure, monkeypatch):
     assert solution.status == "inaccurate" and encloses(solution, exact(kind, *blobs()))
 
 
-def test_an_unreachable_tol_stalls():
-    with pytest.warns(sx.ConvergenceWarning, match="stalled"):
+def test_an_unreachable_tol_ends_at_the_rounding():
+    with pytest.warns(sx.ConvergenceWarning, match="as near as rounding"):
         assert make("sc", *blobs()).solve("pg", tol=1e-30).gap < 1e-10
 
 
