@@ -49,7 +49,7 @@ def fit_under(cap: float, path: Path) -> str:
 def main(path: Path) -> None:
     for n in (20_000, 200_000):
         path.write_bytes(lines(n, "%.4f"))
-        ours, theirs, _ = raced(lambda: read(str(path), Format()), lambda: read_csv(path), 5)
+        ours, theirs, _ = raced(lambda: read(str(path), Format()), lambda: read_csv(path), 15)
         memory = " and ".join(f"{peak(reader, path):.0f}" for reader in READERS)
         print(f"{n:,} rows, we and pandas: {ours:.3f} and {theirs:.3f} s; {memory} MB")
     for size, pattern, cap in [

@@ -194,7 +194,7 @@ def test_numbers_are_read_to_the_last_bit(parse):
     [("1,2", "has 2 columns"), ("1,2,3,4", "has 4"), ("1,2,3,4,5", "has 5"), ("1,?,3", "column 2")],
 )
 def test_a_fault_far_down_the_file(line, row, message, parse, monkeypatch):
-    monkeypatch.setattr(table, "BLOCK", 1198)
+    monkeypatch.setattr(table, "CHUNK", 3 * 199)
     rows = ["1,2,3"] * 700
     rows[line - 1] = row
     with pytest.raises(ValueError, match=f"line {line}.*{message}"):

@@ -2,12 +2,9 @@
 
 import csv
 import io
-import os
 import re
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -17,7 +14,7 @@ import pandas as pd
 from ..coding import Array
 
 NUMBER = re.compile(r"[+−-]?(\d+[.,]?\d*|[.,]\d+)([eE][+−-]?\d+)?", re.ASCII)
-BLOCK = 2**21  # bytes
+CHUNK = 2**19  # cells parsed at a time, which bounds the memory
 _AMBIGUOUS = re.compile(r"[+−-]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[+−-]?[1-9]\d{0,2}([.,'’\s]\d{3})+([.,]\d+)?")
 # Before 3.1, pandas rounds the last digit of a number correctly only on request.
@@ -55,65 +52,55 @@ class Table:
     def read(self, features: list[int], label: int | None, mark: str | None) -> tuple[Array, Any]:
         """The features as numbers, and the label's cells as text."""
         mark = mark or self._decimal_mark(features)
-        start = sum(map(len, islice(io.BytesIO(self.text), self.head[0][0] - 1)))
-        cuts = [self.text.find(b"\n", at) + 1 for at in range(start + BLOCK, len(self.text), BLOCK)]
-        parse = partial(self._parse, features, label, mark)
         try:
-            widest = max(len(cells) for _, cells in self.head)
-            X, labels = parse(sorted({start, *filter(None, cuts)}), widest)
+            X, labels = self._parse(self.text, self.head[0][0], features, label, mark)
         except pd.errors.ParserError:
-            # If every row is whole, one had many empty cells, or a cut fell inside quotes.
+            # If every row is whole, one ended in many empty cells, or the last quote is open.
             self.require_width(self._rows())
-            widest = max(line.count(self.separator.encode()) for line in io.BytesIO(self.text))
-            try:
-                X, labels = parse([start], widest + self.width)
-            except pd.errors.ParserError:  # the last quote is open, and its cell runs to the end
-                self.text += b'"'
-                X, labels = parse([start], widest + self.width)
+            tidy, whole = io.StringIO(), (cells[: self.width] for _, cells in self._rows())
+            csv.writer(tidy, delimiter=self.separator).writerows(whole)
+            X, labels = self._parse(tidy.getvalue().encode(), 1, features, label, mark)
         if not (finite := np.isfinite(X)).all():
             i, k = np.unravel_index(finite.argmin(), finite.shape)
             self._explain(int(i), features[k], mark, bool(finite[:, k].any()))
         return X, labels
 
     def _parse(
-        self, features: list[int], label: int | None, mark: str, cuts: list[int], widest: int
+        self, text: bytes, first_line: int, features: list[int], label: int | None, mark: str
     ) -> tuple[Array, Any]:
-        """Block by block, which bounds the memory, and in threads."""
-        names = range(widest + 1)  # the last shows a row that is too long
-        # A row of our own goes first, where pandas would take a long one to have an index.
-        first = self.separator.join("0" * len(names)).encode() + b"\n"
-
-        def block(start: int, stop: int | None) -> tuple[Array, Any, bool]:
-            frame = pd.read_csv(
-                io.BytesIO(first + self.text[start:stop]),
-                sep=self.separator,
-                decimal=mark,
-                skipinitialspace=True,
-                names=names,
-                dtype=dict.fromkeys(set(range(self.width)) - set(features), object),
-                na_values=[""],
-                keep_default_na=False,
-                low_memory=False,
-                **_EXACT,
-            ).iloc[1:]
+        body = io.BytesIO(text)
+        body.seek(sum(map(len, islice(body, first_line - 1))))
+        widest = max(len(cells) for _, cells in self.head)
+        frames = pd.read_csv(
+            body,
+            sep=self.separator,
+            decimal=mark,
+            skipinitialspace=b" " in text,  # it slows the parser down
+            names=range(widest + 1),  # the last shows a row that is too long
+            dtype=dict.fromkeys(set(range(self.width)) - set(features), object),
+            na_values=[""],
+            keep_default_na=False,
+            chunksize=CHUNK // widest + 1,
+            low_memory=False,
+            **_EXACT,
+        )
+        X = np.empty((text.count(b"\n") + 1, len(features)))
+        labels, n, uneven = [], 0, False
+        for frame in frames:
             numbers = _numbers(frame[features], mark)
             if (blank := np.isnan(numbers[:, 0])).any():
                 rest = frame[blank].astype(object).to_numpy(na_value="")
                 blank[blank] = [not "".join(map(str, cells)).strip() for cells in rest]
                 frame, numbers = frame[~blank], numbers[~blank]
-            counts = frame.iloc[:, self.width - 1 :].count().tolist()
-            cells = None if label is None else frame[label].to_numpy(object, na_value="")
-            return numbers, cells, counts[0] < len(frame) or any(counts[1:])
-
-        X = np.empty((self.text.count(b"\n") + 1, len(features)))
-        labels, n, uneven = [], 0, False
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
-            for numbers, cells, odd in pool.map(block, cuts, [*cuts[1:], None]):
-                X[n : n + len(numbers)], n, uneven = numbers, n + len(numbers), uneven or odd
-                labels.append(cells)
+            in_last, *beyond = frame.iloc[:, self.width - 1 :].count()
+            uneven |= in_last < len(frame) or any(beyond)
+            X[n : n + len(frame)] = numbers
+            n += len(frame)
+            if label is not None:
+                labels.append(frame[label].to_numpy(object, na_value=""))
         if uneven:
             self.require_width(self._rows())
-        return X[:n], None if label is None else np.concatenate(labels)
+        return X[:n], np.concatenate(labels) if labels else None
 
     def _rows(self) -> Iterator[Row]:
         return rows(self.text, self.separator, self.head[0][0])
