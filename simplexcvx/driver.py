@@ -16,6 +16,7 @@ from .solvers.registry import Solver
 from .solvers.request import Candidates, GaveUp, OutOfIterations, Request
 
 PROGRESS = 0.95  # a solver that shrinks the gap by less than this factor has stood still
+NEARLY = 30  # times `tol`: a solver that has come this near gets a second turn before the next
 MOST_BLURRED = 3  # each costs a pass in extended precision, and the next is seldom sharper
 AT_ROUNDING = "came as near as rounding lets us prove"
 # Rows below these shares of the largest may be unused. They are guesses: the certificate decides.
@@ -116,20 +117,21 @@ class _Driver:
             name = solver.name
             left = solver.max_iter if limits.max_iter is None else limits.max_iter - self._n_iter
             waiting = any(later not in solvers[: k + 1] for later in solvers[k + 1 :])
+            turn = np.inf
             if waiting and solver.turn:
-                most = max(solver.turn, request.data.n // 4)  # the next has more to set up
-                left = min(left or most, most)
-            turn = replace(
+                turn = max(solver.turn, request.data.n // 4)  # the next has more to set up
+                left = min(left or 2 * turn, 2 * turn)
+            its_request = replace(
                 request, max_iter=left, start=self._best, taking_over=k > 0, can_hand_over=waiting
             )
-            over = self._follow(solver, turn)
+            over = self._follow(solver, its_request, turn)
         best = self._best or self._keep(self._judge.at_zero(), "no point")
         return Run(best, limits, name, self._n_iter, self._reason, tuple(self._history))
 
     def _size(self) -> float:
         return abs(self._best.model.objective) if self._best else 0.0
 
-    def _follow(self, solver: Solver, request: Request) -> bool:
+    def _follow(self, solver: Solver, request: Request, turn: float) -> bool:
         """Judge one solver's candidates. Return whether the solve is over."""
         before, mark, idle, blurred = self._n_iter, np.inf, 0, 0
         candidates = solver.run(request)
@@ -146,6 +148,8 @@ class _Driver:
                 # A CVXPY solver keeps to the limit itself, and has several points from one run.
                 if spent and solver.form is not None:
                     raise OutOfIterations
+                if candidate.n_iter >= turn and not self._nearly_there():
+                    raise GaveUp("had its turn")
                 if bounds and bounds.model.blurred and (blurred := blurred + 1) >= MOST_BLURRED:
                     raise GaveUp(AT_ROUNDING)
                 # Progress is the solver's own, so that it can catch up with a better start.
@@ -179,6 +183,9 @@ class _Driver:
             return False
         self._reason = f"The time limit of {self._limits.time_limit:g} s ran out. Raise time_limit."
         return True
+
+    def _nearly_there(self) -> bool:
+        return self._best is not None and self._best.gap < NEARLY * self._limits.tol
 
     def _mostly_rounding(self) -> bool:
         best = self._best

@@ -101,7 +101,7 @@ class FeatureGram:
 
     @cached_property
     def _cholesky(self) -> "Cholesky":
-        return Cholesky(self.matrix)
+        return Cholesky(self.matrix, by_row=True)
 
     def narrow(self) -> Factored:
         """A `factor` with no more columns than rows, and its `lift`."""
@@ -113,12 +113,18 @@ class FeatureGram:
 class Cholesky:
     """A pivoted Cholesky factor of K, cut at the numerical rank."""
 
-    def __init__(self, K: Array):
+    def __init__(self, K: Array, by_row: bool):
+        """`by_row`: whether an entry's error goes by its own rows' lengths, not by the longest."""
         if not K.diagonal().any():
             raise ValueError("The kernel is zero on every row: check the features and the kernel.")
-        L, pivots, rank, _ = linalg.lapack.dpstrf(K, lower=True)
+        # Then a short row is cut at its own rounding. Powers of 2 scale without any.
+        lengths = 2.0 ** (np.frexp(K.diagonal())[1] // 2) if by_row else np.ones(len(K))
+        scaled = K / lengths[:, None]
+        scaled /= lengths
+        L, pivots, rank, _ = linalg.lapack.dpstrf(scaled.T, lower=True, overwrite_a=True)
         self.factor, self._pivots = np.empty((len(K), rank)), pivots[:rank] - 1
         self.factor[pivots - 1] = np.tril(L[:, :rank])
+        self.factor *= lengths[:, None]
 
     def expansion(self, W: Array) -> Array:
         """A, such that K A = F W."""
@@ -264,7 +270,7 @@ class KernelGram:
 
     @cached_property
     def _cholesky(self) -> Cholesky:
-        return Cholesky(self.matrix)
+        return Cholesky(self.matrix, by_row=self._by_formula)
 
     def narrow(self) -> Factored:
         return self.factor, self.lift

@@ -10,7 +10,10 @@ from scipy import sparse
 from sklearn.metrics.pairwise import rbf_kernel
 
 import simplexcvx as sx
+from simplexcvx import driver
+from simplexcvx.coding import centre
 from simplexcvx.solvers import admm, registry
+from simplexcvx.solvers.box_rows import BoxRows
 from simplexcvx.solvers.factor import Factor
 
 
@@ -51,6 +54,7 @@ def test_rows_that_sit_out_too_soon_come_back(kind, intercept, monkeypatch):
 
     monkeypatch.setattr(Factor, "extend", spy)
     monkeypatch.setattr(admm, "SETTLED", 0)
+    monkeypatch.setattr(admm, "FAR", np.inf)
     monkeypatch.setattr(admm, "WORTH_A_FACTOR", 1)
     X, y = blobs(150, p=2, spread=1.5)
     solution = make(kind, X, y, 30, fit_intercept=intercept).solve("admm")
@@ -59,11 +63,12 @@ def test_rows_that_sit_out_too_soon_come_back(kind, intercept, monkeypatch):
 
 
 def test_a_method_hands_over_after_its_turn(monkeypatch):
-    monkeypatch.setitem(registry.FAST, "admm", replace(registry.FAST["admm"], turn=45))
+    monkeypatch.setitem(registry.FAST, "admm", replace(registry.FAST["admm"], turn=10))
     problem = sx.SHProblem(*real("iris"), C=10)
+    turn = 150 // 4
     solution = problem.solve(max_iter=10**6)
-    assert solution.solver == "pg" and solution.history[1][:2] == ("admm", 45)
-    assert problem.solve("admm").n_iter > 45
+    assert solution.solver == "pg" and solution.history[1][:2] == ("admm", 2 * turn)
+    assert problem.solve("admm").n_iter > 2 * turn
     assert quietly(problem.solve, max_iter=50).n_iter == 50
 
 
@@ -94,3 +99,41 @@ def test_a_lower_c_certifies_a_hard_margin_that_rounding_blurs():
         blurred = sx.SHProblem(X, y, kernel="linear").solve()
     sharp = sx.SHProblem(X, y, kernel="linear", C=1e-6).solve()
     assert_allclose(sharp.scores, blurred.scores, atol=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["sh-reduced", "sh-full"])
+def test_nearly_equal_rows_under_a_hull(kind):
+    X, y = blobs(120, p=2, spread=1.5)
+    X, y = np.r_[X, X + 1e-3 * np.random.default_rng(0).normal(size=X.shape)], np.r_[y, y]
+    solution = make(kind, X, y, 10).solve("admm", max_iter=700)
+    assert_same_optimum(solution, exact(kind, X, y, 10))
+
+
+def test_a_row_far_above_its_bounds_comes_down_in_one_step():
+    box = sx.SHProblem(np.eye(3), [0, 1, 2], C=5)._structure().box
+    U = centre(np.eye(3))
+    # The dual falls with a constant in the row, so the best row rests on a bound: here the own one.
+    assert_allclose(BoxRows(box, 1e3, np.full((3, 3), 1e6))(U), 4 + np.eye(3), atol=1e-2)
+
+
+@pytest.mark.parametrize(("nearly", "last"), [(0, "pg"), (np.inf, "admm")])
+def test_a_method_that_is_nearly_there_gets_a_second_turn(nearly, last, monkeypatch):
+    problem = sx.SHProblem(*real("iris"), C=100)
+    turn = problem.solve("admm").n_iter // 2 + 1
+    monkeypatch.setitem(registry.FAST, "admm", replace(registry.FAST["admm"], turn=turn))
+    monkeypatch.setattr(driver, "NEARLY", nearly)
+    assert sx.SHProblem(*real("iris"), C=100).solve().solver == last
+
+
+def test_short_rows_keep_their_rank_beside_long_ones():
+    X = blobs(60, p=2)[0] * np.geomspace(1e-3, 1e3, 60)[:, None]
+    gram = sx.SCProblem(X, np.arange(60) % 3, kernel="poly", gamma=1, coef0=1e-6)._data.gram
+    lengths = np.sqrt(np.outer(gram.diagonal, gram.diagonal))
+    assert_allclose(gram.factor @ gram.factor.T / lengths, gram.matrix / lengths, atol=1e-12)
+
+
+def test_a_hard_margin_is_cleared_by_a_slightly_larger_model():
+    # By symmetry f(x_i) = c_i is optimal, with ½‖f‖² = 3/2. C = 1e13 magnifies any allowance.
+    problem = sx.SCProblem(np.eye(3), [0, 1, 2], kernel="linear", C=1e13)
+    solution = problem.certify(1.5 * centre(np.eye(3)), alpha=(1 - np.eye(3)))
+    assert solution.status == "optimal" and solution.objective == pytest.approx(1.5)

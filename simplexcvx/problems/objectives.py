@@ -36,13 +36,16 @@ class Trial:
     def inside(self, hull: Array, m: float) -> "Trial":
         """θ·(f, b) with none below. f = 0 is strictly feasible, so shrinking always gets there."""
         theta = m / (m + self.below(hull, m).max())
+        violation = -m - self.scores[hull].min(initial=-m)
+        return replace(self.times(theta), violation=violation, shrunk=theta)
+
+    def times(self, theta: float) -> "Trial":
+        """θ·(f, b). The allowances have room for one such product."""
         linear = ("coef", "intercept", "scores", "error", "signal")
         return replace(
             self,
             half_norm=theta**2 * self.half_norm,
             norm_error=theta**2 * self.norm_error,
-            violation=-m - self.scores[hull].min(initial=-m),
-            shrunk=theta,
             **{name: theta * getattr(self, name) for name in linear},
         )
 
@@ -109,7 +112,11 @@ class Objectives:
         if witness.allowance > tol / 4 * bounds.size:
             witness = self._witness(point, np.longdouble)
         f = self._trial(coef, intercept, np.longdouble)
-        model, witness = bounds = bounds.best(Bounds(self.upper(f), witness))
+        bounds = bounds.best(Bounds(self.upper(f), witness))
+        # On a hard margin, C multiplies every allowance. A slightly larger model clears them all.
+        if not bounds.optimal(tol) and (larger := self.upper(f.times(1 + tol / 8))).shrunk == 1:
+            bounds = bounds.best(Bounds(larger, witness))
+        model, witness = bounds
         return Bounds(replace(model, blurred=bounds.excess - excess > tol * bounds.size), witness)
 
     def zero(self) -> Model:

@@ -15,7 +15,7 @@ from ..certificate import Candidate
 from ..coding import Array, centre
 from .anderson import Anderson
 from .box_rows import BoxRows, held, mismatch
-from .penalty import Penalty
+from .penalty import THERE, HullPenalty, Lag, Penalty
 from .request import Candidates, Request
 from .resolvent import Resolvent
 from .row_prox import RowProx
@@ -24,6 +24,7 @@ RELAXATION = 1.9  # any value below 2 converges
 SETTLED = 0.03  # a row sits out if it is held by this share of the scores' latest move
 WORTH_A_FACTOR = 0.8  # the share of the working rows that may be left for that
 CLOSING = 30  # times `tol`: from this gap on, any row that is held at all may sit out
+FAR = 1e4  # times `tol`: beyond this gap, a hull only seems to let go of its rows
 
 
 def run(request: Request) -> Candidates:
@@ -35,8 +36,10 @@ def run(request: Request) -> Candidates:
 class _Splitting:
     def __init__(self, request: Request):
         self._request, self._box, start = request, request.structure.box, request.start
-        self._penalty = Penalty(request)
+        self._hull = bool(self._box and self._box.hard)
+        self._penalty = HullPenalty(request) if self._hull else Penalty(request)
         self._working = np.ones(request.data.n, dtype=bool)
+        self._mixer = self._new_mixer()
         self._recalled = ~self._working  # these stay, or a row could come and go for ever
         # The point, on all rows, as it was when last looked at.
         self._B = start.witness.B.copy() if start else np.zeros(request.data.own.shape)
@@ -56,14 +59,19 @@ class _Splitting:
         row_step = BoxRows(box, rho, self._B[rows]) if box else self._row_prox()
         V = self._X[rows] + self._S[rows] / rho
         resolvent.refine(V, self._X, self._intercept)
-        mixer = Anderson(V.size)
+        self._mixer.resume(V.size)
         while True:
             self._n_iter = n_iter = self._n_iter + 1
             X, self._intercept = resolvent(V)
             B = row_step(2 * X - V)
             # A check costs several steps, so ask for one when it is likely to be the last.
-            look = n_iter % 4 == 0 and n_iter >= self._last_offer + 8
-            near = bool(box and look and self._distance(mismatch(box, B, rho * (V - X))) < 0.7)
+            near = False
+            if box and n_iter % 4 == 0 and n_iter >= self._last_offer + 8:
+                near = self._distance(mismatch(box, B, rho * (V - X))) < THERE
+            if near and self._hull:  # the hull would magnify even the factor's error
+                self._X[rows] = X
+                resolvent.refine(V, self._X, self._intercept)
+                X, self._intercept = resolvent(V)
             review = n_iter >= self._next_review
             offer = near or request.due(n_iter, every=self._next_offer)
             if offer or review:
@@ -72,45 +80,51 @@ class _Splitting:
                     yield self._candidate()
                 self._S = resolvent.refine(V, self._X, self._intercept)
                 self._S[rows] = rho * (V - X)
-                if self._changes_course(review, near):
+                lag = self._lag()
+                if lag.dual < THERE and not offer and self._last_offer <= n_iter - 20:
+                    yield self._candidate()
+                if self._changes_course(review, near, lag):
                     return
-            V = mixer.mix(V, RELAXATION * (centre(B) - X))
+            V = self._mixer.mix(V, RELAXATION * (centre(B) - X))
 
     def _candidate(self) -> Candidate:
         n_iter = self._last_offer = self._n_iter
         if not self._box:  # nothing tells how near the end is
             self._next_offer = n_iter + (10 if n_iter < 100 else 20)
         else:
-            self._next_offer = n_iter + (12 if self._penalty.favours_dual(n_iter) else 100)
+            self._next_offer = n_iter + 100
         coef = self._request.data.gram.coef_of(self._request.either_dual.scale * self._X)
         return Candidate(self._B.copy(), coef, self._intercept, n_iter, weights=self._weights)
 
-    def _changes_course(self, review: bool, near: bool) -> bool:
+    def _changes_course(self, review: bool, near: bool, lag: Lag) -> bool:
         """Look at the point. Return whether ρ or the working rows have changed."""
-        penalty, working = self._penalty, self._working
+        working = self._working
         if review:
             self._review()
-        distance = self._distance(mismatch(self._box, self._B, self._S)) if self._box else np.inf
-        anew = penalty.should_change(self._n_iter, int(working.sum()), distance, near)
-        if penalty.favours_dual(self._n_iter):
-            self._next_offer = min(self._next_offer, self._n_iter + 12)
+        proposal = self._penalty.proposal(self._n_iter, int(working.sum()), lag)
+        anew = proposal is not None
         if self._box:
             hold = held(self._box, self._B, self._S)
+            far = self._hull and max(lag) > FAR
+            closing = lag.model <= CLOSING and not far
             self._recalled |= ~working & (hold < 0)
-            needed = (hold <= (self._margin if distance > CLOSING else 0)) | self._recalled
+            needed = (hold <= (0 if closing else self._margin)) | self._recalled
             # A row that adds nothing to f should have no coefficient either. Seeing to that before
             # the end lets the other rows make up for it meanwhile.
             unused = (working & ~needed & ~centre(self._B).any(axis=1)).any()
-            unused &= near or (distance <= CLOSING and not self._closing)
-            self._closing |= distance <= CLOSING
-            if needed.any() and (anew or unused or needed.sum() < WORTH_A_FACTOR * working.sum()):
+            unused &= closing and (near or not self._closing)
+            self._closing |= closing
+            few = needed.sum() < WORTH_A_FACTOR * working.sum() and not far
+            if needed.any() and (anew or unused or few):
                 anew, working = True, needed
             elif (hold[~working] < 0).any():  # the factor takes more rows at little cost
                 working = working | (hold <= self._margin / 2)
-        if anew:
-            penalty.change(self._n_iter)
-        elif working is self._working:
+        if not anew and working is self._working:
             return False
+        if anew:
+            self._penalty.change(self._n_iter, proposal)
+        if anew or working.sum() > 1.02 * self._working.sum():  # the past steps would mislead
+            self._mixer = self._new_mixer()
         self._working, self._X[~working] = working, centre(self._B[~working])
         return True
 
@@ -120,7 +134,22 @@ class _Splitting:
             self._penalty.observe(move, self._X - self._reviewed[1])
             self._margin = SETTLED * np.abs(move).max(axis=1).mean()
         self._reviewed = self._S, self._X.copy()
-        self._next_review = self._n_iter + int(np.clip(self._n_iter // 4, 20, 100))
+        wait = 20 if self._hull else int(np.clip(self._n_iter // 4, 20, 100))
+        self._next_review = self._n_iter + wait
+
+    def _lag(self) -> Lag:
+        if not self._box:
+            return Lag()
+        model = self._distance(mismatch(self._box, self._B, self._S))
+        if not self._hull:
+            return Lag(model)
+        apart, gram = centre(self._B) - self._X, self._request.data.gram
+        scores = gram.scores(gram.coef_of(self._box.scale * apart))
+        return Lag(model, self._distance(float(np.vdot(apart, scores)) / 2))
+
+    def _new_mixer(self) -> Anderson:
+        # A small problem has too few directions to fill a long memory.
+        return Anderson(memory=20 if self._hull and self._working.sum() > 100 else 10)
 
     def _distance(self, gap: float) -> float:
         """An absolute gap as a multiple of the one that is asked for."""

@@ -11,12 +11,19 @@ from ..coding import Array
 class Anderson:
     """Extrapolates from the last steps, and takes a mixed point back if it made things worse."""
 
-    def __init__(self, size: int, memory: int = 10):
-        self._step_changes = np.zeros((memory, size))
-        self._point_changes = np.zeros((memory, size))
+    def __init__(self, memory: int):
+        self._step_changes = np.zeros((memory, 0))
+        self._point_changes = np.zeros((memory, 0))
         self._products = np.zeros((memory, memory))
         self._seen = 0
         self._last: tuple[Array, Array] | None = None
+
+    def resume(self, size: int) -> None:
+        """Go on from a new point, which may have more entries at its end. The past steps stay."""
+        more = ((0, 0), (0, size - self._step_changes.shape[1]))
+        self._step_changes = np.pad(self._step_changes, more)
+        self._point_changes = np.pad(self._point_changes, more)
+        self._last = None
 
     def mix(self, V: Array, step: Array) -> Array:
         """The next iterate."""

@@ -30,6 +30,9 @@ class BoxRows:
             rows = np.arange(len(U))[rows][unsettled]
             at_bound = ((clipped != trial) @ ones)[unsettled]
             means[rows] += miss[unsettled] / np.maximum(at_bound, 1)
+            if not at_bound.all():  # the equation is flat there, down to the first bound
+                flat = rows[(at_bound[:, 0] == 0) & (miss[unsettled, 0] < 0)]
+                means[flat] -= (B[flat] - box.lower[flat]).min(axis=1, keepdims=True)
         return B
 
 

@@ -44,6 +44,7 @@ def _steps(request: Request) -> Candidates:
     ranks = RANKS | {1: RANKS[11]} if request.start else RANKS  # a warm start moves few bounds
     if request.taking_over:  # so the problem is a hard one
         ranks = {1: RANKS[11], 11: RANKS[max(RANKS)]}
+        request.workspace.factor = None  # the sketch needs its memory
     rank, project = 0, None
     carried: Array | float
     for n_iter in count(1):
