@@ -199,6 +199,9 @@ class _Driver:
             for left in range(MOST_TO_PRUNE if solver.form else 0, -1, -1):
                 if self._prune(SMALL):
                     return
+                # Where a method sets unused rows to 0 itself, the small ones are in use.
+                if self._has_zero_rows() and self._prune(TINY):
+                    return
                 spent = self._n_iter - before == request.max_iter or request.seconds_left() <= 0
                 if spent or not left:
                     break
@@ -207,6 +210,9 @@ class _Driver:
                 if (bounds := self._bounds(candidate)) and bounds.optimal(self._limits.tol):
                     self._keep(bounds, solver.name)
         self._prune(TINY)
+
+    def _has_zero_rows(self) -> bool:
+        return self._best is not None and not np.ptp(self._best.witness.B, axis=1).all()
 
     def _prune(self, threshold: float) -> bool:
         """Return whether no such rows are left, or there is no optimum to prune."""

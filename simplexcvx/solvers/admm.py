@@ -48,7 +48,7 @@ class _Splitting:
         self._intercept = np.zeros(request.data.T)
         self._n_iter, self._next_review, self._next_offer, self._last_offer = 0, 10, 10, 0
         self._reviewed: tuple[Array, Array] | None = None  # S and X
-        self._margin, self._closing = np.inf, False
+        self._margin = np.inf
 
     def stretch(self) -> Candidates:
         """Iterate for as long as ρ and the working rows stay."""
@@ -77,7 +77,7 @@ class _Splitting:
             if offer or review:
                 self._X[rows], self._B[rows], self._weights = X, B, row_step.weights
                 if offer:
-                    yield self._candidate()
+                    yield self._candidate(resolvent if near else None)
                 self._S = resolvent.refine(V, self._X, self._intercept)
                 self._S[rows] = rho * (V - X)
                 lag = self._lag()
@@ -87,13 +87,18 @@ class _Splitting:
                     return
             V = self._mixer.mix(V, RELAXATION * (centre(B) - X))
 
-    def _candidate(self) -> Candidate:
+    def _candidate(self, pruning: Resolvent | None = None) -> Candidate:
         n_iter = self._last_offer = self._n_iter
         if not self._box:  # nothing tells how near the end is
             self._next_offer = n_iter + (10 if n_iter < 100 else 20)
         else:
             self._next_offer = n_iter + 100
-        coef = self._request.data.gram.coef_of(self._request.either_dual.scale * self._X)
+        X = self._X.copy()
+        if pruning:  # a row that adds nothing to the dual point should have no coefficient either
+            unused = ~centre(self._B[pruning.rows]).any(axis=1)
+            if 0 < unused.sum() < len(unused) / 4:
+                X[pruning.rows] = pruning.without(X[pruning.rows], unused)
+        coef = self._request.data.gram.coef_of(self._request.either_dual.scale * X)
         return Candidate(self._B.copy(), coef, self._intercept, n_iter, weights=self._weights)
 
     def _changes_course(self, review: bool, near: bool, lag: Lag) -> bool:
@@ -109,11 +114,8 @@ class _Splitting:
             closing = lag.model <= CLOSING and not far
             self._recalled |= ~working & (hold < 0)
             needed = (hold <= (0 if closing else self._margin)) | self._recalled
-            # A row that adds nothing to f should have no coefficient either. Seeing to that before
-            # the end lets the other rows make up for it meanwhile.
-            unused = (working & ~needed & ~centre(self._B).any(axis=1)).any()
-            unused &= closing and (near or not self._closing)
-            self._closing |= closing
+            # If the end seemed near and was not, the unused rows may have been in the way.
+            unused = near and closing and (working & ~needed & ~centre(self._B).any(axis=1)).any()
             few = needed.sum() < WORTH_A_FACTOR * working.sum() and not far
             if needed.any() and (anew or unused or few):
                 anew, working = True, needed
@@ -149,7 +151,7 @@ class _Splitting:
 
     def _new_mixer(self) -> Anderson:
         # A small problem has too few directions to fill a long memory.
-        return Anderson(memory=20 if self._hull and self._working.sum() > 100 else 10)
+        return Anderson(memory=20 if self._box and self._working.sum() > 100 else 10)
 
     def _distance(self, gap: float) -> float:
         """An absolute gap as a multiple of the one that is asked for."""

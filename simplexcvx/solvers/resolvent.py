@@ -39,6 +39,16 @@ class Resolvent:
         self._other_sums = np.delete(X, self.rows, axis=0).sum(axis=0)
         return S
 
+    def without(self, X: Array, unused: Array) -> Array:
+        """The step's X with the `unused` among its rows at 0, and the others making up for them."""
+        places = np.flatnonzero(unused)
+        units = np.zeros((len(X), len(places)))
+        units[places, np.arange(len(places))] = 1
+        responses = self._factor.solve(units)
+        X = X - responses @ np.linalg.solve(responses[places], X[places])
+        X[places] = 0
+        return X
+
 
 def _factor_for(request: Request, weight: float, working: Array) -> Factor:
     """The one at hand with more rows, if that will do."""
