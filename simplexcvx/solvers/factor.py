@@ -38,7 +38,7 @@ class Factor:
             self._extend(everyone, check_time)
 
     def _extend(self, rows: Array, check_time: Callable[[], None]) -> None:
-        for part in blocks(len(rows), 1, 512 if len(rows) > 3000 else 256):
+        for part in blocks(len(rows), 1, 384):
             check_time()
             known, joined = len(self.rows), np.concatenate([self.rows, rows[part]])
             block = _flushed(
@@ -46,7 +46,7 @@ class Factor:
             )
             left = _forward(self._panels, block[:, :known].T, flush=True).T  # in place
             corner = block[:, known:] + np.eye(len(block), dtype=self._dtype) - left @ left.T
-            root = _flushed(np.linalg.inv(np.linalg.cholesky(corner)))
+            root = _inverse_root(corner)
             place = slice(known, len(joined))
             self._panels.append((place, left, root))
             left, root = (each.astype(self._quick_dtype, copy=False) for each in (left, root))
@@ -66,7 +66,19 @@ class Factor:
         """K between rows[first:] and all of them."""
         if np.array_equal(rows, np.arange(len(rows))):
             return self._K[first : len(rows), : len(rows)]
-        return self._K[np.ix_(rows[first:], rows)]
+        return self._K.take(rows[first:], axis=0).take(rows, axis=1)
+
+
+def _inverse_root(A: Array) -> Array:
+    """L⁻¹ with L Lᵀ = A. By halves, since NumPy's inverse is slow and knows no triangles."""
+    if (half := len(A) // 2) < 48:
+        return _flushed(np.linalg.inv(np.linalg.cholesky(A)))
+    root = np.zeros_like(A)
+    root[:half, :half] = first = _inverse_root(A[:half, :half])
+    left = _flushed(A[half:, :half] @ first.T)
+    root[half:, half:] = second = _inverse_root(A[half:, half:] - left @ left.T)
+    root[half:, :half] = -second @ _flushed(left @ first)
+    return _flushed(root)
 
 
 def _forward(panels: list[Panel], Z: Array, flush: bool = False) -> Array:

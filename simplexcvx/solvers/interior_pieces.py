@@ -18,7 +18,7 @@ from .interior import with_constant
 from .piece_dual import row_inverses, row_times
 from .request import Candidates, GaveUp, Request
 
-MOST_UNKNOWNS = 8000  # as a last resort: a step then takes some seconds
+MOST_AS_LAST_RESORT = 8000  # unknowns: a step then takes some seconds
 
 
 def run(request: Request) -> Candidates:
@@ -30,7 +30,7 @@ def run(request: Request) -> Candidates:
         raise GaveUp("has no weight to move")
     F = with_constant(F) if data.fit_intercept else F
     size, way_out = F.shape[1] * (data.T - 1), "Use solver='active', or fewer features."
-    if request.taking_over and size > MOST_UNKNOWNS:
+    if request.taking_over and size > MOST_AS_LAST_RESORT:
         raise GaveUp(f"met {size:,} unknowns, more than it can factor")
     floats = 3.0 * size**2 + 5.0 * data.n * sum(sums.shape) ** 2
     memory.require(floats, f"a Newton system of {size:,} x {size:,}", way_out)

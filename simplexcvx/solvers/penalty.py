@@ -102,7 +102,7 @@ class HullPenalty(Penalty):
         if ratio > 2 + rows / 1500 and max(lag) > 1e3:
             return self._balanced
         dual_can_spare = not self._since or lag.dual < lag.model / 100
-        if ratio < 1 / (2 + rows / 2000) and dual_can_spare and max(lag) > 20:
+        if ratio < 1 / (2 + rows / 6000) and dual_can_spare and max(lag) > 20:
             return max(self._balanced, rho / 5)
         return None
 
