@@ -120,10 +120,11 @@ def labels(y: Any, n: int, name: str = "y") -> Array:
         missing = (original != original).any()
     except TypeError:
         raise ValueError(
-            "The labels in y cannot be sorted: give them one type, and drop rows that have none."
+            f"The labels in {name} cannot be sorted: give them one type, and drop rows that "
+            "have none."
         ) from None
     if missing or (array.dtype.kind == "f" and np.isinf(array).any()):
-        raise ValueError("y contains NaN or infinity: drop the rows that have no label.")
+        raise ValueError(f"{name} contains NaN or infinity: drop the rows that have no label.")
     return array
 
 
@@ -164,7 +165,5 @@ def class_weights(class_weight: Any, y: Array, w: Array, classes: Array) -> Arra
             f"{classes.tolist()}: spell them alike."
         )
     given = np.array([class_weight.get(k, 1.0) for k in keys], dtype=float)
-    return (
-        w
-        * np.array([positive("Each class_weight", x, or_zero=True) for x in given.tolist()])[index]
-    )
+    factors = [positive("Each class_weight", each, or_zero=True) for each in given.tolist()]
+    return w * np.array(factors)[index]

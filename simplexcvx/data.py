@@ -101,6 +101,25 @@ class Data:
         full[self.rows] = values
         return full
 
+    def pooled(self, values: Array) -> Array:
+        """Dual variables, shared out by weight among equal rows of one class.
+
+        Only their sum is determined, and each solver splits it in its own way.
+        """
+        group = self._equals
+        sums = np.column_stack([np.bincount(group, column) for column in values.T])
+        return sums[group] * (self.weights / np.bincount(group, self.weights)[group])[:, None]
+
+    @cached_property
+    def _equals(self) -> Array:
+        """A number for each row, which the equal rows of its class share."""
+        rows = self.gram.matrix if self.X is None else self.X
+        probe = np.random.default_rng(0).random(rows.shape[1])
+        # Row by row, since a matrix product may round equal rows differently.
+        parts = kernels.blocks(self.n, rows.size // self.n)
+        marks = np.concatenate([(rows[part] * probe).sum(axis=1) for part in parts])
+        return np.unique(np.c_[marks, self.y], axis=0, return_inverse=True)[1].ravel()
+
     @cached_property
     def contrast(self) -> float:
         """Mean squared distance from the centroid over mean k(x, x), on a sample of rows."""

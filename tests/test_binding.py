@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from helpers import KINDS, blobs, make
 from numpy.testing import assert_allclose
+from sklearn.metrics.pairwise import rbf_kernel
 
 import simplexcvx as sx
 
@@ -71,3 +72,17 @@ def test_the_objective_splits_as_the_programs_does(kind, kernel):
     if program.rho is not None:  # which need not be unique
         theirs += 3 * (solution.rho - program.rho.value)
     assert solution.total_loss == pytest.approx(theirs, 1e-3, 1e-5)
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "precomputed"])
+@pytest.mark.parametrize("kind", ["sh-full", "sh-reduced"])
+def test_equal_rows_share_their_multipliers_by_weight(kind, kernel):
+    def table(rows, w, solver):
+        features = rbf_kernel(X, gamma=2)[np.ix_(rows, rows)] if kernel != "rbf" else X[rows]
+        problem = make(kind, features, y[rows], 3, kernel=kernel, gamma=2, sample_weight=w)
+        return multipliers(problem.solve(solver, tol=1e-9))
+
+    once = table(np.arange(30), np.full(30, 4), "active")
+    for solver in ("active", "pg", "interior"):
+        twice = table(np.tile(np.arange(30), 2), np.repeat([1, 3], 30), solver)
+        assert_allclose(twice, np.r_[once / 4, 3 * once / 4], atol=1e-2)

@@ -195,3 +195,9 @@ def test_a_variant_that_is_too_large_is_refused_first():
 def test_what_every_fold_would_refuse(options, message):
     with pytest.raises(ValueError, match=message):
         sx.study(X, y, **options)
+
+
+def test_folds_beside_a_test_set_get_a_warning():
+    X, y = blobs()
+    with pytest.warns(UserWarning, match="ignored beside a test set"):
+        sx.study(X, y, formulations="ls", Cs=[1], folds=KFold(2), test=(X, y))

@@ -28,10 +28,8 @@ def held_out(folds: list[Any], overlap: float | None = None) -> Record:
         return {f"held_out_{name}": None for name in names}
     distances = np.concatenate(folds)
     outside, shares = distances > ON_THE_HULL, [np.mean(each > ON_THE_HULL) for each in folds]
-    share, half = (
-        np.mean(shares),
-        half_width(np.array(shares) if overlap else outside, overlap or 0),
-    )
+    share = np.mean(shares)
+    half = half_width(np.array(shares) if overlap else outside, overlap or 0)
     mean = distances[outside].mean() if outside.any() else 0.0
     values = share, distances.max(), mean, max(share - half, 0), min(share + half, 1)
     return {f"held_out_{name}": float(value) for name, value in zip(names, values)}
@@ -49,11 +47,13 @@ def describe(solution: Solution | None, n: int) -> Record:
         # A constant row adds nothing to f, but only where alpha has a column per class.
         size = np.abs(centre(alpha) if alpha.shape == beyond.shape else alpha).max(axis=1)
         support = int((size > 1e-6 * size.max()).sum())
+    outside, furthest = None, None
+    if _has_hull(solution):
+        outside = int((beyond.max(axis=1) > ON_THE_HULL).sum())
+        furthest = float(max(beyond.max(), 0))
     return {
-        "outside_hull": int((beyond.max(axis=1) > ON_THE_HULL).sum())
-        if _has_hull(solution)
-        else None,
-        "furthest": float(max(beyond.max(), 0)) if _has_hull(solution) else None,
+        "outside_hull": outside,
+        "furthest": furthest,
         "active": int((np.abs(beyond) <= ON_THE_HULL).sum()) if constrained else None,
         "support": support,
     }

@@ -51,9 +51,8 @@ class Scoring:
             )
         if self.scorer and wanted == "predict":
             rows = np.arange(len(y))[:, None]
-            self.scorer(
-                KNeighborsClassifier(1).fit(rows, y), rows, y
-            )  # a model that is never wrong
+            never_wrong = KNeighborsClassifier(1).fit(rows, y)
+            self.scorer(never_wrong, rows, y)
 
     def scores(self, model: Any, X: Matrix, y: Array, predicted: Array) -> dict[str, float]:
         right = predicted == y

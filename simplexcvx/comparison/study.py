@@ -13,6 +13,7 @@ from scipy import sparse
 
 from .. import checks, memory
 from ..formulations import STUDIED
+from ..notices import warn
 from ..problems.sc import SCProblem
 from .conclusions import conclusions
 from .findings import Study
@@ -21,6 +22,8 @@ from .methods import Method, Options, Ours, methods
 from .scores import Scoring
 from .splits import Split, splits
 from .tables import Results, Tabulator
+
+FOLDS, REPEATS = 5, 3
 
 
 def study(
@@ -36,8 +39,8 @@ def study(
     coef0: float = 0.0,
     fit_intercept: bool = False,
     standardize: bool = False,
-    folds: Any = 5,
-    repeats: int = 3,
+    folds: Any = FOLDS,
+    repeats: int = REPEATS,
     inner_folds: Any = 3,
     scoring: Any = "accuracy",
     seed: int = 0,
@@ -84,6 +87,8 @@ def study(
         return [(rows[train], rows[held]) for train, held in found]
 
     if plan.has_test_set:
+        if not (isinstance(folds, Real) and (folds, repeats) == (FOLDS, REPEATS)):
+            warn("folds and repeats are ignored beside a test set. The inner folds do the tuning.")
         outer = [(rows, np.arange(plan.n, len(plan.y)))]
     else:
         outer = split("folds", folds, rows, checks.count("repeats", repeats))

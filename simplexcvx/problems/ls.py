@@ -95,9 +95,8 @@ class LSProblem(Problem):
     def path(self, Cs: Iterable[float], solver: str = "auto", **options: Any) -> list[Solution]:
         """One certified solution for each C, all from one decomposition."""
         Cs = checks.grid("Cs", Cs)
-        if (
-            str(solver).lower() in ("auto", "direct") and len(Cs) > 8
-        ):  # a Cholesky factor costs a tenth of it
+        # The decomposition costs about ten Cholesky factors.
+        if str(solver).lower() in ("auto", "direct") and len(Cs) > 8:
             direct.spectrum(self._data, self._workspace)
         return super().path(Cs, solver, **options)
 

@@ -187,7 +187,8 @@ class MarginProblem(Problem):
             return None
         dual = self._piece_dual
         of_hull = dual.pieces.D * dual.hard_pieces[:, :, None]
-        return np.where(self._hull, dual.by_class(witness.weights, of_hull), np.nan)
+        multipliers = self._data.pooled(dual.by_class(witness.weights, of_hull))
+        return np.where(self._hull, multipliers, np.nan)
 
     def _why_uncertified(self) -> list[Note]:
         return [Note(self._read)] if isinstance(self._read, Unreadable) else []

@@ -80,7 +80,8 @@ class SHProblem(Problem):
         if isinstance(self._form, Relaxed):
             return None
         # A constant in a row of α changes nothing, and solvers differ in it.
-        least = witness.B - witness.B.min(axis=1, keepdims=True)
+        B = self._data.pooled(witness.B)
+        least = B - B.min(axis=1, keepdims=True)
         own = np.maximum(least - self._cost[:, None], 0) if isinstance(self._form, Full) else np.nan
         return np.where(self._data.own, own, least)
 

@@ -54,9 +54,8 @@ class Request:
     can_hand_over: bool = False  # whether another method is waiting, which has not yet had a turn
     max_iter: int | None = None
     deadline: float = np.inf
-    size: Callable[[], float] = lambda: (
-        0.0
-    )  # of the best objective so far, which `tol` is a share of
+    #: Of the best objective so far, which `tol` is a share of.
+    size: Callable[[], float] = lambda: 0.0
 
     @cached_property
     def dual(self) -> Box:
