@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 Formulation = str | Callable[..., "Problem | Program"]
 
 
+class NotTaken(ValueError):
+    """A user's function lacks an argument that has been set."""
+
+
 @dataclass(frozen=True)
 class Facts:
     """What the rest of the library knows of a formulation."""
@@ -110,7 +114,7 @@ def _accepted(function: Callable[..., Any], arguments: dict[str, Any]) -> dict[s
     for name, value in arguments.items():
         default = defaults[name].default
         if name not in parameters and not (np.ndim(value) == 0 and value == default):
-            raise ValueError(
+            raise NotTaken(
                 f"{name} is set, and the formulation does not take it. "
                 "Define it as f(X, y, **options), and pass the options on to its problem."
             )

@@ -18,6 +18,7 @@ try:
     from matplotlib import colormaps, pyplot
     from matplotlib.axes import Axes
     from matplotlib.colors import ListedColormap
+    from matplotlib.lines import Line2D
     from matplotlib.transforms import ScaledTranslation
 except ImportError as error:
     raise ImportError(
@@ -92,10 +93,8 @@ def triangle(
     ax, codes = _axes(ax), simplex_code(3)
     ax.fill(*codes.T, facecolor="0.94", edgecolor="0.35", lw=1, zorder=0)
     for code, label in zip(codes, solution.classes):
-        ax.plot([0, -0.9 * code[0]], [0, -0.9 * code[1]], color="0.6", lw=0.8, ls=":", zorder=0)
-        backing = {"boxstyle": "round,pad=0.1", "fc": "white", "ec": "none", "alpha": 0.7}
         ax.text(
-            1.25 * code[0], 1.25 * code[1], f"$c$({label})", ha="center", va="center", bbox=backing
+            1.25 * code[0], 1.25 * code[1], f"$c$({label})", ha="center", va="center", zorder=0.5
         )
     ax.update_datalim(1.45 * codes)  # text does not widen the axes
     counts = []
@@ -104,12 +103,16 @@ def triangle(
             points = solution.embed(rows[0])
             _scatter(ax, solution, points, rows[1], hollow=name == "held-out")
             outside = ((points @ codes.T).min(axis=1) < -0.5 - ON_THE_HULL).sum()
-            counts.append(f"{outside} of {len(points)}{f' {name}' * (held_out is not None)}")
+            counts.append(f"{outside} of {len(points)} {name}")
     if held_out is not None:
         ax.scatter([], [], s=24, lw=0.8, facecolor="none", edgecolor="0.3", label="held out")
-    ax.set_title(
-        f"{solution.formulation}: outside the hull are\n{' and '.join(counts)} rows", size="medium"
-    )
+    reach = 2 * np.abs(ax.dataLim.get_points()).max()
+    for code, label in zip(codes, ("border", None, None)):
+        ray: Any = {"color": "0.5", "lw": 0.8, "ls": ":", "zorder": 0, "label": label}
+        # Added as an artist, since a plotted line would widen the axes.
+        ax.add_artist(Line2D([0, -reach * code[0]], [0, -reach * code[1]], **ray))
+    title = f"{solution.formulation}, rows outside the hull:\n{' and '.join(counts)}"
+    ax.set_title(title, size="medium")
     ax.set(xlabel="$f_1(x)$", ylabel="$f_2(x)$", aspect="equal")
     return _legend(ax, "class")
 
@@ -125,7 +128,9 @@ def outside_hull(*solutions: Solution, X: Any, ax: Axes | None = None) -> Axes:
         ax.step(outside, shares, where="post", label=_name(solution, solutions), **style)
         furthest = max(furthest, outside[-1])
     ax.set(xscale="log", xlim=(ON_THE_HULL, 2 * furthest), ylim=(0, 1.02))
-    ax.set(xlabel="distance beyond a face of the hull", ylabel="share of rows further out")
+    ax.set(
+        xlabel="distance beyond a face of the hull, in scores", ylabel="share of rows further out"
+    )
     return _legend(ax)
 
 
@@ -169,12 +174,13 @@ def _curves(ax: Axes, lines: dict[str, list[Record]], x: str, metric: str) -> No
             ax.axhline(values[0], **style | {"marker": ""})
             continue
         (line,) = ax.plot(at, values, fillstyle="none", ms=7, **style)
-        # The bars stand side by side, a few points apart.
-        shift = ScaledTranslation(
-            (k - (len(lines) - 1) / 2) * 2.5 / 72, 0, ax.figure.dpi_scale_trans
-        )
         bars = ax.vlines(at, low, high, color=line.get_color(), lw=1, alpha=0.7)
-        bars.set_transform(ax.transData + shift)
+        # The methods stand side by side, a few points apart.
+        inches = (k - (len(lines) - 1) / 2) * 3 / 72
+        for artist in (line, bars):
+            artist.set_transform(
+                ax.transData + ScaledTranslation(inches, 0, ax.figure.dpi_scale_trans)
+            )
     ax.set_ylabel(_LABELS.get(metric, f"held-out {metric.replace('_', ' ')}"))
 
 

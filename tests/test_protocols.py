@@ -16,12 +16,14 @@ from sklearn.model_selection import (
     StratifiedKFold,
     cross_val_score,
 )
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import simplexcvx as sx
 from simplexcvx import memory
+from simplexcvx.comparison.scores import interval
 
 ALL, LABELS = blobs(108, p=2, spread=1.5)
 X, y, X_test, y_test = ALL[:48], LABELS[:48], ALL[48:], LABELS[48:]
@@ -96,7 +98,7 @@ def test_the_intervals_of_a_test_set():
     methods = {"ls": "ls", "blind": DummyClassifier()}
     study = sx.study(X, y, formulations=methods, Cs=[1], test=(sparse.csr_array(X_test), y_test))
     right = sx.LSProblem(X, y).solve().predict(X_test) == y_test
-    paired = stats.ttest_rel(1.0 * right, 1.0 * (y_test == 0)).confidence_interval()
+    paired = stats.ttest_rel(np.r_[right, 1, 0], np.r_[y_test == 0, 0, 1]).confidence_interval()
     row, ours = study.to_records("differences")[0], table(study, "tuned").loc["ls"]
     assert (row["low"], row["high"]) == pytest.approx(tuple(paired))
     # The classes are of one size, so the two accuracies vary about alike.
@@ -201,3 +203,32 @@ def test_folds_beside_a_test_set_get_a_warning():
     X, y = blobs()
     with pytest.warns(UserWarning, match="ignored beside a test set"):
         sx.study(X, y, formulations="ls", Cs=[1], folds=KFold(2), test=(X, y))
+
+
+def test_four_rows_are_too_few_to_beat_a_method():
+    # The exact sign test gives p = 0.125 for four wins and no loss.
+    rows, labels = np.arange(90.0)[:, None], np.r_[np.zeros(86), np.ones(4)]
+    methods = {"near": KNeighborsClassifier(1), "blind": DummyClassifier()}
+    study = sx.study(rows, labels, formulations=methods, test=(rows, labels))
+    assert "cannot tell" in study.conclusions[0]
+
+
+def test_a_perfect_score_has_an_interval_and_asks_for_no_wider_grid():
+    X, y = blobs(60, spread=0.01)
+    study = sx.study(X, y, formulations="ls", Cs=[1, 10, 100], folds=3, repeats=2)
+    (row,) = study.to_records("tuned")
+    assert row["accuracy_low"] == pytest.approx(60 / (60 + 1.96**2), 1e-4)  # Wilson's at 100 %
+    assert "widen" not in str(study)
+
+
+def test_the_interval_of_a_share_ends_at_1():
+    assert interval("f1_macro", 0.95, np.array([0.8, 1, 1, 1]), 0.25, 40)[1] == 1
+    assert interval("score", 0.95, np.array([0.8, 1, 1, 1]), 0.25, 40)[1] > 1
+
+
+def test_a_variant_without_c_is_refused_before_any_fold():
+    def fixed(X, y):
+        return sx.SCProblem(X, y)
+
+    with pytest.raises(ValueError, match="C is set"):
+        sx.study(X, y, formulations=[fixed], Cs=[1, 10])

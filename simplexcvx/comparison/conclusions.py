@@ -22,7 +22,7 @@ def conclusions(
         *_ranking(tables, metric),
         *_hull(tables, everyone),
         *_nesting(tables),
-        *_cautions(tables, everyone),
+        *_cautions(tables, everyone, metric),
         *([_LACKING] if lacks_classes and metric != "accuracy" else []),
         *sorted(flat),
     )
@@ -47,7 +47,9 @@ def _comparison(row: Record) -> str:
         figures = f"{mean:.3g} in {row['metric']} (95 % interval {low:.3g} to {high:.3g})"
     if low > 0:
         return f"{a} beats {b} by {figures}."
-    verdict = "they tie throughout" if low == high else f"{a} leads by {figures}"
+    verdict = f"{a} leads by {figures}" if mean > 1e-12 else f"they differ by {figures}"
+    if low == high:
+        verdict = "they tie throughout"
     return f"These data cannot tell {a} and {b} apart: {verdict}."
 
 
@@ -79,12 +81,20 @@ def _nesting(tables: Tables) -> list[str]:
     ]
 
 
-def _cautions(tables: Tables, everyone: list[Results]) -> list[str]:
+def _ties(tables: Tables, method: str, name: str, metric: str) -> bool:
+    """Whether another value of a parameter scores just as the chosen one does."""
+    chosen = next(row for row in tables["tuned"] if row["formulation"] == method)
+    others = (row for row in tables["fits"] if row["formulation"] == method)
+    return any(row[name] != chosen[name] and row[metric] == chosen[metric] for row in others)
+
+
+def _cautions(tables: Tables, everyone: list[Results], metric: str) -> list[str]:
     said, options = [], everyone[0].method.options
     widths = sorted(each for each in options.gammas or () if not isinstance(each, str))
     for name, grid in (("C", options.Cs), ("gamma", widths)):
         ends = (grid[0], grid[-1]) if len(grid) > 2 else ()
-        if at_end := [row["formulation"] for row in tables["tuned"] if row[name] in ends]:
+        at_end = [row["formulation"] for row in tables["tuned"] if row[name] in ends]
+        if at_end := [method for method in at_end if not _ties(tables, method, name, metric)]:
             said.append(f"{', '.join(at_end)} mostly chose an end of the grid of {name}: widen it.")
     short = sum(row["not_optimal"] for row in tables["folds"])
     if short := short + sum(row["status"] == "inaccurate" for row in tables["fits"]):

@@ -14,6 +14,15 @@ from ..checks import Matrix
 from ..coding import Array
 
 ACCURACIES = ("accuracy", "balanced_accuracy")
+SHARES = (
+    "f1",
+    "precision",
+    "recall",
+    "jaccard",
+    "roc_auc",
+    "average_precision",
+    "top_k",
+)  # prefixes
 PARTS = 10  # of a fixed test set, for a score that is no mean over rows
 
 
@@ -93,14 +102,24 @@ def half_width(values: Array, overlap: float) -> float:
     return float(stats.t.ppf(0.975, len(values) - 1) * np.sqrt(variance))
 
 
-def interval(metric: str, score: float, values: Array, overlap: float) -> tuple[float, float]:
-    # Wilson's does not shrink to a point at 100 %.
-    if not overlap and (metric == "accuracy" or (metric in ACCURACIES and score == 1)):
-        low, high = stats.binomtest(round(score * len(values)), len(values)).proportion_ci(
-            method="wilson"
-        )
-        return float(low), float(high)
+def interval(
+    metric: str, score: float, values: Array, overlap: float, rows: int
+) -> tuple[float, float]:
+    """`rows` is the number of different rows that were held out."""
     half = half_width(values, overlap)
-    if metric in ACCURACIES:
+    # Wilson's does not shrink to a point where all rows or folds agree.
+    if (metric == "accuracy" and not overlap) or (metric in ACCURACIES and half < 1e-12):
+        low, high = stats.binomtest(round(score * rows), rows).proportion_ci(method="wilson")
+        return float(low), float(high)
+    if metric.startswith((*ACCURACIES, *SHARES)):
         return max(score - half, 0.0), min(score + half, 1.0)
     return score - half, score + half
+
+
+def paired_interval(metric: str, gain: float, gains: Array, overlap: float) -> tuple[float, float]:
+    if metric in ACCURACIES and not overlap:
+        # A few rows on which two methods differ prove little. So each wins one more row, after
+        # Bonett and Price (2012).
+        gain, gains = gain * len(gains) / (len(gains) + 2), np.r_[gains, 1, -1]
+    half = half_width(gains, overlap)
+    return float(gain - half), float(gain + half)

@@ -12,7 +12,7 @@ from joblib import Parallel, delayed
 from scipy import sparse
 
 from .. import checks, memory
-from ..formulations import STUDIED
+from ..formulations import STUDIED, NotTaken
 from ..notices import warn
 from ..problems.sc import SCProblem
 from .conclusions import conclusions
@@ -154,10 +154,12 @@ def _refuse_now(method: Method, plan: Plan, smallest: Any) -> None:
         plan.scoring.require(method.name, plan.y, probabilities=probabilities)
         return
     rows = smallest if callable(method.formulation) else np.arange(plan.n)
+    # One that differs from the defaults, since a variant need not take an argument that does not.
+    setting = max(method.grid, key=lambda each: (each.C != 1) + (each.gamma not in (None, "scale")))
     try:
-        built = method.build(plan.features(rows, rows[:1])[0], plan.y[rows], method.grid[0])
+        built = method.build(plan.features(rows, rows[:1])[0], plan.y[rows], setting)
     except Exception as error:
-        if callable(method.formulation) and not isinstance(error, memory.TooLarge):
+        if callable(method.formulation) and not isinstance(error, memory.TooLarge | NotTaken):
             return  # a user's variant may fail on these rows alone
         raise
     built._solvers(method.options.solver)

@@ -36,6 +36,7 @@ class Tabulator:
     def __init__(self, plan: Plan, outer: list[Split]):
         self._plan, self._truths = plan, [plan.y[held] for _, held in outer]
         sizes = np.sum([[len(train), len(held)] for train, held in outer], axis=0)
+        self._held_rows = len(np.unique(np.concatenate([held for _, held in outer])))
         self._overlap = 0.0 if plan.one_split else float(sizes[1] / sizes[0])
 
     def tables(self, everyone: list[Results]) -> Tables:
@@ -107,13 +108,9 @@ class Tabulator:
         for metric in self._plan.scoring.metrics if shared else ():
             gain = np.mean([x.scores[metric] - z.scores[metric] for x, z in zip(first, second)])
             gains = self._values(first, metric) - self._values(second, metric)
-            half = scores.half_width(gains, self._overlap)
+            low, high = scores.paired_interval(metric, float(gain), gains, self._overlap)
             record = {"first": a.method.name, "second": b.method.name, "metric": metric}
-            figures = {
-                "difference": float(gain),
-                "low": float(gain - half),
-                "high": float(gain + half),
-            }
+            figures = {"difference": float(gain), "low": low, "high": high}
             records.append(record | figures | {"folds": len(shared)})
         return records
 
@@ -124,7 +121,8 @@ class Tabulator:
             score = _mean([each.scores[metric] for each in folds])
             ends: tuple[Any, Any] = None, None
             if score is not None:
-                ends = scores.interval(metric, score, self._values(folds, metric), self._overlap)
+                values = self._values(folds, metric)
+                ends = scores.interval(metric, score, values, self._overlap, self._held_rows)
             record |= {metric: score, f"{metric}_low": ends[0], f"{metric}_high": ends[1]}
         return record | geometry.held_out([each.beyond for each in folds], self._overlap)
 

@@ -95,8 +95,8 @@ class _Splitting:
             self._next_offer = n_iter + 100
         X = self._X.copy()
         if pruning:  # a row that adds nothing to the dual point should have no coefficient either
-            unused = ~centre(self._B[pruning.rows]).any(axis=1)
-            if 0 < unused.sum() < len(unused) / 4:
+            unused = np.flatnonzero(~centre(self._B[pruning.rows]).any(axis=1))
+            if 0 < len(unused) < len(pruning.rows) / 4:
                 X[pruning.rows] = pruning.without(X[pruning.rows], unused)
         coef = self._request.data.gram.coef_of(self._request.either_dual.scale * X)
         return Candidate(self._B.copy(), coef, self._intercept, n_iter, weights=self._weights)

@@ -41,12 +41,11 @@ class Resolvent:
 
     def without(self, X: Array, unused: Array) -> Array:
         """The step's X with the `unused` among its rows at 0, and the others making up for them."""
-        places = np.flatnonzero(unused)
-        units = np.zeros((len(X), len(places)))
-        units[places, np.arange(len(places))] = 1
+        units = np.zeros((len(X), len(unused)))
+        units[unused, np.arange(len(unused))] = 1
         responses = self._factor.solve(units)
-        X = X - responses @ np.linalg.solve(responses[places], X[places])
-        X[places] = 0
+        X = X - responses @ np.linalg.solve(responses[unused], X[unused])
+        X[unused] = 0
         return X
 
 
