@@ -199,8 +199,8 @@ class _Driver:
             for left in range(MOST_TO_PRUNE if solver.form else 0, -1, -1):
                 if self._prune(SMALL):
                     return
-                # Where a method sets unused rows to 0 itself, the small ones are in use.
-                if self._has_zero_rows() and self._prune(TINY):
+                # A method that tells unused rows exactly would not shrink the small ones.
+                if self._has_unused_rows() and self._prune(TINY):
                     return
                 spent = self._n_iter - before == request.max_iter or request.seconds_left() <= 0
                 if spent or not left:
@@ -211,7 +211,8 @@ class _Driver:
                     self._keep(bounds, solver.name)
         self._prune(TINY)
 
-    def _has_zero_rows(self) -> bool:
+    def _has_unused_rows(self) -> bool:
+        """Whether a row of the dual point is constant, and so adds nothing to f."""
         return self._best is not None and not np.ptp(self._best.witness.B, axis=1).all()
 
     def _prune(self, threshold: float) -> bool:

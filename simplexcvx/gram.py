@@ -117,7 +117,7 @@ class Cholesky:
         """`by_row`: whether an entry's error goes by its own rows' lengths, not by the longest."""
         if not K.diagonal().any():
             raise ValueError("The kernel is zero on every row: check the features and the kernel.")
-        # Then a short row is cut at its own rounding. Powers of 2 scale without any.
+        # Then a short row is cut at its own rounding. A power of 2 adds no rounding.
         lengths = 2.0 ** (np.frexp(K.diagonal())[1] // 2) if by_row else np.ones(len(K))
         scaled = K / lengths[:, None]
         scaled /= lengths

@@ -11,6 +11,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 import simplexcvx as sx
 from simplexcvx import driver
+from simplexcvx.certificate import Candidate
 from simplexcvx.coding import centre
 from simplexcvx.solvers import admm, registry
 from simplexcvx.solvers.box_rows import BoxRows
@@ -135,5 +136,13 @@ def test_short_rows_keep_their_rank_beside_long_ones():
 def test_a_hard_margin_is_cleared_by_a_slightly_larger_model():
     # By symmetry f(x_i) = c_i is optimal, with ½‖f‖² = 3/2. C = 1e13 magnifies any allowance.
     problem = sx.SCProblem(np.eye(3), [0, 1, 2], kernel="linear", C=1e13)
-    solution = problem.certify(1.5 * centre(np.eye(3)), alpha=(1 - np.eye(3)))
-    assert solution.status == "optimal" and solution.objective == pytest.approx(1.5)
+    coef, alpha = 1.5 * centre(np.eye(3)), 1 - np.eye(3)
+    bounds = problem.bounds(Candidate(-alpha, coef), tol=1e-6)
+    assert bounds.optimal(1e-6) and bounds.model.objective == pytest.approx(1.5)
+    assert_allclose(quietly(problem.certify, coef, alpha=alpha, tol=1e-3).coef, coef, rtol=1e-12)
+
+
+def test_a_kernel_beyond_the_range_of_float32():
+    factor = Factor(1e45 * np.eye(5), 1e-45)
+    factor.extend(np.arange(5), lambda: None)
+    assert_allclose(factor.solve(np.eye(5)), np.eye(5) / 2, atol=1e-6)

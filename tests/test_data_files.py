@@ -188,10 +188,10 @@ def test_numbers_are_read_to_the_last_bit(parse):
     assert_array_equal(parse("".join(lines)).X, np.c_[numbers, numbers])
 
 
-@pytest.mark.parametrize("line", [601, 650, 700])
+@pytest.mark.parametrize("line", [601, 602, 650, 700])
 @pytest.mark.parametrize(
     ("row", "message"),
-    [("1,2", "has 2 columns"), ("1,2,3,4", "has 4"), ("1,2,3,4,5", "has 5"), ("1,?,3", "column 2")],
+    [("1,2", "has 2 columns"), ("1,2,3,4", "has 4"), ("1,2,3,,5", "has 5"), ("1,?,3", "column 2")],
 )
 def test_a_fault_far_down_the_file(line, row, message, parse, monkeypatch):
     monkeypatch.setattr(table, "CHUNK", 3 * 199)

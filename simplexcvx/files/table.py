@@ -17,8 +17,8 @@ NUMBER = re.compile(r"[+−-]?(\d+[.,]?\d*|[.,]\d+)([eE][+−-]?\d+)?", re.ASCII
 CHUNK = 2**19  # cells parsed at a time, which bounds the memory
 _AMBIGUOUS = re.compile(r"[+−-]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[+−-]?[1-9]\d{0,2}([.,'’\s]\d{3})+([.,]\d+)?")
-# Before 3.1, pandas rounds the last digit of a number correctly only on request.
-_EXACT = {} if re.match(r"3\.[1-9]|[4-9]", pd.__version__) else {"float_precision": "round_trip"}
+# Before 3.1, pandas rounds a last digit correctly only on request, and cuts a chunk's first row.
+_BEFORE_3_1 = not re.match(r"3\.[1-9]|[4-9]", pd.__version__)
 
 Row = tuple[int, list[str]]  # a line number and its cells
 
@@ -69,7 +69,7 @@ class Table:
         self, text: bytes, first_line: int, features: list[int], label: int | None, mark: str
     ) -> tuple[Array, Any]:
         body = io.BytesIO(text)
-        body.seek(sum(map(len, islice(body, first_line - 1))))
+        start = body.seek(sum(map(len, islice(body, first_line - 1))))
         widest = max(len(cells) for _, cells in self.head)
         frames = pd.read_csv(
             body,
@@ -82,7 +82,7 @@ class Table:
             keep_default_na=False,
             chunksize=CHUNK // widest + 1,
             low_memory=False,
-            **_EXACT,
+            **({"float_precision": "round_trip"} if _BEFORE_3_1 else {}),
         )
         X = np.empty((text.count(b"\n") + 1, len(features)))
         labels, n, uneven = [], 0, False
@@ -98,6 +98,8 @@ class Table:
             n += len(frame)
             if label is not None:
                 labels.append(frame[label].to_numpy(object, na_value=""))
+        if _BEFORE_3_1 and n * widest > CHUNK:
+            uneven |= text.count(self.separator.encode(), start) > n * (self.width - 1)
         if uneven:
             self.require_width(self._rows())
         return X[:n], np.concatenate(labels) if labels else None

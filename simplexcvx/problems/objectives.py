@@ -95,7 +95,7 @@ class Objectives:
     upper: Callable[[Trial], Model]
     lower: Callable[[Candidate], DualPoint]
 
-    def bounds(self, candidate: Candidate, tol: float) -> Bounds:
+    def bounds(self, candidate: Candidate, tol: float, may_enlarge: bool = True) -> Bounds:
         point = self.lower(candidate)
         coef, intercept = self._model(candidate, point.B)
         witness, f = self._witness(point), self._trial(coef, intercept)
@@ -114,8 +114,10 @@ class Objectives:
         f = self._trial(coef, intercept, np.longdouble)
         bounds = bounds.best(Bounds(self.upper(f), witness))
         # On a hard margin, C multiplies every allowance. A slightly larger model clears them all.
-        if not bounds.optimal(tol) and (larger := self.upper(f.times(1 + tol / 8))).shrunk == 1:
-            bounds = bounds.best(Bounds(larger, witness))
+        if may_enlarge and not bounds.optimal(tol):
+            larger = self.upper(f.times(1 + tol / 8))
+            if larger.shrunk == 1:  # a hull would have rounded it a second time
+                bounds = bounds.best(Bounds(larger, witness))
         model, witness = bounds
         return Bounds(replace(model, blurred=bounds.excess - excess > tol * bounds.size), witness)
 

@@ -41,8 +41,9 @@ class Factor:
         for part in blocks(len(rows), 1, 384):
             check_time()
             known, joined = len(self.rows), np.concatenate([self.rows, rows[part]])
+            entries = self._entries(joined, known)  # which alone may be beyond float32's range
             block = _flushed(
-                np.multiply(self._entries(joined, known), self.weight, dtype=self._dtype)
+                np.multiply(entries, self.weight, out=np.empty_like(entries, self._dtype))
             )
             left = _forward(self._panels, block[:, :known].T, flush=True).T  # in place
             corner = block[:, known:] + np.eye(len(block), dtype=self._dtype) - left @ left.T

@@ -61,59 +61,62 @@ class Penalty:
 class HullPenalty(Penalty):
     """Under a hard hull, the dual point and the model take turns. The best of each is kept.
 
-    The model is shrunk by its worst violation, so its scores must be right to some 1e-8. Among
-    nearly equal rows that takes a tiny ρ, at which the smooth part of f hardly moves. So the dual
-    point goes first, and settles that part.
+    The model is shrunk by its worst violation, so its scores must be right to about `tol`/100.
+    Among nearly equal rows that takes a tiny ρ, at which the smooth part of f hardly moves. So the
+    dual point goes first, and settles that part.
     """
 
     def __init__(self, request: Request):
         super().__init__(request)
         self._least = 1e-10 * self._unit  # below this, K's own rounding could spoil the factor
-        self._for_dual: float | None = None  # in the model's turn: the ρ to come back to
-        self._model_was_there = False
-        self._misses, self._last = 0, Lag()
+        self._models_turn, self._for_dual = False, self.rho  # the ρ to come back to
+        self._model_was_there = False  # at the end of its last turn
+        self._arrivals = 0  # looks, under this ρ, at which the model was there
+        self._last = Lag()
 
     def proposal(self, n_iter: int, rows: int, lag: Lag) -> float | None:
-        self._misses += lag.model < THERE  # and yet we go on
-        turn = self._in_models_turn if self._for_dual else self._in_duals_turn
+        self._arrivals += lag.model < THERE
+        turn = self._in_models_turn if self._models_turn else self._in_duals_turn
         rho, self._last = turn(n_iter - self._since, rows, lag), lag
-        if rho is not None:
-            self._misses = 0
         return rho
 
     def change(self, n_iter: int, proposal: float | None) -> None:
         self.rho = self._balanced = proposal or self.rho
         if proposal:
-            self._since = n_iter
+            self._since, self._arrivals = n_iter, 0
 
     def _in_duals_turn(self, age: int, rows: int, lag: Lag) -> float | None:
         rho, ratio = self.rho, self._balanced / self.rho
         if self._model_was_there and age < 100:
             return None
-        if self._misses >= 3 and lag.dual > THERE:
+        if self._arrivals >= 3 and lag.dual > THERE:
             return 10 * rho
-        settled = lag.dual < min(100, lag.model / 10) and lag.model < 1e4
-        brisk = lag.model < self._last.model / 10 or THERE < lag.dual < self._last.dual / 10
-        model_drags = (lag.model > 10 and ratio < 0.6) or age >= 100
-        if settled and model_drags and not brisk and age >= 20:
-            # If a larger ρ has failed to finish the dual point once, it is a smaller one it needs.
+        if self._model_is_due(age, lag):
+            # If a larger ρ has once failed to finish the dual point, it needs a smaller one.
+            self._models_turn = True
             self._for_dual = rho / 3 if self._model_was_there else 3 * rho
             return max(rho / 150, self._least)
         if ratio > 2 + rows / 1500 and max(lag) > 1e3:
             return self._balanced
-        dual_can_spare = not self._since or lag.dual < lag.model / 100
-        if ratio < 1 / (2 + rows / 6000) and dual_can_spare and max(lag) > 20:
+        # The balance sinks as ρ does, so it is followed only if the dual point can spare it.
+        can_spare = not self._since or lag.dual < lag.model / 100 or ratio < 0.03
+        if ratio < 1 / (2 + rows / 6000) and can_spare and max(lag) > 20:
             return max(self._balanced, rho / 5)
         return None
 
+    def _model_is_due(self, age: int, lag: Lag) -> bool:
+        dual_has_settled = lag.dual < min(100, lag.model / 10) and lag.model < 1e4
+        model_drags = (lag.model > 10 and self._balanced < 0.6 * self.rho) or age >= 100
+        brisk = lag.model < self._last.model / 10 or THERE < lag.dual < self._last.dual / 10
+        return age >= 20 and dual_has_settled and model_drags and not brisk
+
     def _in_models_turn(self, age: int, rows: int, lag: Lag) -> float | None:
-        assert self._for_dual is not None
         if lag.dual < THERE:  # the dual point does well enough here
             self._for_dual = min(self._for_dual, 3 * self.rho)
         lowest = self.rho < max(self._for_dual / 1e4, 2 * self._least)
-        if self._misses or (lowest and age >= 60):
-            rho, self._for_dual, self._model_was_there = self._for_dual, None, self._misses > 0
-            return rho
+        if self._arrivals or (lowest and age >= 60):
+            self._models_turn, self._model_was_there = False, self._arrivals > 0
+            return self._for_dual
         if not lowest and age >= 30 + rows / 100 and (lag.model > 2 or age >= 140):
             return max(self.rho / 50, self._least)
         return None
