@@ -202,7 +202,7 @@ def _for_pieces(dual: PieceDual, data: Data) -> list[str]:
     if data.linear:
         return [*interior, *splitting, "active"]
     # A kernel's true rank may be far below n, and shows only once it is factored.
-    return ["admm", *interior, "admm", "active", *(["admm"] if interior else ["interior"])]
+    return ["admm", *interior, "admm", "active", *([] if interior else ["interior"]), "admm"]
 
 
 def _named(name: str, structure: Structure, data: Data) -> Solver:
