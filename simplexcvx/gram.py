@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, sparse
 
 from . import memory, rounding
 from .checks import Matrix, dense
@@ -105,6 +105,10 @@ class FeatureGram:
 
     def narrow(self) -> Factored:
         """A `factor` with no more columns than rows, and its `lift`."""
+        if self.width <= self.n and not sparse.issparse(self.X):
+            # On the principal axes, large features do not drown what tells collinear ones apart.
+            axes = np.linalg.eigh(self.X.T @ self.X)[1]
+            return self.X @ axes, lambda W: axes @ W
         if self.width <= self.n or not self.diagonal.any():
             return self.factor, self.lift
         return self._cholesky.factor, lambda W: self.coef_of(self._cholesky.expansion(W))
