@@ -69,6 +69,8 @@ def coefficients(coef: Array, dtype: Any) -> float:
     T = coef.shape[1]
     if dtype is float:
         return centring(T)
+    if coef.dtype != float:  # it was centred in that precision, and will not be scaled
+        return _roundings(4 + T, dtype)
     left, largest = np.abs(coef.astype(dtype).mean(axis=1)), np.abs(coef).max(axis=1)
     return float(np.max(left / np.where(largest > 0, largest, 1))) + _roundings(T, dtype) + EPS / 2
 

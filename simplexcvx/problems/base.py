@@ -196,7 +196,7 @@ class Problem(ABC):
             lacking = "model" if alpha is None else "dual point"
             candidate = replace(ours.point, **given)
             reason = ours.reason or f"A better {lacking} exists: compare it with problem.solve()."
-        bounds = self._objectives.bounds(candidate, limits.tol, may_enlarge=coef is None)
+        bounds = self._objectives.bounds(candidate, limits.tol, may_resize=coef is None)
         off = 0.0 if alpha is None else self._dual_violation(candidate.B)
         run = Run(bounds, limits, "certify", 0, reason).then(bounds, "certify")
         notes = foreign.notes(bounds.model, off, limits.tol)

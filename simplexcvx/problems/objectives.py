@@ -95,7 +95,7 @@ class Objectives:
     upper: Callable[[Trial], Model]
     lower: Callable[[Candidate], DualPoint]
 
-    def bounds(self, candidate: Candidate, tol: float, may_enlarge: bool = True) -> Bounds:
+    def bounds(self, candidate: Candidate, tol: float, may_resize: bool = True) -> Bounds:
         point = self.lower(candidate)
         coef, intercept = self._model(candidate, point.B)
         witness, f = self._witness(point), self._trial(coef, intercept)
@@ -114,12 +114,30 @@ class Objectives:
         f = self._trial(coef, intercept, np.longdouble)
         bounds = bounds.best(Bounds(self.upper(f), witness))
         # On a hard margin, C multiplies every allowance. A slightly larger model clears them all.
-        if may_enlarge and not bounds.optimal(tol):
+        if may_resize and not bounds.optimal(tol):
             larger = self.upper(f.times(1 + tol / 8))
             if larger.shrunk == 1:  # a hull would have rounded it a second time
                 bounds = bounds.best(Bounds(larger, witness))
+        if may_resize and not bounds.optimal(tol) and (sharper := self._unscaled(coef, intercept)):
+            bounds = bounds.best(Bounds(sharper, witness))
         model, witness = bounds
         return Bounds(replace(model, blurred=bounds.excess - excess > tol * bounds.size), witness)
+
+    def _unscaled(self, coef: Array, intercept: Array) -> Model | None:
+        """The model, shrunk first and evaluated afterwards, so that no rounding is left to come."""
+        if self.data.kernel.name in ("precomputed", "callable"):  # their entries are off by more
+            return None
+        theta = 1.0
+        for _ in range(3):
+            kept = theta * coef
+            f = self._trial(
+                centre_fully(kept.astype(np.longdouble)), theta * intercept, np.longdouble
+            )
+            model = self.upper(replace(f, coef=kept))
+            if model.shrunk == 1:
+                return replace(model, shrunk=theta)
+            theta *= model.shrunk**2  # twice as far, since shrinking rounds the scores anew
+        return None
 
     def zero(self) -> Model:
         """f = 0, which is feasible in every formulation."""
@@ -142,7 +160,8 @@ class Objectives:
     def _trial(self, coef: Array, intercept: Array, dtype: Any = float) -> Trial:
         values, error, norm, norm_error = self.data.gram.evaluate(coef, dtype)
         scores, half = values + intercept, 1 / (2 * self.scale)
-        error = (error + rounding.finished_scores(scores, intercept))[:, None]
+        error = (error + rounding.finished_scores(scores, intercept)).astype(float)[:, None]
+        norm, norm_error = float(norm), float(norm_error)
         signal = max(norm / self.scale, self.cost @ np.abs(values).max(axis=1))
         return Trial(coef, intercept, scores, error, half * norm, half * norm_error, signal)
 
