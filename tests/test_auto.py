@@ -146,3 +146,10 @@ def test_a_kernel_beyond_the_range_of_float32():
     factor = Factor(1e45 * np.eye(5), 1e-45)
     factor.extend(np.arange(5), lambda: None)
     assert_allclose(factor.solve(np.eye(5)), np.eye(5) / 2, atol=1e-6)
+
+
+def test_large_collinear_features_under_the_interior_method():
+    X, y = blobs(300, T=5, p=4, spread=3)
+    nearly_their_sum = X[:, 0] + X[:, 1] + 1e-7 * np.random.default_rng(0).normal(size=300)
+    problem = sx.SHProblem(1e5 * np.c_[X, nearly_their_sum], y, C=1e3, kernel="linear")
+    assert problem.solve("interior").status == "optimal"

@@ -120,6 +120,13 @@ def test_a_good_solve_is_not_lost_to_the_allowance(rows):
     assert solution.status == "optimal" and soundness.overreach(case, solution) <= 0
 
 
+@pytest.mark.skipif(np.finfo(np.longdouble).eps > 1e-18, reason="no extended precision here")
+def test_a_model_that_is_shrunk_first_needs_less_allowance():
+    case = Case("sh-reduced", *blobs(30), 3e7, kernel={"kernel": "rbf", "gamma": 0.1})
+    solution = soundness.build(case).solve(tol=8e-7)
+    assert solution.status == "optimal" and soundness.overreach(case, solution) <= 0
+
+
 @pytest.mark.parametrize("rows", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize(
     ("kind", "C", "tol"), [("sc", 1, 1e-12), ("ls", 1, 1e-12), ("sh-full", 1e6, 1e-9)]
