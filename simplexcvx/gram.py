@@ -221,7 +221,7 @@ class KernelGram:
             return product.T.astype(float), share
         X, product = self._X.astype(dtype), np.empty(A.shape)
         rows_against = self._kernel.against(X)
-        for part in blocks(self.n, self.n):
+        for part in blocks(self.n, self.n, 2**17):
             block, share = rounding.product(A[used].astype(dtype), rows_against(X[part]).T[used])
             product[part] = block.T
         return product, share

@@ -38,7 +38,8 @@ class Factor:
             self._extend(everyone, check_time)
 
     def _extend(self, rows: Array, check_time: Callable[[], None]) -> None:
-        for part in blocks(len(rows), 1, 384):
+        # Tall panels are quicker, but their work space would count beside a small K.
+        for part in blocks(len(rows), 1, 384 if len(self._K) > 3000 else 192):
             check_time()
             known, joined = len(self.rows), np.concatenate([self.rows, rows[part]])
             entries = self._entries(joined, known)  # which alone may be beyond float32's range
