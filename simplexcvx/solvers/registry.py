@@ -19,7 +19,7 @@ ONE_WORKING_SET = 200  # dual variables
 MOST_FEATURES = 2000  # for the interior method, which factors p×p blocks
 MOST_PER_NEWTON_STEP = 1e11  # operations, for the same under a kernel
 SMALL_SQUARE = 25e6  # entries of a matrix that is worth forming even for sparse features
-COPIES_OF_K = 2.0  # the peak of the splitting method, from benchmarks/speed.py
+COPIES_OF_K = 2.0  # the peak of the splitting method on a large K, from benchmarks/speed.py
 MOST_UNKNOWNS = 4000  # of the one Newton block on a dual of pieces
 
 Run = Callable[[Request], Candidates]
