@@ -60,11 +60,16 @@ def test_ctrl_c_inside_scs(monkeypatch):
 
 
 @needs_highs
-@pytest.mark.filterwarnings("ignore:.*our polish went on")
+@pytest.mark.filterwarnings("ignore:.*our polish went on", "ignore:Not optimal")
 def test_highs_ends_although_it_cycles():
+    """HiGHS 1.16 diverges on this primal, and 1.15 solves it."""
     problem = sx.SHProblem(X[::4], y[::4], constraint="relaxed", fit_intercept=True)
-    solution = problem.solve("highs", time_limit=60)
-    assert solution.status == "optimal" and solution.n_iter <= 20_000
+    exact = problem.solve(tol=1e-9)
+    both = [problem.solve("highs", form=form, time_limit=20) for form in ("primal", "dual")]
+    assert "optimal" in [solution.status for solution in both]
+    for solution in both:
+        assert solution.n_iter <= 20_000
+        assert solution.lower_bound <= exact.objective and exact.lower_bound <= solution.objective
 
 
 @pytest.mark.parametrize(

@@ -129,7 +129,8 @@ class _Flattened:
 
 
 def _name(atom: Any) -> str:
-    return type(atom).__name__.lower().removesuffix("approx")
+    """The same in every release of CVXPY, which has renamed power and huber."""
+    return type(atom).__name__.lower().removesuffix("approx").removesuffix("atom")
 
 
 def _along(rows: Array, axis: Any) -> Array:
