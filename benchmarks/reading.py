@@ -13,7 +13,8 @@ import numpy as np
 from common import raced, timed
 from pandas import read_csv
 
-from simplexcvx.files.dataset import Format, read
+from simplexcvx.files.dataset import read
+from simplexcvx.files.layout import Format
 from simplexcvx.files.text import MAX_BYTES
 
 READERS = {

@@ -223,10 +223,10 @@ def test_fit_chooses_as_a_grid_search_does(run):
 
 @pytest.mark.parametrize("command", ["fit", "study"])
 def test_a_folder_that_cannot_be_written_is_refused_first(command, run, monkeypatch):
-    def refuse(*_, dir):
-        raise PermissionError(13, "Permission denied", f"{dir}/hidden")
+    def refuse(name, *_):
+        raise PermissionError(13, "Permission denied", name)
 
-    monkeypatch.setattr("tempfile.TemporaryFile", refuse)
+    monkeypatch.setattr("os.mkdir", refuse)
     assert "out.csv: Permission denied" in run(f"{command} missing.csv -o out.csv", 2).err
 
 

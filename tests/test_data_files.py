@@ -7,8 +7,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from simplexcvx.checks import dense
-from simplexcvx.files import table, text
-from simplexcvx.files.dataset import Format, read
+from simplexcvx.files import text
+from simplexcvx.files.dataset import read
+from simplexcvx.files.layout import Format
 
 CLEAN = "a,b,kind\n1.5,2,NA\n-3.25,4,é x\n5e-1,6,NA\n"
 X, LABELS = [[1.5, 2], [-3.25, 4], [0.5, 6]], ["NA", "é x", "NA"]
@@ -188,17 +189,16 @@ def test_numbers_are_read_to_the_last_bit(parse):
     assert_array_equal(parse("".join(lines)).X, np.c_[numbers, numbers])
 
 
-@pytest.mark.parametrize("line", [601, 602, 650, 700])
+@pytest.mark.parametrize("line", [4097, 4098, 4200])
 @pytest.mark.parametrize(
     ("row", "message"),
-    [("1,2", "has 2 columns"), ("1,2,3,4", "has 4"), ("1,2,3,,5", "has 5"), ("1,?,3", "column 2")],
+    [("2", "has 129"), ("2,3,4", "has 131"), ("2,3,,5", "has 132"), ("?,3", "column 129")],
 )
-def test_a_fault_far_down_the_file(line, row, message, parse, monkeypatch):
-    monkeypatch.setattr(table, "CHUNK", 3 * 199)
-    rows = ["1,2,3"] * 700
-    rows[line - 1] = row
+def test_a_fault_far_down_the_file(line, row, message, parse):
+    """At this width, pandas starts a new block on line 4097."""
+    ends = ["2,3"] * (line - 1) + [row] + ["2,3"] * (4200 - line)
     with pytest.raises(ValueError, match=f"line {line}.*{message}"):
-        parse("\n".join(rows), parse("1,2,3\n").layout)
+        parse("\n".join("1," * 128 + end for end in ends), parse("1," * 129 + "3\n").layout)
 
 
 def test_a_decimal_comma_far_down_the_file(parse):

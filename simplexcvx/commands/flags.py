@@ -16,22 +16,23 @@ from .. import checks, formulations, memory
 from ..coding import Array
 from ..files import dataset
 from ..files.dataset import Dataset
-from ..files.layout import Layout
-from ..files.output import writable
+from ..files.layout import Format, Layout
+from ..files.output import drafting
 from ..solution import Inputs, Solution
 from .console import say
 
 
 def output_path(path: str, *inputs: str | None) -> Path:
-    target = writable(path)
-    if any(each and Path(each).resolve() == target for each in inputs):
-        raise ValueError(f"-o {path} would overwrite an input: name another file.")
-    return target
+    """Refuses now what could not be written after the work."""
+    with drafting(path) as (target, _):
+        if any(each and Path(each).resolve() == target for each in inputs):
+            raise ValueError(f"-o {path} would overwrite an input: name another file.")
+        return target
 
 
 def read(path: str, args: Namespace, known: Layout | None, *, labelled: bool = True) -> Dataset:
     header = None if args.header is None else args.header == "yes"
-    form = dataset.Format(args.label, args.ignore, header, args.decimal, args.index_base)
+    form = Format(args.label, args.ignore, header, args.decimal, args.index_base)
     data = dataset.read(path, form, known, labelled=labelled)
     for note in data.notes:
         say(note)

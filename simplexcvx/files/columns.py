@@ -1,31 +1,24 @@
 """Which columns of a table are the features, and which is the label."""
 
 from collections import Counter
-from collections.abc import Sequence
 
 import numpy as np
 
 from .delimited import LABEL_NAMES
-from .layout import Layout
+from .layout import Format, Layout
 from .table import Table, number
 
 Choice = tuple[list[int], int | None]
 
 
-def choose(
-    table: Table,
-    label_flag: str | None,
-    ignore: Sequence[str],
-    model: Layout | None,
-    labelled: bool,
-) -> Choice:
+def choose(table: Table, form: Format, model: Layout | None, labelled: bool) -> Choice:
     names = table.names
-    skipped = {_column(table, name, "--ignore") for name in ignore}
+    skipped = {_column(table, name, "--ignore") for name in form.ignore}
     if names and names[0] in ("", "Unnamed: 0"):  # pandas and R write their row names there
         skipped.add(0)
         table.notes.append("left out the unnamed first column, as row names.")
     columns = [j for j in range(table.width) if j not in skipped]
-    label = None if label_flag is None else _column(table, label_flag, "--label")
+    label = None if form.label is None else _column(table, form.label, "--label")
     if names and label is None and model and model.label in names:
         label = names.index(model.label)
     if model is None:
@@ -89,10 +82,8 @@ def _by_place(
 
     def strangeness(roles: str) -> float:
         """How far the first rows' features lie outside those of training, in their own widths."""
-        (low, high), rows = np.array(model.ranges), (cells for _, cells in table.head)
-        X = np.array(
-            [[number(row[j].replace(",", "."), ".") for j in having("x", roles)] for row in rows]
-        )
+        (low, high), features = np.array(model.ranges), having("x", roles)
+        X = np.array([[number(cells[j]) for j in features] for _, cells in table.head])
         beyond = np.maximum(low - X, X - high).clip(0) / np.where(high > low, high - low, 1)
         return float(np.nan_to_num(beyond, nan=np.inf, posinf=np.inf).sum())
 
@@ -100,8 +91,6 @@ def _by_place(
     doubtful = len(fitting) > 1 and len(columns) == table.width and not labelled
     roles = min(fitting, key=strangeness) if doubtful else fitting[0]
     if doubtful or ("-" in roles and "y" not in roles and label is None):
-        features = ", ".join(str(j + 1) for j in having("x", roles)[:12]) + ", ..." * (p > 12)
-        table.notes.append(
-            f"took columns {features} as the features; --label or --ignore sets others."
-        )
+        taken = ", ".join(str(j + 1) for j in having("x", roles)[:12]) + ", ..." * (p > 12)
+        table.notes.append(f"took columns {taken} as the features; see --label and --ignore.")
     return having("x", roles), having("y", roles)[0] if "y" in roles else label

@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -14,23 +14,12 @@ from ..checks import Matrix, dense
 from ..coding import Array
 from ..solution import Inputs
 from . import columns, delimited, libsvm, text
-from .layout import Layout
+from .layout import Format, Layout
 from .table import NUMBER, Table
 
 _INTEGER = re.compile(r"([+-]?(?:0|[1-9]\d{0,17}))(?:[.,]0*)?", re.ASCII)
 _ID = re.compile(r"(?i:(^|[\W_])id)$|[a-z]I[Dd]$")
 _ARFF = "this is an ARFF file. Save it as CSV, or remove every line up to and including @data."
-
-
-@dataclass(frozen=True)
-class Format:
-    """What the user says of a file. None means: find out."""
-
-    label: str | None = None
-    ignore: Sequence[str] = ()
-    header: bool | None = None
-    decimal: str | None = None
-    index_base: int | None = None
 
 
 @dataclass(frozen=True)
@@ -89,13 +78,14 @@ def _from_libsvm(content: bytes, form: Format, model: Layout | None) -> Dataset:
 
 
 def _from_table(table: Table, form: Format, model: Layout | None, labelled: bool) -> Dataset:
-    features, label = columns.choose(table, form.label, form.ignore, model, labelled)
-    X, cells = table.read(features, label, form.decimal)
-    y, names = None if cells is None else _labels(cells), table.names
+    features, label = columns.choose(table, form, model, labelled)
+    frame, names = table.read(features, form.decimal), table.names
+    X = frame[features].to_numpy(float)
+    y = None if label is None else _labels(frame[label].to_numpy(object, na_value=""))
     if labelled and label is not None and y is not None and y.dtype.kind == "U":
         for i in np.flatnonzero((y == "") | (np.strings.find(y, "\n") >= 0))[:1]:
             problem = "spans lines: close its quote" if y[i] else "is missing: fill it in"
-            table.refuse(i, label, f"the label {problem}.")
+            table.refuse(*next(islice(table.body(), i, None)), label, f"the label {problem}.")
     if model is None and (ids := _identifiers(table, features, X)):
         table.notes.append(f"used {ids} as a feature, and it looks like an ID. See --ignore.")
     roles = np.full(table.width, "-")
@@ -103,7 +93,6 @@ def _from_table(table: Table, form: Format, model: Layout | None, labelled: bool
     layout = Layout(
         Inputs(len(features), tuple(names[j] for j in features) if names else None),
         label=names[label] if names and label is not None else None,
-        label_index=None if label is None else sum(j < label for j in features),
         roles="".join(roles),
         ranges=[X.min(axis=0).tolist(), X.max(axis=0).tolist()] if "-" in roles else None,
     )
@@ -146,7 +135,5 @@ def _vet_labels(y: Array) -> list[str]:
         )
     folded = [unicodedata.normalize("NFC", label).casefold() for label in classes]
     alike = [label for label, key in zip(classes, folded) if folded.count(key) > 1]
-    note = (
-        f"the labels {alike[:6]} differ only in case or encoding, and count as different classes."
-    )
+    note = f"the labels {alike[:6]} differ only in case or encoding, and are different classes."
     return [note] if alike else []

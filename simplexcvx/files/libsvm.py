@@ -1,7 +1,8 @@
-"""LIBSVM files, read by scikit-learn, with errors that name the line."""
+"""LIBSVM files. scikit-learn reads them; our own pass over the lines explains an error."""
 
 import io
 import re
+from contextlib import suppress
 from itertools import islice
 
 import numpy as np
@@ -10,9 +11,9 @@ from sklearn.datasets import load_svmlight_file
 
 from ..checks import Matrix
 from ..coding import Array
+from .table import is_number
 
 MAX_INDEX = 5_000_000
-_TOO_HIGH = f"is above the limit of {MAX_INDEX:,}. Number the features consecutively."
 _ROW = rb"([^\s:;#]+\s+)?(qid:\d+\s+)?(\d+:[^\s:;]+(\s+|$))+"
 _MISTYPED = rb"(\d+, *)*[-+\d.]+\s+(\d+: *[-+\d.eE]+(\s+|$))+"  # several labels; "2: 0.5"
 _LINE = re.compile(rb"\s*(%s|%s)(#.*)?\s*" % (_ROW, _MISTYPED))
@@ -29,75 +30,50 @@ def recognise(text: bytes, *, by_default: bool) -> bool:
 
 def parse(text: bytes, base: int | None, width: int | None) -> tuple[Matrix, Array | None, int]:
     """X, the labels if the rows have them, and the first index. X is no narrower than `width`."""
-    text = text.replace("\xa0".encode(), b" ")
-    if (bare := _NO_LABEL.search(text)) and width is None:
-        line = text.count(b"\n", 0, bare.start()) + 1
-        raise ValueError(f"line {line}, column 1: the label is missing. Training rows need one.")
-    text = _NO_LABEL.sub(b"0 ", text) if bare else text
-    lines = (line.split(b"#")[0].split() for line in io.BytesIO(text))
-    rows = ((number, fields) for number, fields in enumerate(lines, 1) if fields)  # for errors
-    try:
-        X, y = _load(text)
-    except (ValueError, OverflowError):
-        for number, fields in rows:
-            _explain(number, fields)
-        raise
-
-    def refuse(wrong: Array, problem: str) -> None:
-        if wrong.any():
-            entry = wrong.argmax()
-            row = np.searchsorted(X.indptr, entry, side="right") - 1
-            line, column = next(islice(rows, int(row), None))[0], entry - X.indptr[row] + 2
-            raise ValueError(f"line {line}, column {column}: index {X.indices[entry]} {problem}")
-
-    refuse(X.indices > MAX_INDEX, _TOO_HIGH)
-    refuse(~np.isfinite(X.data), "has a value that is not finite. Correct it, or remove the row.")
-    if not np.isfinite(y).all():
-        line = next(islice(rows, int(np.isfinite(y).argmin()), None))[0]
-        raise ValueError(f"line {line}, column 1: the label is not finite.")
-    base = _first_index(X.indices, width) if base is None else base
-    refuse(X.indices < base, "is below 1, where the training file's indices start. Renumber them.")
+    text = text.replace("\xa0".encode(), b" ").replace("−".encode(), b"-")
+    text, unlabelled = _NO_LABEL.subn(b"0 ", text) if width else (text, 0)
+    X, y = _load(text, lowest=base or 0)
+    if base is None:
+        base = int(0 not in X.indices)
+        if base and width and width not in X.indices:
+            raise ValueError(
+                "the model was not trained on a LIBSVM file, so it cannot tell whether these "
+                "indices start at 0 or 1. Pass --index-base."
+            )
     width = max(int(X.indices.max(initial=0)) + 1 - base, width or 1)
     X = sparse.csr_array((X.data, X.indices - base, X.indptr), shape=(len(y), width))
-    return X, None if bare else y, base
+    return X, None if unlabelled else y, base
 
 
-def _load(text: bytes) -> tuple[Matrix, Array]:
-    return load_svmlight_file(io.BytesIO(text), zero_based=True)
+def _load(text: bytes, lowest: int) -> tuple[Matrix, Array]:
+    with suppress(ValueError, OverflowError):
+        X, y = load_svmlight_file(io.BytesIO(text), zero_based=True)
+        in_range = (X.indices >= lowest) & (X.indices <= MAX_INDEX)
+        if in_range.all() and np.isfinite(X.data).all() and np.isfinite(y).all():
+            return X, y
+    for line, content in enumerate(io.BytesIO(text), 1):
+        fields = [field.decode() for field in content.split(b"#")[0].split()]
+        for k, field in enumerate(fields):
+            if fault := _fault(field, fields[k - 1] if k else None, lowest):
+                raise ValueError(f"line {line}, column {k + 1}: {fault}")
+    raise ValueError("a row is not LIBSVM's label, then index:value in rising order of index.")
 
 
-def _first_index(indices: Array, width: int | None) -> int:
-    if (indices == 0).any():
-        return 0
-    if width is None or (indices == width).any():
-        return 1
-    raise ValueError(
-        "the model was not trained on a LIBSVM file, so it cannot tell whether these indices "
-        "start at 0 or 1. Pass --index-base."
-    )
-
-
-def _explain(number: int, fields: list[bytes]) -> None:
-    """Raise an error with the column, if this is a line that the reader refuses."""
-    if _refusal(fields) is None:
-        return
-    for column, field in enumerate(map(bytes.decode, fields), 1):
-        error = _refusal([fields[0], *fields[max(column - 2, 1) : column]])
-        if isinstance(error, OverflowError):
-            problem = f"index {field.split(':')[0]} {_TOO_HIGH}"
-        elif column == 1:
-            problem = f"{field[:40]!r} is not LIBSVM's numeric label. A row takes one label."
-        elif field.endswith(":"):
-            problem = f"{field[:40]!r} has no value. Remove any space after the colon."
-        else:
-            problem = f"{field[:40]!r} is not LIBSVM's index:value, in rising order of index."
-        if error:
-            raise ValueError(f"line {number}, column {column}: {problem}")
-
-
-def _refusal(fields: list[bytes]) -> Exception | None:
-    try:
-        _load(b" ".join(fields))
-    except (ValueError, OverflowError) as error:
-        return error
-    return None
+def _fault(field: str, before: str | None, lowest: int) -> str | None:
+    (index, colon, value), shown = field.partition(":"), repr(field[:40])
+    if before is None and colon:
+        return "the label is missing. Training rows need one."
+    if before is None and not is_number(field, "."):
+        return f"{shown} is not LIBSVM's numeric label. A row takes one label."
+    if before is None or (index == "qid" and ":" not in before):
+        return None
+    if colon and not value:
+        return f"{shown} has no value. Remove any space after the colon."
+    previous = re.match(r"\d+(?=:)", before)
+    if not (colon and index.isdecimal()) or (previous and int(index) <= int(previous[0])):
+        return f"{shown} is not LIBSVM's index:value, in rising order of index."
+    if int(index) > MAX_INDEX:
+        return f"index {index} is above the limit of {MAX_INDEX:,}. Renumber the features."
+    if int(index) < lowest:
+        return f"index {index} is below 1, where the training file's indices start. Renumber them."
+    return None if is_number(value, ".") else f"{shown} has a value that is not finite. Correct it."

@@ -3,14 +3,13 @@
 import csv
 import io
 import json
-import math
 import os
 import re
 import shutil
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
 
 PathLike = str | os.PathLike[str]
@@ -21,22 +20,18 @@ _NOT_TEXT = re.compile(
 )
 
 
-def writable(path: PathLike) -> Path:
+@contextmanager
+def drafting(path: PathLike) -> Iterator[tuple[Path, Path]]:
+    """The file that `path` names, and a place beside it for a draft."""
     target = Path(path).resolve()
     if not target.parent.is_dir():
         raise ValueError(f"Cannot write {path}: its folder does not exist. Create it first.")
     if target.exists() and not target.is_file():
         raise ValueError(f"Cannot write {path}: it is a folder or a device. Name a file.")
-    with _naming(path):
-        tempfile.TemporaryFile(dir=target.parent).close()
-    return target
-
-
-@contextmanager
-def _naming(path: PathLike) -> Iterator[None]:
     try:
-        yield
-    except OSError as error:  # it would name our draft, or nothing
+        with TemporaryDirectory(prefix=".", dir=target.parent) as folder:
+            yield target, Path(folder, "draft")
+    except OSError as error:  # it would name the draft, or nothing
         cause = f"{error.strerror}. Check the folder's permissions and free space"
         raise OSError(error.errno, cause, os.fspath(path)) from None
 
@@ -44,9 +39,8 @@ def _naming(path: PathLike) -> Iterator[None]:
 @contextmanager
 def atomically(path: PathLike) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only once it is complete."""
-    target = writable(path)
-    with _naming(path), tempfile.TemporaryDirectory(prefix=".", dir=target.parent) as folder:
-        with (draft := Path(folder, "draft")).open("wb") as file:
+    with drafting(path) as (target, draft):
+        with draft.open("wb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
@@ -75,13 +69,5 @@ def write_csv(path: PathLike, records: Sequence[dict[str, Any]]) -> None:
 
 def json_text(value: Any) -> str:
     """Strict JSON: infinity and NaN become null."""
-    return json.dumps(finite(value, lambda _: None), indent=2, allow_nan=False, default=str)
-
-
-def finite(value: Any, stand_in: Callable[[float], Any]) -> Any:
-    """Nested dicts and lists, with a stand-in for each infinity or NaN, which JSON lacks."""
-    if isinstance(value, dict):
-        return {key: finite(entry, stand_in) for key, entry in value.items()}
-    if isinstance(value, list | tuple):
-        return [finite(entry, stand_in) for entry in value]
-    return stand_in(value) if isinstance(value, float) and not math.isfinite(value) else value
+    strict = json.loads(json.dumps(value, default=str), parse_constant=lambda _: None)
+    return json.dumps(strict, indent=2)

@@ -3,21 +3,20 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
+import warnings
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
+from math import isfinite, nan
 
 import numpy as np
 import pandas as pd
 
-from ..coding import Array
-
 NUMBER = re.compile(r"[+−-]?(\d+[.,]?\d*|[.,]\d+)([eE][+−-]?\d+)?", re.ASCII)
-CHUNK = 2**19  # cells parsed at a time, which bounds the memory
 _AMBIGUOUS = re.compile(r"[+−-]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[+−-]?[1-9]\d{0,2}([.,'’\s]\d{3})+([.,]\d+)?")
-# Before 3.1, pandas rounds a last digit correctly only on request, and cuts a chunk's first row.
+# Before 3.1, pandas rounds a last digit correctly only on request, and may cut a long row.
 _BEFORE_3_1 = not re.match(r"3\.[1-9]|[4-9]", pd.__version__)
 
 Row = tuple[int, list[str]]  # a line number and its cells
@@ -36,6 +35,15 @@ def rows(text: bytes, separator: str, first_line: int = 1) -> Iterator[Row]:
         raise ValueError(f"line {line}: {error}. Look for an unclosed quote.") from None
 
 
+def number(cell: str) -> float:
+    """With either decimal mark; NaN if the cell holds none."""
+    return float(cell.replace("−", "-").replace(",", ".")) if NUMBER.fullmatch(cell) else nan
+
+
+def is_number(cell: str, mark: str) -> bool:
+    return ("." if mark == "," else ",") not in cell and isfinite(number(cell))
+
+
 @dataclass
 class Table:
     text: bytes
@@ -49,91 +57,78 @@ class Table:
         name = f" ({self.names[column]!r})" if self.names and self.names[column] else ""
         return f"column {column + 1}{name}"
 
-    def read(self, features: list[int], label: int | None, mark: str | None) -> tuple[Array, Any]:
-        """The features as numbers, and the label's cells as text."""
-        mark = mark or self._decimal_mark(features)
-        try:
-            X, labels = self._parse(self.text, self.head[0][0], features, label, mark)
-        except pd.errors.ParserError:
-            # If every row is whole, one ended in many empty cells, or the last quote is open.
-            self.require_width(self._rows())
-            tidy, whole = io.StringIO(), (cells[: self.width] for _, cells in self._rows())
-            csv.writer(tidy, delimiter=self.separator).writerows(whole)
-            X, labels = self._parse(tidy.getvalue().encode(), 1, features, label, mark)
-        if not (finite := np.isfinite(X)).all():
-            i, k = np.unravel_index(finite.argmin(), finite.shape)
-            self._explain(int(i), features[k], mark, bool(finite[:, k].any()))
-        return X, labels
-
-    def _parse(
-        self, text: bytes, first_line: int, features: list[int], label: int | None, mark: str
-    ) -> tuple[Array, Any]:
-        body = io.BytesIO(text)
-        start = body.seek(sum(map(len, islice(body, first_line - 1))))
-        widest = max(len(cells) for _, cells in self.head)
-        frames = pd.read_csv(
-            body,
-            sep=self.separator,
-            decimal=mark,
-            skipinitialspace=b" " in text,  # it slows the parser down
-            names=range(widest + 1),  # the last shows a row that is too long
-            dtype=dict.fromkeys(set(range(self.width)) - set(features), object),
-            na_values=[""],
-            keep_default_na=False,
-            chunksize=CHUNK // widest + 1,
-            low_memory=False,
-            **({"float_precision": "round_trip"} if _BEFORE_3_1 else {}),
-        )
-        X = np.empty((text.count(b"\n") + 1, len(features)))
-        labels, n, uneven = [], 0, False
-        for frame in frames:
-            numbers = _numbers(frame[features], mark)
-            if (blank := np.isnan(numbers[:, 0])).any():
-                rest = frame[blank].astype(object).to_numpy(na_value="")
-                blank[blank] = [not "".join(map(str, cells)).strip() for cells in rest]
-                frame, numbers = frame[~blank], numbers[~blank]
-            in_last, *beyond = frame.iloc[:, self.width - 1 :].count()
-            uneven |= in_last < len(frame) or any(beyond)
-            X[n : n + len(frame)] = numbers
-            n += len(frame)
-            if label is not None:
-                labels.append(frame[label].to_numpy(object, na_value=""))
-        if _BEFORE_3_1 and n * widest > CHUNK:
-            uneven |= text.count(self.separator.encode(), start) > n * (self.width - 1)
-        if uneven:
-            self.require_width(self._rows())
-        return X[:n], np.concatenate(labels) if labels else None
-
-    def _rows(self) -> Iterator[Row]:
+    def body(self) -> Iterator[Row]:
         return rows(self.text, self.separator, self.head[0][0])
 
-    def refuse(self, row: int, column: int, problem: str) -> None:
-        line, cells = next(islice(self._rows(), row, None))
-        raise ValueError(f"line {line}, {self.title(column)}: {problem}{self._hint(line, cells)}")
+    def read(self, features: list[int], mark: str | None) -> pd.DataFrame:
+        """The features as finite numbers, and the other columns as text."""
+        mark, body = mark or self._decimal_mark(features), io.BytesIO(self.text)
+        start = body.seek(sum(map(len, islice(body, self.head[0][0] - 1))))
+        kinds = dict.fromkeys(set(range(self.width)) - set(features), "object")
+        with suppress(pd.errors.ParserError):
+            frame = self._parse(body, mark, kinds)  # told of floats, pandas would take True for 1
+            columns = (frame[j].to_numpy() for j in features)
+            if all(each.dtype.kind in "fiu" and np.isfinite(each).all() for each in columns):
+                in_last, *beyond = frame.iloc[:, self.width - 1 :].count()
+                separators = self.text.count(self.separator.encode(), start) if _BEFORE_3_1 else 0
+                if in_last < len(frame) or any(beyond) or separators > in_last * (self.width - 1):
+                    for line, cells in self.body():  # pandas pads a short one
+                        self.require_width(line, cells)
+                return frame
+        # A row is at fault, or holds something that pandas refuses, such as a typographic minus.
+        tidy = io.StringIO()
+        csv.writer(tidy, delimiter=self.separator).writerows(self._tidied(features, mark))
+        tidy.seek(0)
+        return self._parse(tidy, mark, kinds | dict.fromkeys(features, "float"))
 
-    def require_width(self, some: Iterable[Row]) -> None:
-        for line, cells in some:
-            if len(cells) < self.width or any(cells[self.width :]):
-                raise ValueError(ragged(line, len(cells), self.width) + self._hint(line, cells))
+    def _parse(self, body: io.IOBase, mark: str, kinds: dict[int, str]) -> pd.DataFrame:
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            return pd.read_csv(
+                body,
+                sep=self.separator,
+                decimal=mark,
+                skipinitialspace=b" " in self.text,  # it slows the parser down
+                names=range(max(len(cells) for _, cells in self.head)),
+                dtype=kinds,
+                na_values=[""],
+                keep_default_na=False,
+                **({"float_precision": "round_trip"} if _BEFORE_3_1 else {}),
+            ).dropna(how="all")
 
-    def _hint(self, line: int, cells: list[str]) -> str:
+    def _tidied(self, features: list[int], mark: str) -> Iterator[list[str]]:
+        for line, cells in self.body():
+            self.require_width(line, cells)
+            for j in features:
+                if not is_number(cells[j], mark):
+                    self.refuse(line, cells, j, self._why_no_number(cells[j], j, mark))
+                cells[j] = cells[j].replace("−", "-")
+            yield cells[: self.width]
+
+    def require_width(self, line: int, cells: list[str]) -> None:
+        if len(cells) < self.width or any(cells[self.width :]):
+            cure = "Complete or remove that line, and quote any field that holds the separator."
+            problem = f"has {len(cells)} columns, and the table has {self.width}. {cure}"
+            self.refuse(line, cells, None, problem)
+
+    def refuse(self, line: int, cells: list[str], column: int | None, problem: str) -> None:
         if self.names and line == self.head[0][0] and not any(map(NUMBER.fullmatch, cells)):
-            return " If this row under the header holds units, remove it."
-        if self.separator == "\t" and "" in cells[1:-1]:
-            return " This line has a doubled tab, which makes an empty column: leave one tab."
-        return ""
+            problem += " If this row under the header holds units, remove it."
+        elif self.separator == "\t" and "" in cells[1:-1]:
+            problem += " This line has a doubled tab, which makes an empty column: leave one tab."
+        place = "" if column is None else f", {self.title(column)}:"
+        raise ValueError(f"line {line}{place} {problem}")
 
-    def _explain(self, row: int, column: int, mark: str, in_column: bool) -> None:
-        cell, cure = next(islice(self._rows(), row, None))[1][column], "Correct or remove the row."
+    def _why_no_number(self, cell: str, column: int, mark: str) -> str:
+        cure = "Correct or remove the row."
         if _GROUPED.fullmatch(cell):
             cure = f"Save it without a thousands separator; the decimal mark here is {mark!r}."
-        elif NUMBER.fullmatch(cell) and _other(mark) in cell:
+        elif isfinite(number(cell)):
             cure = f"The decimal mark here is {mark!r}: use one mark throughout."
-        elif cell and not in_column:
+        elif cell and not any(NUMBER.fullmatch(cells[column]) for _, cells in self.head):
             cure = "If that column is the label, pass --label; to leave it out, --ignore."
             cure += " R's row names need a name in the header." * (column == 0 and not self.names)
         problem = f"{cell[:40]!r} is not a finite number" if cell else "the value is missing"
-        self.refuse(row, column, f"{problem}. {cure}")
+        return f"{problem}. {cure}"
 
     def _decimal_mark(self, features: list[int]) -> str:
         """That of the first number that leaves no doubt."""
@@ -141,43 +136,15 @@ class Table:
         if self.separator != ";" and (b'"' if self.separator == "," else b",") not in self.text:
             return "."
         doubt = ""
-        for line, cells in (row for row in self._rows() if re.search("[.,]", "".join(row[1]))):
+        for line, cells in (row for row in self.body() if re.search("[.,]", "".join(row[1]))):
             for j, cell in ((j, cells[j]) for j in features if j < len(cells)):
-                mark = "," if "," in cell else "."
-                if mark not in cell or not NUMBER.fullmatch(cell):
-                    continue
-                if not _AMBIGUOUS.fullmatch(cell) or (mark == "." and self.separator != ";"):
-                    return mark
-                doubt = doubt or (
-                    f"line {line}, {self.title(j)}: the {mark!r} in {cell} may mark decimals or "
-                    f"thousands. Pass --decimal {mark!r}, or remove the thousands separators."
-                )
+                if (mark := "," if "," in cell else ".") in cell and NUMBER.fullmatch(cell):
+                    if not _AMBIGUOUS.fullmatch(cell) or (mark == "." and self.separator != ";"):
+                        return mark
+                    doubt = doubt or (
+                        f"line {line}, {self.title(j)}: the {mark!r} in {cell} may mark decimals "
+                        f"or thousands. Pass --decimal {mark!r}, or remove the separators."
+                    )
         if doubt:
             raise ValueError(doubt)
         return "."
-
-
-def _other(mark: str) -> str:
-    return "." if mark == "," else ","
-
-
-def number(cell: Any, mark: str) -> float:
-    cell = str(cell).strip()
-    valid = NUMBER.fullmatch(cell) and _other(mark) not in cell
-    return float(cell.replace("−", "-").replace(",", ".")) if valid else np.nan
-
-
-def _numbers(frame: pd.DataFrame, mark: str) -> Array:
-    """pandas leaves a column as text for one typographic minus or space. NaN marks the rest."""
-    text = [name for name, dtype in frame.dtypes.items() if dtype.kind not in "fiu"]
-    if text:
-        frame = frame.copy()
-        frame[text] = frame[text].map(number, mark=mark)
-    return frame.to_numpy(float)
-
-
-def ragged(line: int, found: int, width: int) -> str:
-    return (
-        f"line {line} has {found} columns, and the table has {width}. Complete or remove that "
-        "line, and quote any field that holds the separator."
-    )
