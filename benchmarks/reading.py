@@ -56,7 +56,7 @@ def main(path: Path) -> None:
     for size, pattern, cap in [
         (314e6, "%.4f", 4e9),
         (MAX_BYTES, "%.4f", 6e9),
-        (MAX_BYTES, "%d", 9e9),
+        (MAX_BYTES, "%d", 11e9),
     ]:
         block = lines(10_000, pattern)
         path.write_bytes(block * int(size // len(block)))

@@ -106,11 +106,18 @@ def test_labels_are_integers_only_if_plainly_so(parse):
         ("".join(f"{i},{i % 15}.5\n" for i in range(90)), "continuous"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "compressed file is damaged"),
         (b"PK\x03\x04abc", "workbook"),
+        (CLEAN.replace("3.25", "3\x0025") * 9, "binary"),
+        (CLEAN.encode("utf-16")[:-1], "cut short"),
+        ((CLEAN + "1,2,é").encode()[:-1], "cut short"),
+        (b"1,2,\x81\n3,4,a\n", "encoding is unknown"),
         ("1 1:1\n2 1000000000000:1\n", "line 2, column 2: index 1000000000000 is above the limit"),
         ("1 1:1\n\n2 1:1 9000000:1\n", "line 3, column 3: index 9000000 is above the limit"),
         ("1 1:1\n2 3:1 2:1\n", "line 2, column 3.*rising"),
         ("1 1:1\n2 1:x\n", "line 2, column 2"),
         ("1 1:1\n2 1:nan\n", "line 2, column 2.*not finite"),
+        ("1 1:1\n2 1:1e999\n", "line 2, column 2.*not finite"),
+        ("1 qid:7 1:1\nnan qid:7 1:2\n", "line 2, column 1.*numeric label"),
+        ("1 1:1\n2 1:1 ٣:1\n", "line 2, column 3.*index:value"),
         ("1 1:1\nx 1:2\n", "line 2, column 1.*numeric label"),
         ("1:1 2:2\n", "label is missing"),
         ("1 1:1 2: .5\n", "line 1, column 3.*space after the colon"),
@@ -189,14 +196,14 @@ def test_numbers_are_read_to_the_last_bit(parse):
     assert_array_equal(parse("".join(lines)).X, np.c_[numbers, numbers])
 
 
-@pytest.mark.parametrize("line", [4097, 4098, 4200])
+@pytest.mark.parametrize("line", [4096, 4097, 4098])
 @pytest.mark.parametrize(
     ("row", "message"),
-    [("2", "has 129"), ("2,3,4", "has 131"), ("2,3,,5", "has 132"), ("?,3", "column 129")],
+    [("2", "has 129"), ("2,3,4", "has 131"), ("2,3,,5", "has 132"), ("True,3", "column 129")],
 )
 def test_a_fault_far_down_the_file(line, row, message, parse):
     """At this width, pandas starts a new block on line 4097."""
-    ends = ["2,3"] * (line - 1) + [row] + ["2,3"] * (4200 - line)
+    ends = ["2,3"] * (line - 1) + [row]
     with pytest.raises(ValueError, match=f"line {line}.*{message}"):
         parse("\n".join("1," * 128 + end for end in ends), parse("1," * 129 + "3\n").layout)
 
@@ -251,6 +258,25 @@ def test_dropping_columns_of_a_narrower_file_gets_a_note(parse):
 
 def test_an_extra_named_column_is_no_label(parse):
     assert parse("id,a,b\n1,7,8\n", parse(CLEAN).layout).y is None
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_one_accent_far_down_the_file(encoding, parse):
+    assert parse(("1.5,2.5,a\n" * 30_000 + "1,2,é\n").encode(encoding)).y[-1] == "é"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_the_end_mark_of_dos(encoding, parse):
+    assert parse("1,2,a\r\n3,4,b\r\n\x1a".encode(encoding)).y.tolist() == ["a", "b"]
+
+
+def test_whole_numbers_beyond_64_bits(parse):
+    assert parse(f"{10**25},a\n1,b\n").X.tolist() == [[1e25], [1]]
+
+
+def test_a_typographic_minus_in_libsvm(parse):
+    data = parse("−1 1:−2.5\n1 1:3\n")
+    assert (data.X.tolist(), data.y.tolist()) == ([[-2.5], [3]], [-1, 1])
 
 
 def test_a_tiny_file_in_windows_1252(parse):

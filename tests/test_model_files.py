@@ -4,6 +4,7 @@ import subprocess
 import sys
 import zipfile
 from dataclasses import fields
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -66,6 +67,19 @@ def test_the_parameters_state_the_problem(kind, given, tmp_path):
     assert sx.load(tmp_path / "m").parameters == given | {"fit_intercept": True, "tol": 2**-10}
 
 
+def test_a_missing_bound_is_written_as_strict_json(tmp_path):
+    sx.save(sx.SCProblem(X, y).primal().extend().solve(), tmp_path / "m")
+    with zipfile.ZipFile(tmp_path / "m") as archive:
+        meta = json.loads(archive.read("model.json"), parse_constant=pytest.fail)
+    assert float(meta["lower_bound"]) == -np.inf
+
+
+def test_labels_that_a_file_cannot_hold(tmp_path):
+    labels = np.array([Decimal(label) for label in y.tolist()])
+    with pytest.raises(ValueError, match="Decimal labels"):
+        sx.save(sx.SCProblem(X, labels).solve(), tmp_path / "m")
+
+
 def test_a_new_process_predicts_identically(tmp_path):
     solution = make("sh-full", X, y).solve()
     sx.save(solution, tmp_path / "m")
@@ -119,6 +133,8 @@ def npy(shape, descr="<f8"):
             "claims the shape.*limit",
         ),
         (lambda p: rewritten(p, "coef.npy", lambda _: npy((2, 4))), "coef is not"),
+        (lambda p: rewritten(p, "support.npy", lambda _: npy((8,))), "support is invalid"),
+        (lambda p: rewritten(p, "basis.npy", lambda _: npy((2, 4))), "support rows do not match"),
         (lambda p: rewritten(p, "classes.npy", lambda _: npy((3,), "|O")), "allow_pickle"),
     ],
 )

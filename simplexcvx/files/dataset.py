@@ -46,6 +46,9 @@ def read(path: str, form: Format, model: Layout | None = None, *, labelled: bool
             raise ValueError("found no label column. Add one, or name it with --label.")
         if model is None and data.y is not None:
             data.notes.extend(_vet_labels(data.y))
+    except UnicodeDecodeError:
+        cure = "Copy it again, or save it as CSV in UTF-8."
+        raise ValueError(f"{path}: it is cut short, or its encoding is unknown. {cure}") from None
     except ValueError as error:
         arff = re.search(rb"(?im)^@relation\s", content[:100_000])
         raise ValueError(f"{path}: {_ARFF if arff else error}") from None

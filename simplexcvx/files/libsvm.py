@@ -18,6 +18,7 @@ _ROW = rb"([^\s:;#]+\s+)?(qid:\d+\s+)?(\d+:[^\s:;]+(\s+|$))+"
 _MISTYPED = rb"(\d+, *)*[-+\d.]+\s+(\d+: *[-+\d.eE]+(\s+|$))+"  # several labels; "2: 0.5"
 _LINE = re.compile(rb"\s*(%s|%s)(#.*)?\s*" % (_ROW, _MISTYPED))
 _LABEL_ALONE = re.compile(rb"\s*[-+\d.eE]*\s*(#.*\s*)?")  # or an empty line
+_INDEX = re.compile(r"\+?[0-9]+:")
 _NO_LABEL = re.compile(rb"^(?=[ \t]*[^\s#:]*:)", re.MULTILINE)
 
 
@@ -69,8 +70,8 @@ def _fault(field: str, before: str | None, lowest: int) -> str | None:
         return None
     if colon and not value:
         return f"{shown} has no value. Remove any space after the colon."
-    previous = re.match(r"\d+(?=:)", before)
-    if not (colon and index.isdecimal()) or (previous and int(index) <= int(previous[0])):
+    previous = int(before.split(":")[0]) if _INDEX.match(before) else -1
+    if not _INDEX.match(field) or int(index) <= previous:
         return f"{shown} is not LIBSVM's index:value, in rising order of index."
     if int(index) > MAX_INDEX:
         return f"index {index} is above the limit of {MAX_INDEX:,}. Renumber the features."

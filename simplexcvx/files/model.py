@@ -16,6 +16,7 @@ from ..coding import Array
 from ..formulations import facts_of
 from ..kernels import NAMES, Kernel
 from ..solution import Inputs, Solution
+from .layout import Layout
 from .output import PathLike, atomically
 
 FORMAT, VERSION = "simplexcvx-model", 1
@@ -105,8 +106,9 @@ def _read_arrays(archive: zipfile.ZipFile) -> Iterator[tuple[str, Array]]:
 
 
 def _assemble(meta: dict[str, Any], arrays: dict[str, Any]) -> Solution:
-    kernel, attached = Kernel(**meta["kernel"]), meta["inputs"]
-    p, names = attached.pop("n_features"), attached.pop("names")
+    kernel, details = Kernel(**meta["kernel"]), meta["inputs"]
+    p, names = details.pop("n_features"), details.pop("names")
+    inputs = Inputs(p, names and tuple(names), arrays.get("mean"), arrays.get("scale"))
     if "classes" in meta:
         arrays["classes"] = np.array(meta["classes"], dtype=object)
     if "basis_data" in arrays:
@@ -116,7 +118,7 @@ def _assemble(meta: dict[str, Any], arrays: dict[str, Any]) -> Solution:
     _check(arrays, kernel.name, p)
     meta = {"estimated_gap": meta["gap"]} | meta | {"notes": tuple(meta["notes"])}
     meta["history"] = tuple(Step(*step[:2], *map(float, step[2:])) for step in meta["history"])
-    return getattr(solutions, facts_of(meta["formulation"]).solution)(
+    solution = getattr(solutions, facts_of(meta["formulation"]).solution)(
         **{name: float(meta[name]) for name in _FLOATS if name in meta},
         **{name: meta[name] for name in _PLAIN},
         **{name: arrays[name] for name in _ARRAYS if name in arrays},
@@ -124,9 +126,9 @@ def _assemble(meta: dict[str, Any], arrays: dict[str, Any]) -> Solution:
         _multipliers=arrays.get("multipliers"),
         _kernel=kernel,
         _basis=arrays.get("basis"),
-        _inputs=Inputs(p, names and tuple(names), arrays.get("mean"), arrays.get("scale")),
-        _attached=attached,
+        _inputs=inputs,
     )
+    return Layout(inputs, **details).attach_to(solution)
 
 
 def _check(arrays: dict[str, Any], kernel: str, p: int) -> None:
