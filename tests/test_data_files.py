@@ -118,6 +118,9 @@ def test_labels_are_integers_only_if_plainly_so(parse):
         ("1 1:1\n2 1:1e999\n", "line 2, column 2.*not finite"),
         ("1 qid:7 1:1\nnan qid:7 1:2\n", "line 2, column 1.*numeric label"),
         ("1 1:1\n2 1:1 ٣:1\n", "line 2, column 3.*index:value"),
+        ("1 1:1 2:3\n2 1:2,5\n", "line 2, column 2.*decimal point"),
+        ("1 1:1_0 # a b\n1 qid 1:2\n", "line 2, column 2.*index:value"),
+        ("?,1,a\n" * 600 + "1,2,b\n", "line 1, column 1.*Correct or remove"),
         ("1 1:1\nx 1:2\n", "line 2, column 1.*numeric label"),
         ("1:1 2:2\n", "label is missing"),
         ("1 1:1 2: .5\n", "line 1, column 3.*space after the colon"),
@@ -268,6 +271,12 @@ def test_one_accent_far_down_the_file(encoding, parse):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
 def test_the_end_mark_of_dos(encoding, parse):
     assert parse("1,2,a\r\n3,4,b\r\n\x1a".encode(encoding)).y.tolist() == ["a", "b"]
+
+
+def test_an_empty_cell_between_spaces_keeps_its_place(parse):
+    data = parse('note x y label w\n"u" −1 2 3 4\n"" 5 6 7 8\n', ignore=["note", "w"])
+    assert (data.X.tolist(), data.y.tolist()) == ([[-1, 2], [5, 6]], [3, 7])
+    assert data.X.flags.c_contiguous  # sums over columns keep their last digits
 
 
 def test_whole_numbers_beyond_64_bits(parse):

@@ -74,10 +74,17 @@ def test_a_missing_bound_is_written_as_strict_json(tmp_path):
     assert float(meta["lower_bound"]) == -np.inf
 
 
-def test_labels_that_a_file_cannot_hold(tmp_path):
-    labels = np.array([Decimal(label) for label in y.tolist()])
-    with pytest.raises(ValueError, match="Decimal labels"):
+@pytest.mark.parametrize("odd", [Decimal(2), np.inf])
+def test_labels_that_a_file_cannot_hold(odd, tmp_path):
+    labels = np.array([0, 1, odd], dtype=object)[y]
+    with pytest.raises(ValueError, match="cannot hold the label"):
         sx.save(sx.SCProblem(X, labels).solve(), tmp_path / "m")
+
+
+def test_a_link_to_itself_is_replaced(tmp_path):
+    (tmp_path / "m").symlink_to("m")
+    sx.save(make("sc", X, y).solve(), tmp_path / "m")
+    assert sx.load(tmp_path / "m").status == "optimal"
 
 
 def test_a_new_process_predicts_identically(tmp_path):
@@ -133,6 +140,7 @@ def npy(shape, descr="<f8"):
             "claims the shape.*limit",
         ),
         (lambda p: rewritten(p, "coef.npy", lambda _: npy((2, 4))), "coef is not"),
+        (lambda p: rewritten(p, "model.json", lambda b: b.replace(b'"C"', b'"D"')), "lacks 'C'"),
         (lambda p: rewritten(p, "support.npy", lambda _: npy((8,))), "support is invalid"),
         (lambda p: rewritten(p, "basis.npy", lambda _: npy((2, 4))), "support rows do not match"),
         (lambda p: rewritten(p, "classes.npy", lambda _: npy((3,), "|O")), "allow_pickle"),

@@ -1,5 +1,6 @@
 """What the commands share: from flags to data, problems and solutions."""
 
+import os
 import re
 import sys
 from argparse import Namespace
@@ -23,9 +24,9 @@ from .console import say
 
 
 def output_path(path: str, *inputs: str | None) -> Path:
-    """Refuses now what could not be written after the work."""
+    """Tries the place now, so that no work is done for a file that cannot be written."""
     with drafting(path) as (target, _):
-        if any(each and Path(each).resolve() == target for each in inputs):
+        if any(each and os.path.realpath(each) == str(target) for each in inputs):
             raise ValueError(f"-o {path} would overwrite an input: name another file.")
         return target
 

@@ -83,16 +83,20 @@ def _from_libsvm(content: bytes, form: Format, model: Layout | None) -> Dataset:
 def _from_table(table: Table, form: Format, model: Layout | None, labelled: bool) -> Dataset:
     features, label = columns.choose(table, form, model, labelled)
     frame, names = table.read(features, form.decimal), table.names
-    X = frame[features].to_numpy(float)
+    X = np.stack([frame[j] for j in features], axis=1, dtype=float)
     y = None if label is None else _labels(frame[label].to_numpy(object, na_value=""))
     if labelled and label is not None and y is not None and y.dtype.kind == "U":
-        for i in np.flatnonzero((y == "") | (np.strings.find(y, "\n") >= 0))[:1]:
+        wrong = (y == "") | (np.strings.find(y, "\n") >= 0)
+        if wrong.any():
+            i = int(wrong.argmax())
             problem = "spans lines: close its quote" if y[i] else "is missing: fill it in"
             table.refuse(*next(islice(table.body(), i, None)), label, f"the label {problem}.")
     if model is None and (ids := _identifiers(table, features, X)):
         table.notes.append(f"used {ids} as a feature, and it looks like an ID. See --ignore.")
     roles = np.full(table.width, "-")
-    roles[features], roles[[] if label is None else label] = "x", "y"
+    roles[features] = "x"
+    if label is not None:
+        roles[label] = "y"
     layout = Layout(
         Inputs(len(features), tuple(names[j] for j in features) if names else None),
         label=names[label] if names and label is not None else None,

@@ -5,6 +5,7 @@ import math
 import os
 import zipfile
 from collections.abc import Iterator
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -89,8 +90,8 @@ def _take_apart(solution: Solution) -> tuple[dict[str, Any], dict[str, Any]]:
 
 def _plain_label(label: Any) -> Any:
     label = label.item() if isinstance(label, np.generic) else label
-    if (kind := type(label)) not in (str, int, float, bool):
-        raise ValueError(f"A model file cannot hold {kind.__name__} labels: use text or numbers.")
+    if type(label) not in (str, int, float, bool) or label in (math.inf, -math.inf):
+        raise ValueError(f"A model file cannot hold the label {label!r}: use text or numbers.")
     return label
 
 
@@ -116,12 +117,14 @@ def _assemble(meta: dict[str, Any], arrays: dict[str, Any]) -> Solution:
         arrays["basis"] = sparse.csr_array(csr, shape=(len(arrays["support"]), p))
         arrays["basis"].check_format()
     _check(arrays, kernel.name, p)
-    meta = {"estimated_gap": meta["gap"]} | meta | {"notes": tuple(meta["notes"])}
+    meta = {"violation": 0.0, "estimated_gap": meta["gap"]} | meta | {"notes": tuple(meta["notes"])}
     meta["history"] = tuple(Step(*step[:2], *map(float, step[2:])) for step in meta["history"])
-    solution = getattr(solutions, facts_of(meta["formulation"]).solution)(
-        **{name: float(meta[name]) for name in _FLOATS if name in meta},
+    kind = getattr(solutions, facts_of(meta["formulation"]).solution)
+    own = {field.name for field in fields(kind)}  # only Scatter has rho and prototypes
+    solution = kind(
+        **{name: float(meta[name]) for name in _FLOATS if name in own},
         **{name: meta[name] for name in _PLAIN},
-        **{name: arrays[name] for name in _ARRAYS if name in arrays},
+        **{name: arrays[name] for name in _ARRAYS if name in own},
         _arguments=meta.get("parameters", {}),
         _multipliers=arrays.get("multipliers"),
         _kernel=kernel,

@@ -23,7 +23,7 @@ _NOT_TEXT = re.compile(
 @contextmanager
 def drafting(path: PathLike) -> Iterator[tuple[Path, Path]]:
     """The file that `path` names, and a place beside it for a draft."""
-    target = Path(path).resolve()
+    target = Path(os.path.realpath(path))
     if not target.parent.is_dir():
         raise ValueError(f"Cannot write {path}: its folder does not exist. Create it first.")
     if target.exists() and not target.is_file():

@@ -1,11 +1,10 @@
-"""The body of a CSV or TSV file. pandas reads it; our own pass over the rows explains an error."""
+"""The body of a CSV or TSV file. pandas reads it; what it refuses, we explain or tidy for it."""
 
 import csv
 import io
 import re
 import warnings
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from math import isfinite, nan
@@ -44,6 +43,10 @@ def is_number(cell: str, mark: str) -> bool:
     return ("." if mark == "," else ",") not in cell and isfinite(number(cell))
 
 
+def _all_finite(column: np.ndarray) -> bool:
+    return column.dtype.kind in "fiu" and bool(np.isfinite(column).all())
+
+
 @dataclass
 class Table:
     text: bytes
@@ -65,23 +68,23 @@ class Table:
         mark, body = mark or self._decimal_mark(features), io.BytesIO(self.text)
         start = body.seek(sum(map(len, islice(body, self.head[0][0] - 1))))
         kinds = dict.fromkeys(set(range(self.width)) - set(features), "object")
-        with suppress(pd.errors.ParserError):
+        try:
             frame = self._parse(body, mark, kinds)  # told of floats, pandas would take True for 1
-            columns = (frame[j].to_numpy() for j in features)
-            if all(each.dtype.kind in "fiu" and np.isfinite(each).all() for each in columns):
-                in_last, *beyond = frame.iloc[:, self.width - 1 :].count()
-                separators = self.text.count(self.separator.encode(), start) if _BEFORE_3_1 else 0
-                if in_last < len(frame) or any(beyond) or separators > in_last * (self.width - 1):
-                    for line, cells in self.body():  # pandas pads a short one
-                        self.require_width(line, cells)
+        except pd.errors.ParserError:
+            refused = features
+        else:
+            if not (refused := [j for j in features if not _all_finite(frame[j].to_numpy())]):
+                self._require_even(frame, start)
                 return frame
+            del frame
         # A row is at fault, or holds something that pandas refuses, such as a typographic minus.
-        tidy = io.StringIO()
-        csv.writer(tidy, delimiter=self.separator).writerows(self._tidied(features, mark))
-        tidy.seek(0)
-        return self._parse(tidy, mark, kinds | dict.fromkeys(features, "float"))
+        with io.TextIOWrapper(tidy := io.BytesIO(), "utf-8", newline="") as file:
+            writer = csv.writer(file, delimiter=self.separator, quoting=csv.QUOTE_ALL)
+            writer.writerows(self._tidied(refused, mark))
+            file.seek(0)
+            return self._parse(tidy, mark, kinds | dict.fromkeys(features, "float"))
 
-    def _parse(self, body: io.IOBase, mark: str, kinds: dict[int, str]) -> pd.DataFrame:
+    def _parse(self, body: io.BytesIO, mark: str, kinds: dict[int, str]) -> pd.DataFrame:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             return pd.read_csv(
                 body,
@@ -95,10 +98,18 @@ class Table:
                 **({"float_precision": "round_trip"} if _BEFORE_3_1 else {}),
             ).dropna(how="all")
 
-    def _tidied(self, features: list[int], mark: str) -> Iterator[list[str]]:
+    def _require_even(self, frame: pd.DataFrame, start: int) -> None:
+        """pandas pads a short row, so a gap in the last column calls for a look at every row."""
+        in_last, *beyond = frame.iloc[:, self.width - 1 :].count()
+        separators = self.text.count(self.separator.encode(), start) if _BEFORE_3_1 else 0
+        if in_last < len(frame) or any(beyond) or separators > len(frame) * (self.width - 1):
+            for line, cells in self.body():
+                self.require_width(line, cells)
+
+    def _tidied(self, columns: list[int], mark: str) -> Iterator[list[str]]:
         for line, cells in self.body():
             self.require_width(line, cells)
-            for j in features:
+            for j in columns:
                 if not is_number(cells[j], mark):
                     self.refuse(line, cells, j, self._why_no_number(cells[j], j, mark))
                 cells[j] = cells[j].replace("−", "-")
@@ -120,11 +131,12 @@ class Table:
 
     def _why_no_number(self, cell: str, column: int, mark: str) -> str:
         cure = "Correct or remove the row."
+        in_column = (each for _, cells in self.body() for each in cells[column : column + 1])
         if _GROUPED.fullmatch(cell):
             cure = f"Save it without a thousands separator; the decimal mark here is {mark!r}."
         elif isfinite(number(cell)):
             cure = f"The decimal mark here is {mark!r}: use one mark throughout."
-        elif cell and not any(NUMBER.fullmatch(cells[column]) for _, cells in self.head):
+        elif cell and not any(map(NUMBER.fullmatch, in_column)):
             cure = "If that column is the label, pass --label; to leave it out, --ignore."
             cure += " R's row names need a name in the header." * (column == 0 and not self.names)
         problem = f"{cell[:40]!r} is not a finite number" if cell else "the value is missing"
@@ -138,13 +150,15 @@ class Table:
         doubt = ""
         for line, cells in (row for row in self.body() if re.search("[.,]", "".join(row[1]))):
             for j, cell in ((j, cells[j]) for j in features if j < len(cells)):
-                if (mark := "," if "," in cell else ".") in cell and NUMBER.fullmatch(cell):
-                    if not _AMBIGUOUS.fullmatch(cell) or (mark == "." and self.separator != ";"):
-                        return mark
-                    doubt = doubt or (
-                        f"line {line}, {self.title(j)}: the {mark!r} in {cell} may mark decimals "
-                        f"or thousands. Pass --decimal {mark!r}, or remove the separators."
-                    )
+                mark = "," if "," in cell else "."
+                if mark not in cell or not NUMBER.fullmatch(cell):
+                    continue
+                if not _AMBIGUOUS.fullmatch(cell) or (mark == "." and self.separator != ";"):
+                    return mark
+                doubt = doubt or (
+                    f"line {line}, {self.title(j)}: the {mark!r} in {cell} may mark decimals or "
+                    f"thousands. Pass --decimal {mark!r}, or remove the thousands separators."
+                )
         if doubt:
             raise ValueError(doubt)
         return "."
