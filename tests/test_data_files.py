@@ -95,6 +95,7 @@ def test_labels_are_integers_only_if_plainly_so(parse):
         (CLEAN + CLEAN, "line 5, column 1"),
         ("#a,1\n#b,2\n", "line 1, column 1"),
         (CLEAN + "1,2\n", "line 5 has 2 columns"),
+        ("1,2,a,\n" * 600 + "1,2,3,b\n", "line 601 has 4 columns"),
         (CLEAN.replace("2,NA", "2,NA,7"), "line 2 has 4 columns"),
         (CLEAN.replace("6", '"6,5"'), "line 4, column 2.*one mark"),
         (CLEAN.replace("a,b", "a,a"), "no name of its own"),
