@@ -16,6 +16,7 @@ from sklearn.preprocessing import StandardScaler
 
 import simplexcvx as sx
 from simplexcvx import cli, formulations
+from simplexcvx.files.output import json_text
 
 SMALL = Path(__file__).parent / "data" / "small.csv"
 TABLE = np.loadtxt(SMALL, delimiter=",", skiprows=1, dtype=str)
@@ -228,6 +229,18 @@ def test_a_folder_that_cannot_be_written_is_refused_first(command, run, monkeypa
 
     monkeypatch.setattr("os.mkdir", refuse)
     assert "out.csv: Permission denied" in run(f"{command} missing.csv -o out.csv", 2).err
+
+
+def test_json_has_null_for_what_is_not_finite():
+    text = json_text({"gaps": (np.inf, np.float64("nan"), 0.1), "label": "NaN"})
+    assert json.loads(text) == {"gaps": [None, None, 0.1], "label": "NaN"}
+
+
+def test_standardising_does_not_depend_on_the_order_in_memory(run):
+    X = np.random.default_rng(0).normal(5, size=(300, 3))
+    np.savetxt("t.csv", np.c_[X, np.arange(300) % 2], delimiter=",")
+    run("fit t.csv -o m --standardize --formulation ls")
+    assert sx.load("m")._inputs.mean.tolist() == StandardScaler().fit(X).mean_.tolist()
 
 
 def test_a_full_disk_names_the_file(run, monkeypatch):

@@ -277,7 +277,6 @@ def test_the_end_mark_of_dos(encoding, parse):
 def test_an_empty_cell_between_spaces_keeps_its_place(parse):
     data = parse('note x y label w\n"u" −1 2 3 4\n"" 5 6 7 8\n', ignore=["note", "w"])
     assert (data.X.tolist(), data.y.tolist()) == ([[-1, 2], [5, 6]], [3, 7])
-    assert data.X.flags.c_contiguous  # sums over columns keep their last digits
 
 
 def test_whole_numbers_beyond_64_bits(parse):

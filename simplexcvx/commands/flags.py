@@ -66,7 +66,8 @@ def scaled(data: Dataset, args: Namespace) -> Dataset:
         return data
     n, p = data.X.shape
     memory.require(4.0 * n * p, "the standardised features", "Leave out --standardize.")
-    scaler = StandardScaler().fit(checks.dense(data.X))
+    # The order in memory decides the last digits of a sum.
+    scaler = StandardScaler().fit(np.ascontiguousarray(checks.dense(data.X)))
     inputs = replace(data.layout.inputs, mean=scaler.mean_, scale=scaler.scale_)
     return replace(data, X=inputs.scaled(data.X), layout=replace(data.layout, inputs=inputs))
 

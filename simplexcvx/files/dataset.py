@@ -83,7 +83,7 @@ def _from_libsvm(content: bytes, form: Format, model: Layout | None) -> Dataset:
 def _from_table(table: Table, form: Format, model: Layout | None, labelled: bool) -> Dataset:
     features, label = columns.choose(table, form, model, labelled)
     frame, names = table.read(features, form.decimal), table.names
-    X = np.stack([frame[j] for j in features], axis=1, dtype=float)
+    X = frame[features].to_numpy(float)
     y = None if label is None else _labels(frame[label].to_numpy(object, na_value=""))
     if labelled and label is not None and y is not None and y.dtype.kind == "U":
         wrong = (y == "") | (np.strings.find(y, "\n") >= 0)

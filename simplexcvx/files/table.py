@@ -86,7 +86,7 @@ class Table:
 
     def _parse(self, body: io.BytesIO, mark: str, kinds: dict[int, str]) -> pd.DataFrame:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-            return pd.read_csv(
+            frame = pd.read_csv(
                 body,
                 sep=self.separator,
                 decimal=mark,
@@ -96,7 +96,8 @@ class Table:
                 na_values=[""],
                 keep_default_na=False,
                 **({"float_precision": "round_trip"} if _BEFORE_3_1 else {}),
-            ).dropna(how="all")
+            )
+        return frame.dropna(how="all") if frame[0].hasnans else frame
 
     def _require_even(self, frame: pd.DataFrame, start: int) -> None:
         """pandas pads a short row, so a gap in the last column calls for a look at every row."""
