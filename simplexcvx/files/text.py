@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 from functools import partial
 from itertools import islice
 
@@ -23,8 +24,10 @@ def read(path: str) -> bytes:
         raw = raw.decode(found["encoding"]).encode()
     if found["encoding"] is None or b"\0" in raw:
         raise ValueError("it is a workbook, binary, or has control codes. Save it as plain CSV.")
-    raw = raw if raw.isascii() else raw.replace(codecs.BOM_UTF8, b"")  # joined files have several
-    raw = raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in raw else raw
+    if codecs.BOM_UTF8[0] in raw:  # a search for one byte is many times quicker
+        raw = raw.replace(codecs.BOM_UTF8, b"")  # files that were joined have several
+    if b"\r" in raw:
+        raw = re.sub(b"\r(?!\n)", b"\n", raw).replace(b"\r", b"")
     return raw.rstrip(b"\x1a")  # with which DOS ends a text
 
 
