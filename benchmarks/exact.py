@@ -38,7 +38,9 @@ def exact_bounds(case, solution):
 
 def kernel_matrix(X, kernel, gamma=1.0, degree=1, coef0=0.0):
     if kernel == "rbf":
-        return np.exp(-Decimal(gamma) * ((X[:, None] - X) ** 2).sum(axis=2))
+        K, (i, j) = np.full((len(X), len(X)), ONE), np.triu_indices(len(X), 1)  # exp is slow
+        K[i, j] = K[j, i] = np.exp(-Decimal(gamma) * ((X[i] - X[j]) ** 2).sum(axis=1))
+        return K
     return (Decimal(gamma) * (X @ X.T) + Decimal(coef0)) ** degree
 
 

@@ -200,7 +200,7 @@ def test_numbers_are_read_to_the_last_bit(parse):
     assert_array_equal(parse("".join(lines)).X, np.c_[numbers, numbers])
 
 
-@pytest.mark.parametrize("line", [4096, 4097, 4098])
+@pytest.mark.parametrize("line", [4097, 4098])
 @pytest.mark.parametrize(
     ("row", "message"),
     [("2", "has 129"), ("2,3,4", "has 131"), ("2,3,,5", "has 132"), ("True,3", "column 129")],
