@@ -106,7 +106,7 @@ def test_labels_are_integers_only_if_plainly_so(parse):
         ("".join(f"{i % 3},id{i}\n" for i in range(30)), "an ID"),
         ("".join(f"{i},{i % 15}.5\n" for i in range(90)), "continuous"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "compressed file is damaged"),
-        (b"PK\x03\x04abc", "workbook"),
+        (b"PK\x03\x04\x14\x00\x06\x00\x08\x00", "workbook"),
         (CLEAN.replace("3.25", "3\x0025") * 9, "binary"),
         (CLEAN.encode("utf-16")[:-1], "cut short"),
         ((CLEAN + "1,2,é").encode()[:-1], "cut short"),
@@ -277,6 +277,12 @@ def test_the_end_mark_of_dos(encoding, parse):
 def test_an_empty_cell_between_spaces_keeps_its_place(parse):
     data = parse('note x y label w\n"u" −1 2 3 4\n"" 5 6 7 8\n', ignore=["note", "w"])
     assert (data.X.tolist(), data.y.tolist()) == ([[-1, 2], [5, 6]], [3, 7])
+
+
+def test_text_that_looks_binary(parse):
+    red = "\x1b[31mred\x1b[0m"
+    assert parse(f"1,2,{red}\n3,4,b\n").y.tolist() == [red, "b"]
+    assert_array_equal(parse(CLEAN.replace("a,b", "ARROW1,b")).X, X)
 
 
 def test_whole_numbers_beyond_64_bits(parse):

@@ -22,8 +22,8 @@ def read(path: str) -> bytes:
     found = chardet.detect(raw.rstrip(b"\x1a"), include_encodings=ENCODINGS, max_bytes=sample)
     if found["encoding"] not in (None, "ascii", "utf-8"):
         raw = raw.decode(found["encoding"]).encode()
-    if found["encoding"] is None or b"\0" in raw:
-        raise ValueError("it is a workbook, binary, or has control codes. Save it as plain CSV.")
+    if b"\0" in raw:
+        raise ValueError("this is a workbook or another binary file. Save it as CSV in UTF-8.")
     if codecs.BOM_UTF8[0] in raw:  # a search for one byte is many times quicker
         raw = raw.replace(codecs.BOM_UTF8, b"")  # files that were joined have several
     if b"\r" in raw:
