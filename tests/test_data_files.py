@@ -200,14 +200,20 @@ def test_numbers_are_read_to_the_last_bit(parse):
     assert_array_equal(parse("".join(lines)).X, np.c_[numbers, numbers])
 
 
-@pytest.mark.parametrize("line", [4097, 4098])
+@pytest.mark.parametrize(("line", "after"), [(4097, 0), (4098, 2)])
 @pytest.mark.parametrize(
     ("row", "message"),
-    [("2", "has 129"), ("2,3,4", "has 131"), ("2,3,,5", "has 132"), ("True,3", "column 129")],
+    [
+        ("2", "has 129"),
+        ("2,3,4", "has 131"),
+        ("2,3,,5", "has 132"),
+        ("?,3", "column 129"),
+        ("True,3", "column 129"),
+    ],
 )
-def test_a_fault_far_down_the_file(line, row, message, parse):
+def test_a_fault_far_down_the_file(line, after, row, message, parse):
     """At this width, pandas starts a new block on line 4097."""
-    ends = ["2,3"] * (line - 1) + [row]
+    ends = ["2,3"] * (line - 1) + [row] + ["2,3"] * after
     with pytest.raises(ValueError, match=f"line {line}.*{message}"):
         parse("\n".join("1," * 128 + end for end in ends), parse("1," * 129 + "3\n").layout)
 

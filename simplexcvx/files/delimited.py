@@ -5,7 +5,7 @@ from collections import Counter
 from contextlib import suppress
 from itertools import islice
 
-from .table import NUMBER, Row, Table, rows
+from .table import NUMBER, Row, Table, ragged, rows
 
 LABEL_NAMES = ("label", "class", "target")
 _SEPARATORS = "\t;|, "  # on a tie the first wins, since a comma may be a decimal mark
@@ -28,10 +28,8 @@ def parse(text: bytes, header: bool | None, label: str | None) -> Table:
     for line, cells in head[:top]:
         filled, comment = sum(map(bool, cells)), cells[0].startswith("#")
         if not comment and (not any(cells[:2]) or (width > 3 and filled == width - 1)):
-            raise ValueError(
-                f"line {line} has {filled} columns, and the table has {width}. Complete or remove "
-                "it. If it is the header, column 1 may lack a name, as R writes row names."
-            )
+            cure = "If it is the header, column 1 may lack a name, as R writes row names: add one."
+            raise ValueError(f"line {line} {ragged(filled, width)} {cure}")
     if len(head) <= top + header:
         raise ValueError("the file has a header and no rows of data.")
     line, first = head[top]

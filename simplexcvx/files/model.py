@@ -141,7 +141,7 @@ def _check(arrays: dict[str, Any], kernel: str, p: int) -> None:
     for name, shape in shapes.items():
         if arrays[name].shape != shape or not np.isfinite(arrays[name]).all():
             raise ValueError(f"{name} is not a finite array of shape {shape}")
-    if kernel not in NAMES or support.dtype.kind != "i" or not np.isin(support, range(n)).all():
+    if kernel not in NAMES or support.dtype.kind != "i" or ((support < 0) | (support >= n)).any():
         raise ValueError("its kernel or support is invalid")
     if kernel in ("rbf", "poly") and arrays["basis"].shape != (len(support), p):
         raise ValueError("its support rows do not match its coefficients")

@@ -43,6 +43,11 @@ def is_number(cell: str, mark: str) -> bool:
     return ("." if mark == "," else ",") not in cell and isfinite(number(cell))
 
 
+def ragged(found: int, width: int) -> str:
+    cure = "Complete or remove that line, and quote any field that holds the separator."
+    return f"has {found} columns, and the table has {width}. {cure}"
+
+
 def _all_finite(column: np.ndarray) -> bool:
     return column.dtype.kind in "fiu" and bool(np.isfinite(column).all())
 
@@ -118,9 +123,7 @@ class Table:
 
     def require_width(self, line: int, cells: list[str]) -> None:
         if len(cells) < self.width or any(cells[self.width :]):
-            cure = "Complete or remove that line, and quote any field that holds the separator."
-            problem = f"has {len(cells)} columns, and the table has {self.width}. {cure}"
-            self.refuse(line, cells, None, problem)
+            self.refuse(line, cells, None, ragged(len(cells), self.width))
 
     def refuse(self, line: int, cells: list[str], column: int | None, problem: str) -> None:
         if self.names and line == self.head[0][0] and not any(map(NUMBER.fullmatch, cells)):
