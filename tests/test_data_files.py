@@ -10,6 +10,7 @@ from simplexcvx.checks import dense
 from simplexcvx.files import text
 from simplexcvx.files.dataset import read
 from simplexcvx.files.layout import Format
+from simplexcvx.files.table import Table
 
 CLEAN = "a,b,kind\n1.5,2,NA\n-3.25,4,é x\n5e-1,6,NA\n"
 X, LABELS = [[1.5, 2], [-3.25, 4], [0.5, 6]], ["NA", "é x", "NA"]
@@ -271,8 +272,22 @@ def test_an_extra_named_column_is_no_label(parse):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
-def test_one_accent_far_down_the_file(encoding, parse):
-    assert parse(("1.5,2.5,a\n" * 30_000 + "1,2,é\n").encode(encoding)).y[-1] == "é"
+@pytest.mark.parametrize("before", [0, 409, 30_000])  # after 409 rows, byte 4,096 is in the accent
+@pytest.mark.parametrize("end", ["\n", ""])
+def test_one_accent_at_the_end(encoding, before, end, parse):
+    assert parse(("1.5,2.5,a\n" * before + f"10,2,é{end}").encode(encoding)).y[-1] == "é"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("name", ["MZ", "PAR1", "ID3", "ARROW1"])
+def test_a_header_that_begins_like_a_binary_file(encoding, name, parse):
+    assert parse(CLEAN.replace("a", name, 1).encode(encoding)).y.tolist() == LABELS
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1251", "koi8_r"])
+def test_an_encoding_that_is_guessed_gets_a_note(encoding, parse):
+    notes = parse("1,2,кот\n3,4,пёс\n".encode(encoding)).notes
+    assert ["as Windows-1252" in note for note in notes] == [True] * ("utf" not in encoding)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
@@ -285,10 +300,30 @@ def test_an_empty_cell_between_spaces_keeps_its_place(parse):
     assert (data.X.tolist(), data.y.tolist()) == ([[-1, 2], [5, 6]], [3, 7])
 
 
-def test_text_that_looks_binary(parse):
-    red = "\x1b[31mred\x1b[0m"
-    assert parse(f"1,2,{red}\n3,4,b\n").y.tolist() == [red, "b"]
-    assert_array_equal(parse(CLEAN.replace("a,b", "ARROW1,b")).X, X)
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_a_label_with_a_terminal_s_colours(encoding, parse):
+    red = "\x1b[31mrosé\x1b[0m"
+    assert parse(f"1,2,{red}\n3,4,b\n".encode(encoding)).y.tolist() == [red, "b"]
+
+
+def test_an_open_quote_swallows_no_row_in_silence(parse):
+    with pytest.raises(ValueError, match=r"line 2, column 3.*close its quote"):
+        parse('1,2,NA\n3,4,"NA\n5,6,NA\n', parse(CLEAN).layout)
+    for end in ["", '"']:
+        (note,) = parse(f'1,2,a,ok\n3,4,b,"5 inch\n5,6,a,ok{end}\n', ignore=["4"]).notes
+        assert "line 2 spans lines" in note
+    assert not parse('1,2,a,ok\n3,4,b,"ok\n"\n', ignore=["4"]).notes
+
+
+@pytest.mark.parametrize("padding", ["", "\xa0"])
+def test_a_label_keeps_its_typographic_minus(padding, parse):
+    data = parse(f"x;y;kind;\n−1,5;2E−1{padding};CD4−;\n;;\n3;-4;CD4-;\n")
+    assert (data.X.tolist(), data.y.tolist()) == ([[-1.5, 0.2], [3, -4]], ["CD4−", "CD4-"])
+
+
+def test_pandas_alone_reads_a_typographic_minus(parse, monkeypatch):
+    monkeypatch.setattr(Table, "_checked_rows", None)
+    assert_array_equal(parse(CLEAN.replace("-", "−")).X, X)
 
 
 def test_whole_numbers_beyond_64_bits(parse):

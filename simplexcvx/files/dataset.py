@@ -34,7 +34,7 @@ def read(path: str, form: Format, model: Layout | None = None, *, labelled: bool
     """Read training data or, given a model's layout, new rows in the model's column order."""
     content = b""
     try:
-        content = text.read(path)
+        content, notes = text.read(path)
         # One column is more likely the feature than the label, if the model has only one.
         like_training = bool(model and model.zero_based is not None and model.inputs.n_features > 1)
         if libsvm.recognise(content, by_default=like_training):
@@ -54,7 +54,7 @@ def read(path: str, form: Format, model: Layout | None = None, *, labelled: bool
         raise ValueError(f"{path}: {_ARFF if arff else error}") from None
     except MemoryError:
         raise ValueError(f"{path}: out of memory while reading it. Cut it to fewer rows.") from None
-    return replace(data, notes=[f"{path}: {note}" for note in data.notes])
+    return replace(data, notes=[f"{path}: {note}" for note in notes + data.notes])
 
 
 def _from_libsvm(content: bytes, form: Format, model: Layout | None) -> Dataset:
@@ -85,12 +85,14 @@ def _from_table(table: Table, form: Format, model: Layout | None, labelled: bool
     frame, names = table.read(features, form.decimal), table.names
     X = frame[features].to_numpy(float)
     y = None if label is None else _labels(frame[label].to_numpy(object, na_value=""))
-    if labelled and label is not None and y is not None and y.dtype.kind == "U":
-        wrong = (y == "") | (np.strings.find(y, "\n") >= 0)
+    if label is not None and y is not None and y.dtype.kind == "U":
+        wrong = (labelled & (y == "")) | (np.strings.find(y, "\n") >= 0)
         if wrong.any():
             i = int(wrong.argmax())
             problem = "spans lines: close its quote" if y[i] else "is missing: fill it in"
             table.refuse(*next(islice(table.body(), i, None)), label, f"the label {problem}.")
+    if line := table.first_to_span_lines(frame.drop(columns=features)):
+        table.notes.append(f"a cell on line {line} spans lines. If they are rows, close its quote.")
     if model is None and (ids := _identifiers(table, features, X)):
         table.notes.append(f"used {ids} as a feature, and it looks like an ID. See --ignore.")
     roles = np.full(table.width, "-")

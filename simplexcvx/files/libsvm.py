@@ -12,7 +12,7 @@ from sklearn.datasets import load_svmlight_file
 
 from ..checks import Matrix
 from ..coding import Array
-from .table import is_number, number
+from .table import MINUS, is_number, number
 
 MAX_INDEX = 5_000_000
 _ROW = rb"([^\s:;#]+\s+)?(qid:\d+\s+)?(\d+:[^\s:;]+(\s+|$))+"
@@ -31,7 +31,7 @@ def recognise(text: bytes, *, by_default: bool) -> bool:
 
 def parse(text: bytes, base: int | None, width: int | None) -> tuple[Matrix, Array | None, int]:
     """X, the labels if the rows have them, and the first index. X is no narrower than `width`."""
-    text = text.replace("\xa0".encode(), b" ").replace("−".encode(), b"-")
+    text = text.replace("\xa0".encode(), b" ").replace(MINUS, b"-")
     text, unlabelled = _NO_LABEL.subn(b"0 ", text) if width else (text, 0)
     if not (loaded := _load(text, lowest=base or 0)):
         raise ValueError(_explain(text, lowest=base or 0))

@@ -1,11 +1,13 @@
-"""The body of a CSV or TSV file. pandas reads it; what it refuses, we explain or tidy for it."""
+"""The body of a CSV or TSV file. pandas reads it; if it cannot, we look for the row at fault."""
 
 import csv
 import io
 import re
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from math import isfinite, nan
 
@@ -13,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 NUMBER = re.compile(r"[+−-]?(\d+[.,]?\d*|[.,]\d+)([eE][+−-]?\d+)?", re.ASCII)
+MINUS = "−".encode()  # as Nordic locales write it
 _AMBIGUOUS = re.compile(r"[+−-]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[+−-]?[1-9]\d{0,2}([.,'’\s]\d{3})+([.,]\d+)?")
 # Before 3.1, pandas rounds a last digit correctly only on request, and may cut a long row.
@@ -21,13 +24,19 @@ _BEFORE_3_1 = not re.match(r"3\.[1-9]|[4-9]", pd.__version__)
 Row = tuple[int, list[str]]  # a line number and its cells
 
 
+def _from_line(text: bytes, line: int) -> io.BytesIO:
+    file = io.BytesIO(text)
+    file.seek(sum(map(len, islice(file, line - 1))))
+    return file
+
+
 def rows(text: bytes, separator: str, first_line: int = 1) -> Iterator[Row]:
     """Those that are not empty."""
-    lines = (line.decode() for line in islice(io.BytesIO(text), first_line - 1, None))
+    lines = map(bytes.decode, _from_line(text, first_line))
     reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True), first_line
     try:
         for raw in reader:
-            if any(cells := [cell.strip() for cell in raw]):
+            if any(cells := list(map(str.strip, raw))):
                 yield line, cells
             line = first_line + reader.line_num
     except csv.Error as error:
@@ -70,56 +79,65 @@ class Table:
 
     def read(self, features: list[int], mark: str | None) -> pd.DataFrame:
         """The features as finite numbers, and the other columns as text."""
-        mark, body = mark or self._decimal_mark(features), io.BytesIO(self.text)
-        start = body.seek(sum(map(len, islice(body, self.head[0][0] - 1))))
+        mark = mark or self._decimal_mark(features)
         kinds = dict.fromkeys(set(range(self.width)) - set(features), "object")
-        try:
-            frame = self._parse(body, mark, kinds)  # told of floats, pandas would take True for 1
-        except pd.errors.ParserError:
-            refused = features
-        else:
+        refused = features
+        with suppress(pd.errors.ParserError):  # told of floats, pandas would take True for 1
+            frame = self._parse(mark, kinds)
             if not (refused := [j for j in features if not _all_finite(frame[j].to_numpy())]):
-                self._require_even(frame, start)
+                self._require_even(frame)
                 return frame
             del frame
-        # A row is at fault, or holds something that pandas refuses, such as a typographic minus.
-        with io.TextIOWrapper(tidy := io.BytesIO(), "utf-8", newline="") as file:
+        # If no row is at fault, it is the layout, such as padding, and pandas gets a plain one.
+        with io.TextIOWrapper(text := io.BytesIO(), "utf-8", newline="") as file:
             writer = csv.writer(file, delimiter=self.separator, quoting=csv.QUOTE_ALL)
-            writer.writerows(self._tidied(refused, mark))
-            file.seek(0)
-            return self._parse(tidy, mark, kinds | dict.fromkeys(features, "float"))
+            writer.writerows(self._checked_rows(refused, mark))
+            file.flush()
+            plain = replace(self, text=text.getvalue(), head=[(1, self.head[0][1][: self.width])])
+        return plain._parse(mark, kinds | dict.fromkeys(features, "float"))
 
-    def _parse(self, body: io.BytesIO, mark: str, kinds: dict[int, str]) -> pd.DataFrame:
+    def _parse(self, mark: str, kinds: dict[int, str]) -> pd.DataFrame:
+        text, line = self.text, self.head[0][0]
+        read_csv = partial(
+            pd.read_csv,
+            sep=self.separator,
+            decimal=mark,
+            skipinitialspace=b" " in text,  # it slows the parser down
+            names=range(max(len(cells) for _, cells in self.head)),
+            dtype=kinds,
+            na_values=[""],
+            keep_default_na=False,
+            **({"float_precision": "round_trip"} if _BEFORE_3_1 else {}),
+        )
+        typographic = MINUS[0] in text and MINUS in text
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-            frame = pd.read_csv(
-                body,
-                sep=self.separator,
-                decimal=mark,
-                skipinitialspace=b" " in self.text,  # it slows the parser down
-                names=range(max(len(cells) for _, cells in self.head)),
-                dtype=kinds,
-                na_values=[""],
-                keep_default_na=False,
-                **({"float_precision": "round_trip"} if _BEFORE_3_1 else {}),
-            )
+            frame = read_csv(_from_line(text.replace(MINUS, b"-") if typographic else text, line))
+        if typographic and (words := [j for j in sorted(kinds) if kinds[j] == "object"]):
+            frame[words] = read_csv(_from_line(text, line), usecols=words)  # labels keep theirs
         return frame.dropna(how="all") if frame[0].hasnans else frame
 
-    def _require_even(self, frame: pd.DataFrame, start: int) -> None:
+    def _require_even(self, frame: pd.DataFrame) -> None:
         """pandas pads a short row, so a gap in the last column calls for a look at every row."""
         in_last, *beyond = frame.iloc[:, self.width - 1 :].count()
-        separators = self.text.count(self.separator.encode(), start) if _BEFORE_3_1 else 0
+        body = _from_line(self.text, self.head[0][0])
+        separators = self.text.count(self.separator.encode(), body.tell()) if _BEFORE_3_1 else 0
         if in_last < len(frame) or any(beyond) or separators > len(frame) * (self.width - 1):
             for line, cells in self.body():
                 self.require_width(line, cells)
 
-    def _tidied(self, columns: list[int], mark: str) -> Iterator[list[str]]:
+    def _checked_rows(self, columns: list[int], mark: str) -> Iterator[list[str]]:
         for line, cells in self.body():
             self.require_width(line, cells)
             for j in columns:
                 if not is_number(cells[j], mark):
                     self.refuse(line, cells, j, self._why_no_number(cells[j], j, mark))
-                cells[j] = cells[j].replace("−", "-")
             yield cells[: self.width]
+
+    def first_to_span_lines(self, words: pd.DataFrame) -> int | None:
+        """An open quote swallows the rows after it, but a remark may have several lines too."""
+        if b'"' not in self.text or "\n" not in "".join(words.to_numpy(object, na_value="").flat):
+            return None
+        return next((line for line, cells in self.body() if "\n" in "".join(cells)), None)
 
     def require_width(self, line: int, cells: list[str]) -> None:
         if len(cells) < self.width or any(cells[self.width :]):

@@ -11,24 +11,30 @@ from xopen import xopen
 
 MAX_BYTES = 2**30  # after unpacking
 ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+# ASCII tells none of these apart, and chardet would take a header such as MZ for a signature.
+_MASK = bytes.maketrans(bytes(range(32, 127)) + b"\a\b\x1a\x1b", b"0" * 99)
 
 
-def read(path: str) -> bytes:
-    """The text as UTF-8, which the parsers take, with every line ending as a line feed."""
+def read(path: str) -> tuple[bytes, list[str]]:
+    """The text as UTF-8, which the parsers take, with every line ending as a line feed; notes."""
     _require_within_limit(os.path.getsize(path))
     raw = _unpack(path)
     _require_within_limit(len(raw))
-    sample = 100_000 if raw.isascii() else len(raw)  # one late accent can decide
-    found = chardet.detect(raw.rstrip(b"\x1a"), include_encodings=ENCODINGS, max_bytes=sample)
-    if found["encoding"] not in (None, "ascii", "utf-8"):
-        raw = raw.decode(found["encoding"]).encode()
+    later = (raw[i : i + 4096] for i in range(4096, len(raw), 4096))  # one late accent can decide
+    sample = raw[:4096] + b"".join(islice((block for block in later if not block.isascii()), 25))
+    encoding = chardet.detect(sample.translate(_MASK), include_encodings=ENCODINGS)["encoding"]
+    if encoding not in (None, "ascii", "utf-8"):
+        raw = raw.decode(encoding).encode()
     if b"\0" in raw:
-        raise ValueError("this is a workbook or another binary file. Save it as CSV in UTF-8.")
+        kinds = "a workbook, another binary file, or UTF-16 without its mark"
+        raise ValueError(f"this is {kinds}. Save it as CSV in UTF-8.")
     if codecs.BOM_UTF8[0] in raw:  # a search for one byte is many times quicker
         raw = raw.replace(codecs.BOM_UTF8, b"")  # files that were joined have several
     if b"\r" in raw:
         raw = re.sub(b"\r(?!\n)", b"\n", raw).replace(b"\r", b"")
-    return raw.rstrip(b"\x1a")  # with which DOS ends a text
+    guessed = encoding == "Windows-1252" and not raw.isascii()  # nearly any bytes pass for it
+    note = "it is not UTF-8, so it was read as Windows-1252. If that garbles it, save it in UTF-8."
+    return raw.rstrip(b"\x1a"), [note] if guessed else []  # DOS ends a text with that byte
 
 
 def _require_within_limit(size: int) -> None:
