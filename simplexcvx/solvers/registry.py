@@ -222,7 +222,8 @@ def _named(name: str, structure: Structure, data: Data) -> Solver:
 
 
 def _through_cvxpy(name: str) -> Solver:
-    if name not in reference.installed():
+    # Those two come with this package, and CVXPY takes milliseconds to look for the others.
+    if name not in ("clarabel", "osqp") and name not in reference.installed():
         fault = "solves only linear programs" if name in reference.LP_ONLY else None
         cure = "Install it with `pip install ecos`, or use" if name == "ecos" else "Use"
         names = ["auto", *FAST, *reference.installed()]
