@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 
 from simplexcvx.checks import dense
 from simplexcvx.files import text
-from simplexcvx.files.dataset import read
+from simplexcvx.files.dataset import plain, read
 from simplexcvx.files.layout import Format
 from simplexcvx.files.table import Table
 
@@ -132,6 +132,7 @@ def test_labels_are_integers_only_if_plainly_so(parse):
         ('x y class\n"r1" 1.5 2.5 a\n"r2" 5.5 2.1 b\n', "column 1 may lack a name"),
         ("% a, b, c, d\n@relation r\n@data\n1,2,3,4,a\n5,6,7,8,b\n", "ARFF.*@data"),
         (CLEAN.replace("6", '"1,400.5"'), "line 4, column 2.*thousands separator"),
+        ('a,k\n"1,400.5",x\n2.5,y\n', r"thousands separator; the decimal mark here is '.'\.$"),
         (CLEAN.replace("kind\n", "kind\ncm,kg,\n"), "line 2.*units"),
         (CLEAN.replace("kind\n", "kind\ncm,kg\n"), "line 2.*units"),
         (CLEAN.replace("2,NA", "True,NA").replace("4", "False").replace("6", "True"), "'True'"),
@@ -306,13 +307,35 @@ def test_a_label_with_a_terminal_s_colours(encoding, parse):
     assert parse(f"1,2,{red}\n3,4,b\n".encode(encoding)).y.tolist() == [red, "b"]
 
 
-def test_an_open_quote_swallows_no_row_in_silence(parse):
-    with pytest.raises(ValueError, match=r"line 2, column 3.*close its quote"):
-        parse('1,2,NA\n3,4,"NA\n5,6,NA\n', parse(CLEAN).layout)
-    for end in ["", '"']:
-        (note,) = parse(f'1,2,a,ok\n3,4,b,"5 inch\n5,6,a,ok{end}\n', ignore=["4"]).notes
-        assert "line 2 spans lines" in note
-    assert not parse('1,2,a,ok\n3,4,b,"ok\n"\n', ignore=["4"]).notes
+@pytest.mark.parametrize(
+    ("content", "line"),
+    [
+        ('1,2,NA\n3,4,"NA\n5,6,NA\n', 2),
+        ('a,b,remark\n\n1,2,"5 inch\n5,6,ok"\n7,8,ok\n', 3),
+        ("a,b,remark\n" + "1,2,ok\n" * 600 + '3,4,"\n5,6,"\n', 602),
+        ('a,b,"remark\n1,2,ok\n3,4,"ok"\n5,6,ok\n', 1),
+        ('"My data\n1,2,NA\n3,4,"NA"\n5,6,NA\n7,8,NA\n', 1),
+    ],
+)
+def test_an_open_quote_swallows_no_row_in_silence(content, line, parse):
+    assert f"line {line} spans lines" in parse(content, parse(CLEAN).layout).notes[-1]
+
+
+def test_a_remark_of_two_lines_is_read(parse):
+    layout = parse("1,2,ok,x\n3,4,fine,y\n", ignore=["3"]).layout
+    assert_array_equal(parse('1,2,"two\nlines"\n3,4,ok\n', layout).X, [[1, 2], [3, 4]])
+    assert not parse('1,2,"ok",x\n3,4,"fine",y\n', ignore=["3"]).notes
+
+
+def test_a_late_row_in_another_encoding(parse):
+    row = "1,2,café,x\n"
+    data = parse((row * 30_000).encode() + row.encode("cp1252"), ignore=["3"])
+    assert len(data.X) == 30_001 and "as Windows-1252" in data.notes[0]
+
+
+def test_labels_that_differ_by_a_typographic_minus(parse):
+    data = parse("1;−1\n2;-1\n3;1\n")
+    assert "differ only" in data.notes[0] and plain(data.y).tolist() == ["-1", "-1", "1"]
 
 
 @pytest.mark.parametrize("padding", ["", "\xa0"])

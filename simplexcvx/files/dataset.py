@@ -85,8 +85,8 @@ def _from_table(table: Table, form: Format, model: Layout | None, labelled: bool
     frame, names = table.read(features, form.decimal), table.names
     X = frame[features].to_numpy(float)
     y = None if label is None else _labels(frame[label].to_numpy(object, na_value=""))
-    if label is not None and y is not None and y.dtype.kind == "U":
-        wrong = (labelled & (y == "")) | (np.strings.find(y, "\n") >= 0)
+    if labelled and label is not None and y is not None and y.dtype.kind == "U":
+        wrong = (y == "") | (np.strings.find(y, "\n") >= 0)
         if wrong.any():
             i = int(wrong.argmax())
             problem = "spans lines: close its quote" if y[i] else "is missing: fill it in"
@@ -119,10 +119,10 @@ def _identifiers(table: Table, features: list[int], X: Array) -> str:
 
 
 def plain(labels: Array) -> Array:
-    """Each label as text, with 1 for 1.0 and +1."""
+    """Each label as text, with 1 for 1.0 and +1, and -1 for −1."""
     index, texts = pd.factorize(labels)
-    matches = ((each, _INTEGER.fullmatch(each)) for each in map(str, texts.tolist()))
-    return np.array([str(int(match[1])) if match else each for each, match in matches])[index]
+    matches = ((each, _INTEGER.fullmatch(str(each).replace("−", "-"))) for each in texts.tolist())
+    return np.array([str(int(match[1]) if match else each) for each, match in matches])[index]
 
 
 def _labels(cells: Array) -> Array:
@@ -142,7 +142,7 @@ def _vet_labels(y: Array) -> list[str]:
             f"the label has {len(classes)} different values in {len(y)} rows, so it is likely "
             f"{cause}. Name the column of classes with --label."
         )
-    folded = [unicodedata.normalize("NFC", label).casefold() for label in classes]
+    folded = [unicodedata.normalize("NFC", each).casefold().replace("−", "-") for each in classes]
     alike = [label for label, key in zip(classes, folded) if folded.count(key) > 1]
     note = f"the labels {alike[:6]} differ only in case or encoding, and are different classes."
     return [note] if alike else []

@@ -30,17 +30,22 @@ def _from_line(text: bytes, line: int) -> io.BytesIO:
     return file
 
 
-def rows(text: bytes, separator: str, first_line: int = 1) -> Iterator[Row]:
-    """Those that are not empty."""
+def _records(text: bytes, separator: str, first_line: int = 1) -> Iterator[Row]:
     lines = map(bytes.decode, _from_line(text, first_line))
     reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True), first_line
     try:
-        for raw in reader:
-            if any(cells := list(map(str.strip, raw))):
-                yield line, cells
+        for cells in reader:
+            yield line, cells
             line = first_line + reader.line_num
     except csv.Error as error:
         raise ValueError(f"line {line}: {error}. Look for an unclosed quote.") from None
+
+
+def rows(text: bytes, separator: str, first_line: int = 1) -> Iterator[Row]:
+    """Those that are not empty, without their padding."""
+    for line, padded in _records(text, separator, first_line):
+        if any(cells := list(map(str.strip, padded))):
+            yield line, cells
 
 
 def number(cell: str) -> float:
@@ -135,16 +140,17 @@ class Table:
 
     def first_to_span_lines(self, words: pd.DataFrame) -> int | None:
         """An open quote swallows the rows after it, but a remark may have several lines too."""
-        if b'"' not in self.text or "\n" not in "".join(words.to_numpy(object, na_value="").flat):
-            return None
-        return next((line for line, cells in self.body() if "\n" in "".join(cells)), None)
+        in_body = b'"' in self.text and "\n" in "".join(words.to_numpy(object, na_value="").flat)
+        records = islice(_records(self.text, self.separator), None if in_body else self.head[0][0])
+        return next((line for line, cells in records if "\n" in "".join(cells)), None)
 
     def require_width(self, line: int, cells: list[str]) -> None:
         if len(cells) < self.width or any(cells[self.width :]):
             self.refuse(line, cells, None, ragged(len(cells), self.width))
 
     def refuse(self, line: int, cells: list[str], column: int | None, problem: str) -> None:
-        if self.names and line == self.head[0][0] and not any(map(NUMBER.fullmatch, cells)):
+        wordy = not any(NUMBER.fullmatch(cell) or _GROUPED.fullmatch(cell) for cell in cells)
+        if self.names and line == self.head[0][0] and wordy:
             problem += " If this row under the header holds units, remove it."
         elif self.separator == "\t" and "" in cells[1:-1]:
             problem += " This line has a doubled tab, which makes an empty column: leave one tab."

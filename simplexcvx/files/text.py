@@ -4,7 +4,7 @@ import codecs
 import os
 import re
 from functools import partial
-from itertools import islice
+from itertools import filterfalse, islice
 
 import chardet
 from xopen import xopen
@@ -21,8 +21,8 @@ def read(path: str) -> tuple[bytes, list[str]]:
     raw = _unpack(path)
     _require_within_limit(len(raw))
     later = (raw[i : i + 4096] for i in range(4096, len(raw), 4096))  # one late accent can decide
-    sample = raw[:4096] + b"".join(islice((block for block in later if not block.isascii()), 25))
-    encoding = chardet.detect(sample.translate(_MASK), include_encodings=ENCODINGS)["encoding"]
+    sample = b"".join([raw[:4096], *filterfalse(bytes.isascii, later)]).translate(_MASK)
+    encoding = chardet.detect(sample, include_encodings=ENCODINGS, max_bytes=MAX_BYTES)["encoding"]
     if encoding not in (None, "ascii", "utf-8"):
         raw = raw.decode(encoding).encode()
     if b"\0" in raw:
@@ -32,7 +32,7 @@ def read(path: str) -> tuple[bytes, list[str]]:
         raw = raw.replace(codecs.BOM_UTF8, b"")  # files that were joined have several
     if b"\r" in raw:
         raw = re.sub(b"\r(?!\n)", b"\n", raw).replace(b"\r", b"")
-    guessed = encoding == "Windows-1252" and not raw.isascii()  # nearly any bytes pass for it
+    guessed = encoding == "Windows-1252"  # nearly any bytes pass for it
     note = "it is not UTF-8, so it was read as Windows-1252. If that garbles it, save it in UTF-8."
     return raw.rstrip(b"\x1a"), [note] if guessed else []  # DOS ends a text with that byte
 
