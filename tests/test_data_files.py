@@ -327,6 +327,12 @@ def test_a_remark_of_two_lines_is_read(parse):
     assert not parse('1,2,"ok",x\n3,4,"fine",y\n', ignore=["3"]).notes
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16", "utf-32"])
+def test_a_wide_character_at_every_offset(encoding, parse):
+    rows = [f"{10**digits},2,🌲犬\n" for digits in range(16)]
+    assert set(parse(("1,2,a\n" * 700 + "".join(rows)).encode(encoding)).y) == {"a", "🌲犬"}
+
+
 def test_a_late_row_in_another_encoding(parse):
     row = "1,2,café,x\n"
     data = parse((row * 30_000).encode() + row.encode("cp1252"), ignore=["3"])

@@ -4,15 +4,14 @@ import codecs
 import os
 import re
 from functools import partial
-from itertools import filterfalse, islice
+from itertools import islice
 
 import chardet
+import numpy as np
 from xopen import xopen
 
 MAX_BYTES = 2**30  # after unpacking
 ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-# ASCII tells none of these apart, and chardet would take a header such as MZ for a signature.
-_MASK = bytes.maketrans(bytes(range(32, 127)) + b"\a\b\x1a\x1b", b"0" * 99)
 
 
 def read(path: str) -> tuple[bytes, list[str]]:
@@ -20,8 +19,7 @@ def read(path: str) -> tuple[bytes, list[str]]:
     _require_within_limit(os.path.getsize(path))
     raw = _unpack(path)
     _require_within_limit(len(raw))
-    later = (raw[i : i + 4096] for i in range(4096, len(raw), 4096))  # one late accent can decide
-    sample = b"".join([raw[:4096], *filterfalse(bytes.isascii, later)]).translate(_MASK)
+    sample = _sample(raw)
     encoding = chardet.detect(sample, include_encodings=ENCODINGS, max_bytes=MAX_BYTES)["encoding"]
     if encoding not in (None, "ascii", "utf-8"):
         raw = raw.decode(encoding).encode()
@@ -35,6 +33,15 @@ def read(path: str) -> tuple[bytes, list[str]]:
     guessed = encoding == "Windows-1252"  # nearly any bytes pass for it
     note = "it is not UTF-8, so it was read as Windows-1252. If that garbles it, save it in UTF-8."
     return raw.rstrip(b"\x1a"), [note] if guessed else []  # DOS ends a text with that byte
+
+
+def _sample(raw: bytes) -> bytes:
+    """The start and the end, and between them the words of 8 bytes that are not all ASCII."""
+    words = np.frombuffer(raw, np.uint64, len(raw) // 8)
+    start, later = words[:512], words[512:]
+    sample = start.tobytes() + later[later & 0x8080808080808080 > 0].tobytes() + raw[words.nbytes :]
+    # Unless its ASCII is masked, chardet takes a header such as MZ for a program's signature.
+    return sample.translate(bytes.maketrans(bytes(range(32, 127)) + b"\a\b\x1a\x1b", b"0" * 99))
 
 
 def _require_within_limit(size: int) -> None:
