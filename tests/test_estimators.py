@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.kernel_approximation import Nystroem
 from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.model_selection import GridSearchCV, cross_val_predict
+from sklearn.model_selection import cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -80,18 +80,6 @@ def test_precomputed_kernels_in_cross_validation():
         cross_val_predict(sx.SimplexRidge(gamma=0.1), X, y, method="predict_proba"),
         atol=1e-9,
     )
-
-
-def variant(X, y, **options):
-    program = sx.SCProblem(X, y, **options).primal()
-    return program.extend(constraints=[program.coef[:, 0] == 0])
-
-
-def test_grid_search_in_parallel_with_a_users_variant():
-    grid = {"formulation": ["sh-relaxed", variant], "C": [0.1, 1]}
-    search = GridSearchCV(sx.SimplexSVC(kernel="linear"), grid, cv=3, n_jobs=2, error_score="raise")
-    assert search.fit(X, y).cv_results_["mean_test_score"].min() > 0.8
-    assert np.abs(sx.SimplexSVC(variant, kernel="linear").fit(X, y).coef_[:, 0]).max() < 1e-7
 
 
 def test_a_variant_cannot_drop_a_setting_in_silence():

@@ -95,21 +95,6 @@ def test_the_conclusions(result):
     assert "ls beats blind" in str(sx.study(*real("iris"), formulations=[blind, "ls"], **QUICK))
 
 
-def test_a_failing_fold_loses_no_other(capsys):
-    def fussy(rows, labels, **options):
-        if len(labels) == 32 and not (rows == X[0]).all(axis=1).any():
-            raise RuntimeError("no first row")
-        return sx.SCProblem(rows, labels, **options)
-
-    study = sx.study(
-        X, y, formulations={"mine": fussy, "sc": "sc"}, n_jobs=2, verbose=True, **QUICK
-    )
-    assert [row["error"] for row in study.to_records("failures")] == ["RuntimeError: no first row"]
-    assert [row["folds"] for row in study.to_records("tuned")] == [2, 3]
-    assert study.to_records("differences")[0]["difference"] == 0
-    assert "1 folds failed" in str(study) and "8 of 8" in capsys.readouterr().err
-
-
 def test_a_precomputed_kernel_and_a_class_of_one():
     labels = np.r_[y[:-1], 9]
     given = sx.study(rbf_kernel(X, gamma=0.5), labels, kernel="precomputed", **QUICK)

@@ -1,0 +1,38 @@
+"""Work in other processes. Side by side, these tests share one pool, which is slow to start."""
+
+import numpy as np
+from helpers import blobs, real
+from sklearn.model_selection import GridSearchCV
+
+import simplexcvx as sx
+
+
+def variant(X, y, **options):
+    program = sx.SCProblem(X, y, **options).primal()
+    return program.extend(constraints=[program.coef[:, 0] == 0])
+
+
+def test_grid_search_in_parallel_with_a_users_variant():
+    X, y = real("wine", 2)
+    grid = {"formulation": ["sh-relaxed", variant], "C": [0.1, 1]}
+    search = GridSearchCV(sx.SimplexSVC(kernel="linear"), grid, cv=3, n_jobs=2, error_score="raise")
+    assert search.fit(X, y).cv_results_["mean_test_score"].min() > 0.8
+    assert np.abs(sx.SimplexSVC(variant, kernel="linear").fit(X, y).coef_[:, 0]).max() < 1e-7
+
+
+def test_a_failing_fold_loses_no_other(capsys):
+    X, y = blobs(48, p=2, spread=1.3)
+
+    def fussy(rows, labels, **options):
+        if len(labels) == 32 and not (rows == X[0]).all(axis=1).any():
+            raise RuntimeError("no first row")
+        return sx.SCProblem(rows, labels, **options)
+
+    quick = {"Cs": [0.1, 10], "folds": 3, "repeats": 1, "inner_folds": 2}
+    study = sx.study(
+        X, y, formulations={"mine": fussy, "sc": "sc"}, n_jobs=2, verbose=True, **quick
+    )
+    assert [row["error"] for row in study.to_records("failures")] == ["RuntimeError: no first row"]
+    assert [row["folds"] for row in study.to_records("tuned")] == [2, 3]
+    assert study.to_records("differences")[0]["difference"] == 0
+    assert "1 folds failed" in str(study) and "8 of 8" in capsys.readouterr().err
