@@ -87,8 +87,8 @@ class Table:
         mark = mark or self._decimal_mark(features)
         kinds = dict.fromkeys(set(range(self.width)) - set(features), "object")
         refused = features
-        with suppress(pd.errors.ParserError):  # told of floats, pandas would take True for 1
-            frame = self._parse(mark, kinds)
+        with suppress(pd.errors.ParserError):
+            frame = self._parse(mark, kinds)  # told of floats, pandas would take True for 1
             if not (refused := [j for j in features if not _all_finite(frame[j].to_numpy())]):
                 self._require_even(frame)
                 return frame
