@@ -296,8 +296,9 @@ def test_the_end_mark_of_dos(encoding, parse):
     assert parse("1,2,a\r\n3,4,b\r\n\x1a".encode(encoding)).y.tolist() == ["a", "b"]
 
 
-def test_an_empty_cell_between_spaces_keeps_its_place(parse):
-    data = parse('note x y label w\n"u" −1 2 3 4\n"" 5 6 7 8\n', ignore=["note", "w"])
+@pytest.mark.parametrize("padding", ["", "\xa0"])  # padded rows are written anew for pandas
+def test_an_empty_cell_between_spaces_keeps_its_place(padding, parse):
+    data = parse(f'note x y label w\n"u" −1{padding} 2 3 4\n"" 5 6 7 8\n', ignore=["note", "w"])
     assert (data.X.tolist(), data.y.tolist()) == ([[-1, 2], [5, 6]], [3, 7])
 
 
