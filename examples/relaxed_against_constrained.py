@@ -18,11 +18,10 @@ def main(path="hull.png"):
     print(f"{len(full.binding_constraints())} constraints bind in sh-full")
 
     figure, axes = pyplot.subplots(
-        1, 2, figsize=(9, 4), sharex=True, sharey=True, layout="constrained"
+        1, 2, figsize=(6.6, 3.8), dpi=130, sharex=True, sharey=True, layout="constrained"
     )
     for ax, solution in zip(axes, (relaxed, full)):
         plots.triangle(solution, X, y, ax=ax, held_out=(X_test, y_test))
-    axes[0].get_legend().remove()
     figure.savefig(path)
     return relaxed, full
 

@@ -1,4 +1,4 @@
-"""Studies over C and ν, held-out rows and the hull, and a race of solvers.
+"""Studies over C, the kernel width and ν, held-out rows and the hull, and a race of solvers.
 
     python examples/study_pictures.py [FOLDER]
 
@@ -19,20 +19,26 @@ from simplexcvx import plots
 
 
 def main(X, y, path="study.png", **options):
-    figure, axes = pyplot.subplots(2, 2, figsize=(12, 7), layout="constrained")
+    figure, axes = pyplot.subplots(2, 3, figsize=(10, 7), dpi=150, layout="constrained")
     options |= {"standardize": True, "repeats": 1}
-    plots.over_C(sx.study(X, y, **options), ax=axes[0, 0])
-    dial = {"formulations": ["sh-soft"], "hull_costs": [0, 0.03, 0.1, 0.3, 1, 3], "Cs": [1, 10]}
-    plots.over_hull_cost(sx.study(X, y, **options | dial), ax=axes[0, 1])
+    study = sx.study(X, y, **options)
+    for draw, ax in zip((plots.differences, plots.over_grid, plots.over_C), axes[0]):
+        draw(study, ax=ax)
+    dial = {
+        "formulations": ["sh-relaxed", "sh-soft", "sh-reduced"],
+        "hull_costs": [0.03, 0.3, 3],
+        "Cs": [1, 10],
+    }
+    plots.over_hull_cost(sx.study(X, y, **options | dial), ax=axes[1, 0])
 
     X = scale(X)
     forms = [
         sx.SHProblem(X[::2], y[::2], constraint=c, C=10) for c in ("relaxed", "reduced", "full")
     ]
-    plots.outside_hull(*(problem.solve() for problem in forms), X=X[1::2], ax=axes[1, 0])
+    plots.outside_hull(*(problem.solve() for problem in forms), X=X[1::2], ax=axes[1, 1])
     problem = sx.SHProblem(X, y)
     race = [problem.solve(solver) for solver in ("admm", "active", "interior", "pg", "osqp")]
-    plots.convergence(*race, ax=axes[1, 1])
+    plots.convergence(*race, ax=axes[1, 2])
     figure.savefig(path)
     return axes
 

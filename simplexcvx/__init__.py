@@ -24,8 +24,8 @@ _HOMES = {
     "SimplexSVC": "estimators",
     "Solution": "solution",
     "compare": "comparison.solutions",
-    "load": "files.model",
-    "save": "files.model",
+    "load": "storage",
+    "save": "storage",
     "simplex_code": "coding",
     "study": "comparison.study",
 }
@@ -40,8 +40,6 @@ if TYPE_CHECKING:
     from .estimators import SimplexRidge as SimplexRidge
     from .estimators import SimplexRidgeCV as SimplexRidgeCV
     from .estimators import SimplexSVC as SimplexSVC
-    from .files.model import load as load
-    from .files.model import save as save
     from .notices import ConvergenceWarning as ConvergenceWarning
     from .notices import ModelWarning as ModelWarning
     from .problems.ls import LSProblem as LSProblem
@@ -50,6 +48,8 @@ if TYPE_CHECKING:
     from .problems.scatter import ScatterProblem as ScatterProblem
     from .problems.sh import SHProblem as SHProblem
     from .solution import Solution as Solution
+    from .storage import load as load
+    from .storage import save as save
 
 
 def __getattr__(name: str) -> Any:

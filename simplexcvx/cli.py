@@ -16,6 +16,7 @@ from .formulations import COMPARED, NAMES, STUDIED
 
 EXIT = "Exit status: 0 done, 2 bad input, 3 not certified to --tol."
 DATA = "a CSV, TSV or LIBSVM file, perhaps compressed"
+_WIDTHS = "for rbf, 1/4, 1, 4 and 16 times scale"
 # Flags that take several values, and what those look like. argparse would take DATA for one more.
 _NUMBER = r"[\d.]+([eE][-+]?\d+)?"
 _WEIGHT = f".+={_NUMBER}|balanced"
@@ -148,12 +149,18 @@ def _parser() -> argparse.ArgumentParser:
         "-o",
         "--output",
         metavar="FILE",
-        help="also write FILE: .json for everything, .csv for the table over C",
+        help="also write FILE: .json for everything, .tex for the main table, .csv for the fits",
+    )
+    study.add_argument(
+        "--plot",
+        metavar="FILE",
+        help="draw the differences and the scores over the grid, as .pdf, .png or .svg",
     )
     _add_formulations(study, NAMES, STUDIED)
     _add_model(study, "study")
     add = study.add_argument_group("cross-validation").add_argument
     add("--test", metavar="DATA", help="score on this file, in place of the outer folds")
+    add("--groups", metavar="COLUMN", help="keep together the rows that agree in this column")
     add("--folds", type=int, default=5, metavar="N", help="outer folds (default: 5)")
     add("--repeats", type=int, default=3, metavar="N", help="repeats of them (default: 3)")
     add("--inner-folds", type=int, default=3, metavar="N", help="folds that tune (default: 3)")
@@ -225,8 +232,8 @@ def _add_model(parser: Any, command: str) -> None:
     add(
         "--gamma",
         type=_gammas if tuned else _gamma,
-        default="scale",
-        help=f"a number, scale (default) or auto{tuned}",
+        default="scale" if single else None,
+        help=f"a number, scale or auto{tuned} (default: {'scale' if single else _WIDTHS})",
     )
     add("--degree", type=int, default=3, help="for poly (default: 3)")
     add("--coef0", type=float, default=0.0, help="for poly (default: 0)")

@@ -21,9 +21,9 @@ class SimplexSVC(Classifier):
     """A multiclass SVM as a scikit-learn classifier.
 
     :param formulation: ``"sc"``, ``"sh-full"``, ``"sh-reduced"``, ``"sh-relaxed"``,
-        ``"sh-soft"``, a named loss of `MarginProblem`, or a function ``f(X, y, **options)`` that
-        returns a problem or a program, such as ``partial(MarginProblem, loss=my_loss)``.
-        The options are C, the kernel's arguments, `fit_intercept` and `sample_weight`.
+        ``"sh-soft"``, a loss of `MarginProblem` (a name, or a function of `scores` and `own`), or
+        a function ``f(X, y, **options)`` that returns a problem or a program. The options are C,
+        the kernel's arguments, `fit_intercept` and `sample_weight`.
     :param hull_cost: ν, for ``"sh-soft"``.
     :param class_weight: a dict, or ``"balanced"``, which counts sample weights.
 

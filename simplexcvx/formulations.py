@@ -5,7 +5,8 @@ Nothing heavy is imported until a problem is built, so that `--help` stays quick
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -13,11 +14,8 @@ if TYPE_CHECKING:
     from .problems.base import Problem
     from .programs.program import Program
 
-Formulation = str | Callable[..., "Problem | Program"]
-
-
-class NotTaken(ValueError):
-    """A user's function lacks an argument that has been set."""
+#: A name; a loss of (scores, own); or a function of (X, y) that returns a problem or a program.
+Formulation = str | Callable[..., Any]
 
 
 @dataclass(frozen=True)
@@ -25,7 +23,7 @@ class Facts:
     """What the rest of the library knows of a formulation."""
 
     problem: str  # its module and class, in problems/
-    fixed: dict[str, str] = field(default_factory=dict)  # the arguments that its name implies
+    fixed: dict[str, Any] = field(default_factory=dict)  # the arguments that its name implies
     takes: tuple[str, ...] = ("C",)  # the arguments that are its own
     solution: str = "Solution"  # the class of its solutions
     svm: bool = True  # whether SimplexSVC offers it
@@ -56,6 +54,7 @@ FACTS = {
     ),
     **{loss: _margin(loss) for loss in ("ww", "cs", "amo", "ats", "atm", "reinforced")},
 }
+_USERS_LOSS = Facts("margin.MarginProblem")
 NAMES = tuple(FACTS)
 SVMS = tuple(name for name in NAMES if FACTS[name].svm)
 COMPARED = ("sc", "sh-full", "sh-reduced", "sh-relaxed")  # by default: the paper's SVMs
@@ -65,7 +64,7 @@ NESTED = ("sh-reduced", "sh-full")  # the same objective; the first feasible set
 
 def facts_of(formulation: str) -> Facts:
     """For `Solution.formulation`, which may also be a user's loss, or a loss with a constraint."""
-    return FACTS.get(formulation) or Facts("margin.MarginProblem", hull="-" in formulation)
+    return FACTS.get(formulation) or replace(_USERS_LOSS, hull="-" in formulation)
 
 
 def taking(argument: str) -> tuple[str, ...]:
@@ -79,9 +78,12 @@ def build(
     from . import checks
 
     if callable(formulation):
-        return _call(formulation, X, y, arguments)
-    checks.choice("formulation", formulation, NAMES)
-    facts = FACTS[formulation]
+        if not is_loss(formulation, y):
+            return call(formulation, X, y, arguments)
+        facts = replace(_USERS_LOSS, fixed={"loss": formulation})
+    else:
+        checks.choice("formulation", formulation, NAMES)
+        facts = FACTS[formulation]
     if "hull_cost" in facts.takes:
         arguments["hull_cost"] = hull_cost
     module, name = facts.problem.split(".")
@@ -89,11 +91,40 @@ def build(
     return kind(X, y, **facts.fixed, **arguments)
 
 
-def _call(function: Callable[..., Any], X: Any, y: Any, arguments: dict[str, Any]) -> Any:
+def is_loss(function: Callable[..., Any], y: Any) -> bool:
+    """Whether a function is a loss of (scores, own), and not a builder of a problem from (X, y).
+
+    Where its signature leaves that open, it is called as a loss.
+    """
+    import cvxpy as cp
+    import numpy as np
+
+    if "own" in inspect.signature(function).parameters:
+        return True
+    if takes(function, "C"):
+        return False
+    own = np.asarray(y)[:, None] == np.unique(y)
+    try:
+        return isinstance(function(cp.Variable(own.shape), own), cp.Expression)
+    except Exception:  # a builder refuses such arguments, in any way
+        return False
+
+
+def takes(function: Callable[..., Any], argument: str) -> bool:
+    parameters = inspect.signature(function).parameters
+    return argument in parameters or any(p.kind is p.VAR_KEYWORD for p in parameters.values())
+
+
+def bound_arguments(formulation: Formulation) -> dict[str, Any]:
+    return formulation.keywords if isinstance(formulation, partial) else {}
+
+
+def call(function: Callable[..., Any], X: Any, y: Any, arguments: dict[str, Any]) -> Any:
+    """Build a problem or a program with a user's function."""
     from .problems.base import Problem
     from .programs.program import Program
 
-    built = function(X, y, **_accepted(function, arguments))
+    built = function(X, y, **accepted(function, arguments))
     if not isinstance(built, Problem | Program):
         raise ValueError(
             f"The formulation returned {type(built).__name__}: return a problem or a program."
@@ -101,21 +132,26 @@ def _call(function: Callable[..., Any], X: Any, y: Any, arguments: dict[str, Any
     return built
 
 
-def _accepted(function: Callable[..., Any], arguments: dict[str, Any]) -> dict[str, Any]:
+def accepted(function: Callable[..., Any], arguments: dict[str, Any]) -> dict[str, Any]:
+    """The arguments to pass on. Dropping one that the user has set would change the answer."""
     import numpy as np
 
     from .problems.sc import SCProblem
 
-    parameters = inspect.signature(function).parameters
-    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
-        return arguments
-    # Dropping a setting that the user has made would change the answer in silence.
-    defaults = inspect.signature(SCProblem).parameters
+    defaults, bound, passed = inspect.signature(SCProblem).parameters, bound_arguments(function), {}
     for name, value in arguments.items():
-        default = defaults[name].default
-        if name not in parameters and not (np.ndim(value) == 0 and value == default):
-            raise NotTaken(
-                f"{name} is set, and the formulation does not take it. "
-                "Define it as f(X, y, **options), and pass the options on to its problem."
+        is_set = not (np.ndim(value) == 0 and value == defaults[name].default)
+        if name in bound:
+            if is_set and not np.array_equal(value, bound[name]):
+                raise ValueError(
+                    f"{name} is set, and the formulation's partial sets it too: drop one."
+                )
+        elif takes(function, name):
+            passed[name] = value
+        elif is_set:
+            raise ValueError(
+                f"{name} is set, and the formulation does not take it. Define it as "
+                "f(X, y, **options), and pass the options on to its problem. If it is a loss, "
+                "name its arguments (scores, own)."
             )
-    return {name: value for name, value in arguments.items() if name in parameters}
+    return passed

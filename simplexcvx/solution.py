@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from . import checks
+from . import checks, display
 from .certificate import Step, gap_before_polish, was_polished
 from .checks import Matrix, dense
 from .coding import Array, simplex_code
@@ -111,6 +111,21 @@ class Solution:
             f"<Solution {self.formulation}: {self.status}, objective {self.objective:.7g}, "
             f"{gap} {self.estimated_gap:.1e}, by {self.solver}{polish}>"
         )
+
+    def _repr_html_(self) -> str:
+        gap = "estimated gap" if self.status == "uncertified" else "gap"
+        polish = f", polished from a gap of {self.solver_gap:.1e}" if self.polished else ""
+        fields = {
+            "status": self.status,
+            "objective": self.objective,
+            "lower bound": self.lower_bound,
+            gap: f"{self.estimated_gap:.1e}",
+            "solver": f"{self.solver}, {self.n_iter:,} iterations in {self.seconds:.2f} s{polish}",
+            "support": f"{len(self.support):,} of {len(self.scores):,} rows",
+            "classes": display.abridged(self.classes.tolist()),
+        }
+        title = f"Solution of {self.formulation}"
+        return display.fields_as_html(title, fields | self.parameters, self.notes)
 
     @property
     def polished(self) -> bool:

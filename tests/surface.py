@@ -43,7 +43,7 @@ def broken(X, y, **options):
 
 def small_study():
     formulations = ["sh-reduced", "sh-full", broken]
-    return sx.study(X, y, formulations=formulations, Cs=[1], folds=2, repeats=1, inner_folds=2)
+    return sx.study(X, y, formulations=formulations, Cs=[1], gamma=0.3, folds=2, repeats=1)
 
 
 def estimators():

@@ -120,6 +120,10 @@ def test_an_interrupted_fit_leaves_the_earlier_model(run, monkeypatch):
         ("compare d.csv --reference magic", "unknown or not installed"),
         ("predict d.csv d.csv", "not a simplexcvx model"),
         ("study d.csv -o out.txt", ".csv or .json"),
+        ("study d.csv --plot out.txt", ".png or .svg"),
+        ("study d.csv --groups nowhere", "--groups nowhere is no column"),
+        ("study d.csv --groups last --label last", "same column"),
+        ("study --groups 1", "data file"),
         ("study d.csv --folds 50", "fewer folds"),
     ],
 )
@@ -140,7 +144,7 @@ def test_labels_in_a_csv_stay_text(run):
 
 def test_study(run):
     out = run("study d.csv --standardize -C 0.1 1 --folds 2 --repeats 1 --json -o out.csv").out
-    assert len(json.loads(out)["fits"]) == 6 == len(Path("out.csv").read_text().splitlines()) - 1
+    assert len(json.loads(out)["fits"]) == 24 == len(Path("out.csv").read_text().splitlines()) - 1
 
 
 @pytest.mark.parametrize("flag", ["--help", "--version"])
@@ -267,6 +271,23 @@ def test_a_closed_pipe_keeps_the_exit_status(run, monkeypatch):
     with open(writer, "w") as pipe, monkeypatch.context() as patch:
         patch.setattr("sys.stdout", pipe)
         assert cli.main(["fit", "d.csv", "-o", "m", "--max-iter", "1", "--solver", "pg"]) == 3
+
+
+def test_study_keeps_groups_together_and_draws(run):
+    groups = np.arange(len(TABLE)) % 4
+    lines = [f"site {g},{','.join(row)}" for g, row in zip(groups, TABLE)]
+    Path("g.csv").write_text("\n".join(["site,a,b,c,label", *lines]))
+    flags = "--groups site --formulation ls sc -C 1 --gamma scale --folds 2 --repeats 1"
+    run(f"study g.csv {flags} -o s.json --plot s.png")
+    options = {"Cs": [1], "gamma": "scale", "folds": 2, "repeats": 1, "groups": groups}
+    ours = sx.study(TABLE[:, :3].astype(float), TABLE[:, 3], formulations=["ls", "sc"], **options)
+    assert sx.load("s.json").to_records("recall") == ours.to_records("recall")
+    assert sx.load("s.json").conclusions == ours.conclusions
+    assert Path("s.png").read_bytes().startswith(b"\x89PNG")
+    run(f"study g.csv {flags} --rows 18 -o s.tex")
+    assert Path("s.tex").read_text().startswith("\\begin{tabular}")
+    Path("g.csv").write_text(Path("g.csv").read_text().replace("site 1", "", 1))
+    assert "the group is missing" in run(f"study g.csv {flags}", 2).err
 
 
 def test_study_with_widths_a_test_set_and_every_name(run):

@@ -97,5 +97,5 @@ def test_paper_table():
 
 
 def test_study_pictures():
-    axes = study_pictures.main(*blobs(30), folds=2, inner_folds=2, Cs=[1, 10])
-    assert [len(ax.lines) for ax in axes.flat] == [3, 2, 3, 5]
+    axes = study_pictures.main(*blobs(30), folds=2, inner_folds=2, Cs=[1, 10], gamma=0.3)
+    assert [len(ax.lines) for ax in axes.flat] == [4, 0, 3, 6, 3, 5] and axes[0, 1].images

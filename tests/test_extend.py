@@ -154,7 +154,9 @@ def test_a_variant_with_extra_points_in_a_study():
         program = sx.SHProblem(X, y, **options).primal(extra=[[9, 9, 9]])
         return program.extend(constraints=[program.scores_at([[9, 9, 9]])[0, 1] <= -2])
 
-    study = sx.study(X, y, formulations=[variant, "sh-full"], Cs=[1], folds=2, repeats=1)
+    study = sx.study(
+        X, y, formulations=[variant, "sh-full"], Cs=[1], gamma="scale", folds=2, repeats=1
+    )
     assert [row["outside_hull"] for row in study.to_records()] == [0, 0]
 
 

@@ -60,8 +60,10 @@ def test_no_name_becomes_public_by_accident():
     assert sx.__all__ == names.split() and all(callable(getattr(sx, name)) for name in sx.__all__)
     assert plots.__all__ == [
         "convergence",
+        "differences",
         "outside_hull",
         "over_C",
+        "over_grid",
         "over_hull_cost",
         "regions",
         "triangle",

@@ -205,7 +205,9 @@ def test_the_named_losses_work_wherever_a_formulation_is_named():
     assert sx.SimplexSVC("ww").fit(X, y).solution_.formulation == "ww"
     mine = partial(sx.MarginProblem, loss=squared_ww, constraint="full")
     assert sx.SimplexSVC(mine, C=3).fit(X, y).solution_.parameters["C"] == 3
-    study = sx.study(X, y, formulations={"cs": "cs", "mine": mine}, Cs=[1, 3], folds=2, repeats=1)
+    study = sx.study(
+        X, y, formulations={"cs": "cs", "mine": mine}, Cs=[1, 3], gamma="scale", folds=2, repeats=1
+    )
     assert [row["status"] for row in study.to_records()] == ["optimal"] * 4
     assert [row["active"] is None for row in study.to_records()] == [True, True, False, False]
 

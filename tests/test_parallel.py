@@ -1,6 +1,8 @@
 """Work in other processes. Side by side, these tests share one pool, which is slow to start."""
 
+import joblib
 import numpy as np
+from dask.distributed import Client
 from helpers import blobs, real
 from sklearn.model_selection import GridSearchCV
 
@@ -35,4 +37,15 @@ def test_a_failing_fold_loses_no_other(capsys):
     assert [row["error"] for row in study.to_records("failures")] == ["RuntimeError: no first row"]
     assert [row["folds"] for row in study.to_records("tuned")] == [2, 3]
     assert study.to_records("differences")[0]["difference"] == 0
-    assert "1 folds failed" in str(study) and "8 of 8" in capsys.readouterr().err
+    assert "1 folds failed" in str(study) and "32/32" in capsys.readouterr().err
+
+
+def test_a_study_runs_on_dask():
+    X, y = blobs(48, p=2, spread=1.3)
+    options = {"formulations": ["ls", "sh-relaxed"], "Cs": [1], "folds": 2, "repeats": 1}
+    # Threads in this process are quicker to start than workers.
+    with Client(processes=False, dashboard_address=None), joblib.parallel_config("dask", n_jobs=-1):
+        on_cluster = sx.study(X, y, **options)
+    assert on_cluster.to_records("differences") == sx.study(X, y, **options).to_records(
+        "differences"
+    )

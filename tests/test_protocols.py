@@ -3,17 +3,24 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import blobs
+from helpers import blobs, real
 from numpy.testing import assert_allclose
 from scipy import sparse, stats
 from sklearn.dummy import DummyClassifier
-from sklearn.metrics import balanced_accuracy_score, get_scorer
+from sklearn.metrics import (
+    balanced_accuracy_score,
+    cohen_kappa_score,
+    f1_score,
+    get_scorer,
+    make_scorer,
+)
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import (
     GridSearchCV,
     GroupKFold,
     KFold,
     StratifiedKFold,
+    cross_val_predict,
     cross_val_score,
 )
 from sklearn.neighbors import KNeighborsClassifier
@@ -23,7 +30,6 @@ from sklearn.svm import SVC
 
 import simplexcvx as sx
 from simplexcvx import memory
-from simplexcvx.comparison.scores import interval
 
 ALL, LABELS = blobs(108, p=2, spread=1.5)
 X, y, X_test, y_test = ALL[:48], LABELS[:48], ALL[48:], LABELS[48:]
@@ -76,7 +82,7 @@ def test_a_single_candidate_needs_no_inner_search():
         sizes.add(len(labels))
         return sx.LSProblem(rows, labels, **options)
 
-    sx.study(X, y, formulations=[spy], Cs=[1], folds=3, repeats=1)
+    sx.study(X, y, formulations=[spy], Cs=[1], gamma=1, folds=3, repeats=1)
     assert sizes == {32, 48}
 
 
@@ -96,7 +102,9 @@ def test_a_fixed_test_set(scoring):
 
 def test_the_intervals_of_a_test_set():
     methods = {"ls": "ls", "blind": DummyClassifier()}
-    study = sx.study(X, y, formulations=methods, Cs=[1], test=(sparse.csr_array(X_test), y_test))
+    study = sx.study(
+        X, y, formulations=methods, Cs=[1], gamma="scale", test=(sparse.csr_array(X_test), y_test)
+    )
     right = sx.LSProblem(X, y).solve().predict(X_test) == y_test
     paired = stats.ttest_rel(np.r_[right, 1, 0], np.r_[y_test == 0, 0, 1]).confidence_interval()
     row, ours = study.to_records("differences")[0], table(study, "tuned").loc["ls"]
@@ -112,7 +120,7 @@ def test_a_test_class_of_one_row():
     kept = (y_test > 0) | (np.arange(60) == 0)
     test = X_test[kept], y_test[kept]
     (row,) = sx.study(
-        X, y, formulations="ls", Cs=[1], test=test, scoring="neg_log_loss"
+        X, y, formulations="ls", Cs=[1], gamma=1, test=test, scoring="neg_log_loss"
     ).to_records()
     assert -np.inf < row["neg_log_loss_low"] < row["neg_log_loss"]
 
@@ -120,13 +128,37 @@ def test_a_test_class_of_one_row():
 def test_one_split_is_a_test_set():
     options = {"formulations": {"a": "ls", "b": SVC()}, "Cs": [1], "gamma": 3}
     split = sx.study(ALL, LABELS, folds=[(np.arange(48), np.arange(48, 108))], **options)
-    assert str(split) == str(sx.study(X, y, test=(X_test, y_test), **options))
+    fixed = sx.study(X, y, test=(X_test, y_test), **options)
+    assert split.conclusions == fixed.conclusions and "60 test rows" in str(split)
+    of_all_rows = ["support", "seconds"]
+    assert (
+        table(split, "tuned")
+        .drop(columns=of_all_rows)
+        .equals(table(fixed, "tuned").drop(columns=of_all_rows))
+    )
     assert table(split, "tuned").accuracy["b"] == SVC(gamma=3).fit(X, y).score(X_test, y_test)
 
 
-def test_folds_that_lack_a_class_get_a_caution():
-    study = sx.study(X, y, formulations="ls", Cs=[1], folds=KFold(24), scoring="balanced_accuracy")
-    assert "lack a class" in str(study)
+def test_folds_that_lack_a_class_are_pooled():
+    rows, labels = (part[:102] for part in real("iris"))
+    study = sx.study(rows, labels, formulations=["sc"], Cs=[1], gamma="scale")
+    recalls = table(study, "recall").recall
+    assert table(study, "tuned").balanced_accuracy["sc"] == pytest.approx(recalls.mean())
+    assert recalls.mean() == pytest.approx(0.664, abs=1e-3)
+    near, folds = KNeighborsClassifier(), KFold(24)
+    (row,) = sx.study(X, y, formulations=near, folds=folds, scoring="f1_macro").to_records("tuned")
+    pooled = f1_score(y, cross_val_predict(near, X, y, cv=folds), average="macro")
+    assert row["f1_macro_low"] < row["f1_macro"] == pooled < row["f1_macro_high"]
+
+
+@pytest.mark.parametrize(
+    ("scorer", "name"),
+    [(make_scorer(f1_score, average="macro"), "f1_macro"), (get_scorer("accuracy"), "accuracy")],
+)
+def test_a_scorer_is_as_its_name(scorer, name):
+    options = {"formulations": ["ls", SVC()], "Cs": [1], "gamma": 1, "test": (X_test, y_test)}
+    made, named = (sx.study(X, y, scoring=each, **options) for each in (scorer, name))
+    assert made.to_records("differences") == named.to_records("differences")
 
 
 def test_a_precomputed_test_set():
@@ -155,7 +187,9 @@ def test_the_hull_on_held_out_rows():
 
 def test_scatter_runs_along_its_own_mu():
     folds = StratifiedKFold(2)
-    study = sx.study(X, y, formulations=["scatter"], Cs=[3], folds=folds, fit_intercept=True)
+    study = sx.study(
+        X, y, formulations=["scatter"], Cs=[3], gamma="scale", folds=folds, fit_intercept=True
+    )
     assert_allclose(
         table(study, "folds").accuracy, cross_val_score(sx.ScatterSVC(), X, y, cv=folds)
     )
@@ -182,6 +216,8 @@ def test_a_variant_that_is_too_large_is_refused_first():
         ({"scoring": "neg_log_loss", "formulations": SVC()}, "SVC has none"),
         ({"scoring": "f1"}, "multiclass"),
         ({"scoring": balanced_accuracy_score}, "make_scorer"),
+        ({"scoring": cohen_kappa_score}, "make_scorer"),
+        ({"scoring": lambda model, X, y: 1, "sample_weight": np.ones(48)}, "take sample_weight"),
         ({"inner_folds": list(KFold(3).split(X))}, "number or a splitter"),
         ({"gammas": [1], "kernel": "linear"}, "gammas needs"),
         ({"gammas": [1], "gamma": 2}, "no gamma beside"),
@@ -219,11 +255,6 @@ def test_a_perfect_score_has_an_interval_and_asks_for_no_wider_grid():
     (row,) = study.to_records("tuned")
     assert row["accuracy_low"] == pytest.approx(60 / (60 + 1.96**2), 1e-4)  # Wilson's at 100 %
     assert "widen" not in str(study)
-
-
-def test_the_interval_of_a_share_ends_at_1():
-    assert interval("f1_macro", 0.95, np.array([0.8, 1, 1, 1]), 0.25, 40)[1] == 1
-    assert interval("score", 0.95, np.array([0.8, 1, 1, 1]), 0.25, 40)[1] > 1
 
 
 def test_a_variant_without_c_is_refused_before_any_fold():

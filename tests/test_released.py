@@ -19,6 +19,13 @@ RELEASE = Path(__file__).parent / "data" / "release-bea8d8a"
 PINNED = json.loads(RELEASE.with_suffix(".json").read_text())
 # These try another solver first, and then the released default.
 FALLEN_BACK_ON = ("compare --reference", "compare --solver")
+# These now default to None, for a choice that the study makes. CHANGELOG.md says which.
+CHOSEN_BY_THE_STUDY = {
+    ("simplexcvx.study", "gamma"),
+    ("simplexcvx.study", "verbose"),
+    ("simplexcvx.plots.over_C", "metric"),
+    ("simplexcvx.plots.over_hull_cost", "metric"),
+}
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 
@@ -41,6 +48,7 @@ def test_every_released_call_binds_as_it_did(api):
         by_name = {each[0]: each for each in now}
         for parameter, kind, default in released:
             _, kind_now, default_now = by_name.pop(parameter)
+            default = "None" if (name, parameter) in CHOSEN_BY_THE_STUDY else default
             assert kind_now == kind and default in (None, default_now), (name, parameter)
         for parameter, kind, default in by_name.values():
             assert kind == "KEYWORD_ONLY" and default is not None, (name, parameter)
@@ -60,6 +68,8 @@ def test_every_released_flag_means_what_it_did():
         if flag in FALLEN_BACK_ON:
             assert now["default"] is None
             now["default"] = compare.DEFAULTS[flag.split("--")[1]][-1]
+        if flag == "study --gamma":
+            released = released | {"default": None}
         for fact in ("nargs", "default", "required"):
             assert now[fact] == released[fact], flag
     assert not any(new["required"] for new in flags.values())

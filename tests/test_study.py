@@ -1,19 +1,22 @@
 import json
 
+import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pytest
 from helpers import blobs, exact, real
-from matplotlib import pyplot
 from numpy.testing import assert_allclose
+from scipy import sparse
+from scipy.spatial.distance import cdist
+from sklearn.datasets import load_digits, make_circles
+from sklearn.dummy import DummyClassifier
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV, RepeatedStratifiedKFold, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import simplexcvx as sx
-from simplexcvx import plots
-from simplexcvx.comparison.scores import half_width
+from simplexcvx.comparison.splits import first_copies, splits
 
 X, y = blobs(48, p=2, spread=1.3)
 QUICK = {"Cs": [0.1, 10], "folds": 3, "repeats": 1, "inner_folds": 2}
@@ -39,12 +42,13 @@ def test_compare():
 
 def test_the_nested_folds_equal_scikit_learns():
     rows = X * [1, 50]
-    study = sx.study(
-        rows, y, formulations=["ls"], standardize=True, seed=4, **QUICK | {"repeats": 2}
-    )
+    options = QUICK | {"repeats": 2, "seed": 4}
+    study = sx.study(rows, y, formulations=["ls"], standardize=True, **options)
     inner = RepeatedStratifiedKFold(n_splits=2, n_repeats=1, random_state=4)
     pipeline = make_pipeline(StandardScaler(), sx.SimplexRidge())
-    search = GridSearchCV(pipeline, {"simplexridge__C": [0.1, 10]}, cv=inner)
+    widths = np.array([0.25, 1, 4, 16]) / 2  # "scale" is 1/2 for two standardised features
+    grid = [{"simplexridge__gamma": [each], "simplexridge__C": [0.1, 10]} for each in widths]
+    search = GridSearchCV(pipeline, grid, cv=inner)
     outer = RepeatedStratifiedKFold(n_splits=3, n_repeats=2, random_state=4)
     theirs = cross_validate(search, rows, y, cv=outer, scoring=["accuracy", "balanced_accuracy"])
     ours = pd.DataFrame(study.to_records("folds"))
@@ -72,13 +76,7 @@ def test_the_geometry(result):
 
 def test_every_row_supports_least_squares():
     study = sx.study(X, y > 0, formulations=["ls"], **QUICK)
-    assert [row["support"] for row in study.to_records()] == [len(y)] * 2
-
-
-def test_the_interval_allows_for_overlap():
-    assert half_width(np.array([0.0, 0.02, 0.04]), 1 / 4) == pytest.approx(
-        4.302653 * 0.02 * np.sqrt(1 / 3 + 1 / 4)
-    )
+    assert [row["support"] for row in study.to_records()] == [len(y)] * 8
 
 
 def test_the_conclusions(result):
@@ -86,13 +84,15 @@ def test_the_conclusions(result):
     assert "cannot tell sh-relaxed and sh-soft(0) apart" in twins.conclusions[0]
     assert str(result).startswith(result.conclusions[0]) and len(str(result).splitlines()) < 18
     assert "coincide within their certificates at C = 0.1" in str(result)
-    hard = sx.study(*blobs(60, T=5, p=2, spread=1.5), **QUICK)
+    hard = sx.study(*blobs(60, T=5, p=2, spread=1.5), gamma="scale", **QUICK)
     assert "have different optima at C = 10" in str(hard)
 
     def blind(X, y, **options):
         return sx.LSProblem(X, y, **options, sample_weight=np.where(y == y[0], 1e3, 1e-3))
 
-    assert "ls beats blind" in str(sx.study(*real("iris"), formulations=[blind, "ls"], **QUICK))
+    assert "ls beats blind" in str(
+        sx.study(*real("iris"), formulations=[blind, "ls"], gamma="scale", Cs=[10], repeats=1)
+    )
 
 
 def test_a_precomputed_kernel_and_a_class_of_one():
@@ -121,47 +121,113 @@ def test_files(result, tmp_path):
     assert json.loads((tmp_path / "a.json").read_text())["pairs"] == result.to_records("pairs")
 
 
-def test_plots_draw_the_right_numbers(result):
-    solution, (_, given) = exact("sh-relaxed", X, y), pyplot.subplots()
-    assert plots.triangle(solution, X, y, ax=given) is given
-    assert_allclose(given.collections[1].get_offsets(), solution.embed(X)[y == 1])
-    assert_allclose(plots.regions(solution, X, y).collections[-1].get_offsets(), X[y == 2])
-    fits = result.to_records()
-    assert list(plots.over_C(result, "objective").lines[0].get_ydata()) == [
-        r["objective"] for r in fits[:2]
-    ]
-    assert list(plots.over_hull_cost(result).lines[0].get_xdata()) == [0, 0.5]
-    assert plots.convergence(solution).lines[0].get_ydata()[-1] == solution.gap
-    with pytest.raises(ValueError, match="3 classes"):
-        plots.triangle(exact("sc", X, y > 0), X, y > 0)
-    pyplot.close("all")
+def test_the_default_widths_follow_the_scale_of_the_training_rows():
+    study = sx.study(7 * X, y, formulations="ls", Cs=[1], test=(100 * X, y))
+    scale = 1 / (2 * (7 * X).var())
+    assert_allclose(
+        [row["gamma"] for row in study.to_records()], scale * np.array([0.25, 1, 4, 16])
+    )
+    assert "fixed" not in str(study)
 
 
-def test_the_triangle_names_its_corners_and_counts_held_out_rows():
-    solution = exact("sh-full", X[:30], np.array(list("xyz"))[y[:30]], 10)
-    held = X[30:], np.array(list("xyz"))[y[30:]]
-    ax = plots.triangle(solution, X[:30], solution.classes[y[:30]], held_out=held)
-    corners = np.array([text.get_position() for text in ax.texts])
-    assert ["xyz"[k] in ax.texts[k].get_text() for k in range(3)] == [True] * 3
-    assert (corners @ sx.simplex_code(3).T).argmax(axis=1).tolist() == [0, 1, 2]
-    outside = (solution.outside_hull(held[0]) > 1e-4).sum()
-    assert f"0 of 30 training and {outside} of 18 held-out" in ax.get_title() and outside
-    distances, shares = plots.outside_hull(solution, X=held[0]).lines[0].get_data()
-    assert (distances[-1], shares[0]) == (solution.outside_hull(held[0]).max(), outside / 18)
-    pyplot.close("all")
+@pytest.mark.parametrize(("gamma", "said"), [(0.5, "gamma = 0.5"), ("scale", "gamma = scale")])
+def test_a_fixed_width_is_kept_and_named(gamma, said):
+    study = sx.study(X, y, formulations="ls", gamma=gamma, **QUICK)
+    assert [row["gamma"] for row in study.to_records()] == [gamma] * 2
+    assert any(f"fixed at {said} for ls" in each for each in study.conclusions)
 
 
-def test_curves_have_their_intervals(result):
-    bars, first = plots.over_C(result).collections[0].get_segments(), result.to_records()[0]
-    assert bars[0].tolist() == [[0.1, first["accuracy_low"]], [0.1, first["accuracy_high"]]]
-    assert len(plots.over_hull_cost(result, "held_out_outside_hull").collections) == 2
-    pyplot.close("all")
+@pytest.mark.parametrize("kernel", ["linear", "poly"])
+def test_no_other_kernel_is_tuned_over_a_width(kernel):
+    study = sx.study(X, y, formulations="ls", kernel=kernel, **QUICK)
+    assert len(study.to_records()) == 2 and "width" not in str(study)
 
 
-def test_26_classes_differ_and_the_legend_covers_none():
-    rows, labels = blobs(52, T=26, p=2)
-    ax = plots.regions(sx.LSProblem(rows, labels, kernel="linear").solve(), rows, labels)
-    ax.figure.draw_without_rendering()
-    assert len({tuple(each.get_facecolor()[0]) for each in ax.collections[1:]}) == 26
-    assert not ax.get_legend().get_window_extent().overlaps(ax.get_window_extent())
-    pyplot.close("all")
+def test_tuning_the_width_closes_the_lead_over_the_relaxed_form():
+    options = {"formulations": ["sh-reduced", "sh-relaxed"], "Cs": [10], "inner_folds": 2}
+    rows, labels = load_digits(return_X_y=True)
+    options["test"] = rows[200:1000], labels[200:1000]
+    fixed, tuned = (
+        sx.study(rows[:200], labels[:200], gamma=gamma, **options).to_records("differences")[0]
+        for gamma in ("scale", None)
+    )
+    assert fixed["winner"] == "sh-reduced" and tuned["difference"] < fixed["difference"] / 2
+
+
+def test_a_best_setting_at_the_edge_is_named():
+    rows, labels = make_circles(90, factor=0.3, noise=0.05, random_state=0)
+    options = {"formulations": "ls", "Cs": [1], "folds": 3, "repeats": 1}
+    said = str(sx.study(rows, labels, gammas=[1e-3, 1e-2, 3], **options))
+    assert "edge of the grid" in said and "the largest gamma (3) for ls" in said
+    assert "edge" not in str(sx.study(rows, labels, gammas=[1e-3, 3, 1e6], **options))
+
+
+def test_equal_rows_do_not_flatter_a_method():
+    noise, labels = np.random.default_rng(0).normal(size=(90, 10)), np.arange(90) % 3
+    twice = np.tile(noise, (2, 1)), np.tile(labels, 2)
+    study = sx.study(*twice, formulations=["sc"], Cs=[10], repeats=1)
+    (row,) = study.to_records("tuned")
+    assert row["accuracy_low"] < 1 / 3 < row["accuracy_high"] and row["accuracy"] < 0.5
+    assert "Only 90 of the 180 rows" in str(study)
+
+
+@pytest.mark.parametrize("form", ["dense", "sparse", "kernel", "groups", "inner"])
+def test_no_fold_of_ours_parts_equal_rows(form):
+    distinct = np.r_[X[:29], [[0.0, 0.0]]]
+    rows, labels = np.r_[distinct, distinct[:8], [[-0.0, 0.0]]], np.arange(39) % 3
+    given = {"sparse": sparse.csr_array(rows), "kernel": rbf_kernel(rows)}.get(form, rows)
+    copies = first_copies(given, precomputed=form == "kernel")
+    assert copies.tolist() == [*range(30), *range(8), 29]
+    groups, name = np.arange(39) // 2 if form == "groups" else None, f"{form}_folds"
+    for train, held in splits(name, 3, given, labels, copies, 0, groups, repeats=2):
+        assert cdist(rows[train], rows[held]).min() > 0 and len(train) + len(held) == 39
+
+
+def test_groups_that_all_share_a_row_are_refused():
+    rows = np.where(np.arange(48)[:, None] % 6 == 0, 0, X)
+    with pytest.raises(ValueError, match="equal row"):
+        sx.study(rows, y, groups=np.arange(48) // 6)
+
+
+def test_no_winner_is_named_on_a_solve_that_fell_short():
+    rows, labels = real("iris")
+    options = {"formulations": ["sc", DummyClassifier()], "Cs": [1], "gamma": 1, "repeats": 1}
+    assert "sc beats" in str(sx.study(rows, labels, **options))
+    study = sx.study(rows, labels, tol=1e-17, **options)
+    assert [row["not_optimal"] for row in study.to_records("tuned")] == [5, 0]
+    assert "beats" not in str(study) and "5 fell short" in str(study) + study.to_latex()
+    assert all(row["winner"] is None and row["low"] > 0 for row in study.to_records("differences"))
+
+
+def test_an_uncertified_variant_is_marked_and_counted_if_it_would_warn():
+    def exponential(scores, own):
+        return cp.sum(cp.multiply(~own, cp.exp(scores)), axis=1)
+
+    rows, labels = real("iris")
+    options = {"formulations": [exponential, DummyClassifier()], "gamma": "scale"}
+    fine = sx.study(rows[::3], labels[::3], Cs=[1], test=(rows, labels), **options)
+    assert "exponential beats" in str(fine) and "uncertified" in fine.to_latex()
+    with pytest.warns(sx.ConvergenceWarning):
+        sx.MarginProblem(rows, labels, loss=exponential, C=1e4).solve()
+    short = sx.study(rows, labels, Cs=[1e4], test=(rows, labels), **options)
+    assert short.to_records("folds")[0]["not_optimal"] == 1 and "beats" not in str(short)
+
+
+@pytest.mark.parametrize("protocol", [{"folds": 2, "repeats": 1}, {"test": (X, y)}])
+def test_the_fits_that_are_timed_are_cold(protocol):
+    study = sx.study(X, y, formulations="sh-relaxed", Cs=[100, 1000], gamma=2, **protocol)
+    alone = [sx.SHProblem(X, y, constraint="relaxed", C=C, gamma=2).solve() for C in (100, 1000)]
+    fits, (tuned,) = study.to_records(), study.to_records("tuned")
+    assert [row["n_iter"] for row in fits] == [each.n_iter for each in alone]
+    chosen = [100, 1000].index(tuned["C"])
+    assert (tuned["support"], tuned["seconds"]) == (
+        len(alone[chosen].support),
+        fits[chosen]["seconds"],
+    )
+
+
+def test_hull_columns_are_for_formulations_with_a_hull():
+    options = QUICK | {"Cs": [1], "gamma": 1}
+    assert "hull" not in str(sx.study(X, y, formulations=["ww", "sc", "ls"], **options))
+    table = str(sx.study(X, y, formulations=["sh-relaxed", "ww"], **options)).splitlines()[-3:]
+    assert "support vectors" in table[0] and ["%" in line for line in table[1:]] == [True, False]

@@ -8,6 +8,7 @@ import numpy as np
 from ..coding import Array
 from ..comparison import solutions, tuning
 from ..comparison.report import Record, tabulate
+from ..display import abridged
 from ..files import model
 from ..files.dataset import Dataset
 from ..files.output import json_text
@@ -57,15 +58,12 @@ def run(args: Namespace) -> int:
 
 
 def _found(data: Dataset) -> str:
-    def listed(values: Any) -> str:
-        return ", ".join(map(str, values[:12])) + ", ..." * (len(values) > 12)
-
-    layout, classes = data.layout, np.unique(np.asarray(data.y))
+    layout, classes = data.layout, np.unique(np.asarray(data.y)).tolist()
     label = f"column {(layout.roles or 'y').index('y') + 1}"
     label += f" ({layout.label!r})" if layout.label else ""
-    names = f" ({listed(layout.inputs.names)})" if layout.inputs.names else ""
+    names = f" ({abridged(layout.inputs.names)})" if layout.inputs.names else ""
     return (
-        f"the label is {label}, with {len(classes)} classes ({listed(classes)}); "
+        f"the label is {label}, with {len(classes)} classes ({abridged(classes)}); "
         f"found {data.X.shape[1]:,} features{names}."
     )
 

@@ -23,17 +23,18 @@ from ..solution import Inputs, Solution
 from .console import say
 
 
-def output_path(path: str, *inputs: str | None) -> Path:
+def output_path(path: str, *inputs: str | None, flag: str = "-o") -> Path:
     """Tries the place now, so that no work is done for a file that cannot be written."""
     with drafting(path) as (target, _):
         if any(each and os.path.realpath(each) == str(target) for each in inputs):
-            raise ValueError(f"-o {path} would overwrite an input: name another file.")
+            raise ValueError(f"{flag} {path} would overwrite an input: name another file.")
         return target
 
 
 def read(path: str, args: Namespace, known: Layout | None, *, labelled: bool = True) -> Dataset:
     header = None if args.header is None else args.header == "yes"
-    form = Format(args.label, args.ignore, header, args.decimal, args.index_base)
+    groups = getattr(args, "groups", None) if known is None else None  # of training rows alone
+    form = Format(args.label, args.ignore, header, args.decimal, args.index_base, groups)
     data = dataset.read(path, form, known, labelled=labelled)
     for note in data.notes:
         say(note)
@@ -48,15 +49,15 @@ def training(args: Namespace) -> Dataset:
     else:
         data = read(args.data, args, None)
     if args.rows is not None and checks.count("--rows", args.rows, 2) < data.X.shape[0]:
-        X, y = resample(
-            data.X,
-            data.y,
+        rows = resample(
+            np.arange(data.X.shape[0]),
             n_samples=args.rows,
             replace=False,
             stratify=data.y,
             random_state=args.seed,
         )
-        data = replace(data, X=X, y=y)
+        groups = None if data.groups is None else data.groups[rows]
+        data = replace(data, X=data.X[rows], y=np.asarray(data.y)[rows], groups=groups)
     return data
 
 

@@ -1,46 +1,81 @@
 """`simplexcvx study`."""
 
-import sys
 from argparse import Namespace
+from pathlib import Path
 from typing import Any
 
 from scipy import sparse
 
 from ..comparison import study as studies
+from ..comparison.findings import Study
+from ..files.output import atomically
 from .console import show
 from .flags import like, model_arguments, output_path, read, refuse_unused, training
 
+_WRITERS: dict[str, Any] = {".tex": Study.to_latex, ".csv": Study.to_csv, ".json": Study.to_json}
+_PICTURES = (".pdf", ".png", ".svg")
+
 
 def run(args: Namespace) -> int:
-    suffix = output_path(args.output, args.data, args.test).suffix.lower() if args.output else None
-    if suffix not in (None, ".csv", ".json"):
-        raise ValueError(f"Cannot tell the format of {args.output}: end it in .csv or .json.")
-    refuse_unused(Namespace(hull_cost=args.hull_cost, C=None), args.formulation)
+    _refuse_now(args)
     data = training(args)
     X, y, test = data.X, data.y, None
     if args.test:
         held = read(args.test, args, data.layout)
         X, test = _padded(X, held.X.shape[1]), (held.X, like(held.y, y))
         y = like(y, held.y)
-    gammas, args.gamma = (args.gamma, "scale") if len(args.gamma) > 1 else (None, args.gamma[0])
+    widths = args.gamma or [None]
+    gammas, args.gamma = (widths, None) if len(widths) > 1 else (None, widths[0])
     grids = {"Cs": args.C, "hull_costs": args.hull_cost, "gammas": gammas, "test": test}
     shared = "standardize folds repeats inner_folds scoring seed solver tol"
     result = studies.study(
         X,
         y,
         formulations=args.formulation,
+        groups=data.groups,
         n_jobs=args.jobs,
-        verbose=sys.stderr.isatty(),
         **model_arguments(args),
         **{name: values for name, values in grids.items() if values},
         **{name: getattr(args, name) for name in shared.split()},
     )
     show(result.to_json() if args.json else result)
-    if suffix:
-        (result.to_csv if suffix == ".csv" else result.to_json)(args.output)
-    short = any(row["status"] != "optimal" for row in result.to_records("fits"))
-    short |= any(row["not_optimal"] for row in result.to_records("folds"))
+    if args.output:
+        _WRITERS[_suffix(args.output)](result, args.output)
+    if args.plot:
+        _plot(result, args.plot)
+    short = any(row["not_optimal"] for row in result.to_records("fits"))
     return 3 if short or result.to_records("failures") else 0
+
+
+def _refuse_now(args: Namespace) -> None:
+    """Raise the errors that would otherwise come after the work."""
+    for flag, path, suffixes in (("-o", args.output, _WRITERS), ("--plot", args.plot, _PICTURES)):
+        if path:
+            output_path(path, args.data, args.test, flag=flag)
+            if _suffix(path) not in suffixes:
+                *most, last = suffixes
+                raise ValueError(
+                    f"Cannot tell the format of {path}: end it in {', '.join(most)} or {last}."
+                )
+    if args.plot:
+        try:
+            from .. import plots  # noqa: F401
+        except ImportError as error:
+            raise ValueError(f"--plot: {error}") from None
+    if args.groups and not args.data:
+        raise ValueError("--groups names a column of a data file: give one, or drop --groups.")
+    refuse_unused(Namespace(hull_cost=args.hull_cost, C=None), args.formulation)
+
+
+def _plot(result: Study, path: str) -> None:
+    from ..plots.studies import overview
+
+    with atomically(path) as file:
+        overview(result).savefig(file, format=_suffix(path)[1:])
+
+
+def _suffix(path: str) -> str:
+    return Path(path).suffix.lower()
 
 
 def _padded(X: Any, width: int) -> Any:

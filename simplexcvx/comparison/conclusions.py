@@ -1,55 +1,80 @@
 """What a study's tables allow one to say, in sentences."""
 
+from collections import defaultdict
+from collections.abc import Iterable
+from numbers import Real
+from typing import Any
+
 from ..formulations import NESTED, facts_of
 from ..notices import FlatKernel
-from .report import Record, width
+from .baselines import Baseline
+from .grids import plain
+from .report import Record, Tables, cell
+from .results import Results
 from .scores import ACCURACIES
-from .tables import Results, Tables
 
 ALL_PAIRS = 3  # with more methods than this, each is set against the best alone
-_LACKING = (
-    "Some held-out folds lack a class, and each is scored on those that it has. That distorts a "
-    "score that averages over classes: use larger, stratified folds, or the table of recalls."
-)
 
 
-def conclusions(
-    tables: Tables, everyone: list[Results], metric: str, *, lacks_classes: bool
-) -> tuple[str, ...]:
-    solutions = [each for results in everyone for each in results.solutions if each]
+def conclusions(tables: Tables, everyone: list[Results], metric: str) -> list[str]:
+    solutions = [fit.solution for each in everyone for fit in each.cold_fits if fit.solution]
     flat = {str(note) for each in solutions for note in each.notes if isinstance(note, FlatKernel)}
-    return (
+    return [
         *_ranking(tables, metric),
         *_hull(tables, everyone),
         *_nesting(tables),
-        *_cautions(tables, everyone, metric),
-        *([_LACKING] if lacks_classes and metric != "accuracy" else []),
+        *_baselines(everyone),
+        *_fixed_widths(everyone),
+        *_edges(tables, everyone, metric),
+        *_solves(tables, everyone),
         *sorted(flat),
-    )
+    ]
 
 
 def _ranking(tables: Tables, metric: str) -> list[str]:
-    rows, tuned = [row for row in tables["differences"] if row["metric"] == metric], tables["tuned"]
-    if len(tuned) > ALL_PAIRS:
-        best = max(tuned, key=lambda row: row[metric])["formulation"]
-        rows = [row for row in rows if best in (row["first"], row["second"])]
-    return [_comparison(row) for row in rows]
+    tuned = {row["formulation"]: row for row in tables["tuned"]}
+    scored = {name: row[metric] for name, row in tuned.items() if row[metric] is not None}
+    pairs = [row for row in tables["differences"] if row["metric"] == metric]
+    shown = [row for row in pairs if row["difference"] is not None]
+    if len(scored) > ALL_PAIRS:
+        best = max(scored, key=scored.__getitem__)
+        shown = [row for row in shown if best in (row["first"], row["second"])]
+    said = [_comparison(row, tuned) for row in shown]
+    if len(pairs) > 1 and any(row["low"] is not None for row in shown):
+        said.append(
+            f"These intervals are widened so that they hold for all {len(pairs)} pairs at once."
+        )
+    if unscored := [name for name in tuned if name not in scored]:
+        said.append(f"{metric} is not a finite number for {_listed(unscored)}: use another scorer.")
+    if unbounded := [name for name in scored if tuned[name][f"{metric}_low"] is None]:
+        said.append(
+            f"{metric} has no interval for {_listed(unbounded)}. An interval needs a scorer that "
+            "reads only the model's outputs, and enough rows and groups to leave some out."
+        )
+    return said
 
 
-def _comparison(row: Record) -> str:
-    a, b, mean, low, high = (row[key] for key in ("first", "second", "difference", "low", "high"))
-    if mean < 0:
-        a, b, mean, low, high = b, a, -mean, -high, -low
-    if row["metric"] in ACCURACIES:
-        figures = f"{100 * mean:.1f} points of {row['metric'].replace('_', ' ')}"
-        figures += f" (95 % interval {100 * low:.1f} to {100 * high:.1f})"
-    else:
-        figures = f"{mean:.3g} in {row['metric']} (95 % interval {low:.3g} to {high:.3g})"
-    if low > 0:
+def _comparison(row: Record, tuned: dict[str, Record]) -> str:
+    a, b, sign = row["first"], row["second"], -1 if row["difference"] < 0 else 1
+    a, b, lead = *(a, b)[::sign], abs(row["difference"])
+    points = row["metric"] in ACCURACIES
+
+    def figure(value: float) -> str:
+        return f"{100 * value:.1f}" if points else f"{value:.3g}"
+
+    unit = f"points of {row['metric'].replace('_', ' ')}" if points else f"in {row['metric']}"
+    figures = f"{figure(lead)} {unit}"
+    if row["low"] is not None:
+        low, high = sorted(sign * row[end] for end in ("low", "high"))
+        figures += f" (95 % interval {figure(low)} to {figure(high)})"
+    if row["winner"] is not None:
         return f"{a} beats {b} by {figures}."
-    verdict = f"{a} leads by {figures}" if mean > 1e-12 else f"they differ by {figures}"
-    if low == high:
-        verdict = "they tie throughout"
+    verdict = f"{a} leads by {figures}" if lead > 1e-12 else f"they differ by {figures}"
+    if unsound := [x for x in (a, b) if tuned[x]["not_optimal"] or tuned[x]["failed_folds"]]:
+        return (
+            f"No winner is named between {a} and {b}, since solves of {_listed(unsound)} fell "
+            f"short or failed: {verdict}."
+        )
     return f"These data cannot tell {a} and {b} apart: {verdict}."
 
 
@@ -57,7 +82,8 @@ def _hull(tables: Tables, everyone: list[Results]) -> list[str]:
     constrained = {
         results.method.name
         for results in everyone
-        if any(each and facts_of(each.formulation).hull for each in results.solutions)
+        for fit in results.cold_fits
+        if fit.solution and facts_of(fit.solution.formulation).hull
     }
     shares = [
         f"{100 * row['held_out_outside_hull']:.0f} % for {row['formulation']} (by up to "
@@ -70,39 +96,112 @@ def _hull(tables: Tables, everyone: list[Results]) -> list[str]:
 
 
 def _nesting(tables: Tables) -> list[str]:
-    def setting(row: Record) -> str:
-        return f"{row['C']:g}" + ("" if row["gamma"] is None else f" (gamma {width(row['gamma'])})")
-
-    verdicts = {True: "coincide within their certificates", False: "have different optima"}
-    return [
-        f"{' and '.join(NESTED)} {verdict} at C = {', '.join(settings)}."
-        for coincide, verdict in verdicts.items()
-        if (settings := [setting(row) for row in tables["pairs"] if row["coincide"] is coincide])
+    at_C = defaultdict(list)  # whether the two coincide, at each width
+    for row in tables["pairs"]:
+        if row["coincide"] is not None:
+            at_C[cell(row["C"], "g")].append(row["coincide"])
+    verdicts = {
+        "coincide within their certificates at C = {}": {True},
+        "have different optima at C = {}": {False},
+        "differ only for some settings at C = {}": {True, False},
+    }
+    clauses = [
+        verdict.format(", ".join(Cs))
+        for verdict, found in verdicts.items()
+        if (Cs := [C for C in at_C if set(at_C[C]) == found])
     ]
+    return [f"{' and '.join(NESTED)} {'; they '.join(clauses)}."] if clauses else []
 
 
-def _ties(tables: Tables, method: str, name: str, metric: str) -> bool:
-    """Whether another value of a parameter scores just as the chosen one does."""
-    chosen = next(row for row in tables["tuned"] if row["formulation"] == method)
-    others = (row for row in tables["fits"] if row["formulation"] == method)
-    return any(row[name] != chosen[name] and row[metric] == chosen[metric] for row in others)
+def _baselines(everyone: list[Results]) -> list[str]:
+    clauses = []
+    for method in (results.method for results in everyone):
+        if isinstance(method, Baseline) or method.kept:
+            tuned = [name for name, values in method.grid.items() if len(values) > 1]
+            given = [
+                _equation(name, values[0])
+                for name, values in method.grid.items()
+                if len(values) == 1
+            ]
+            kept = [_equation(*each) for each in method.kept.items()]
+            facts = {"is tuned over": tuned, "is given": given, "keeps its own": kept}
+            done = [f"{verb} {_listed(names)}" for verb, names in facts.items() if names]
+            clauses.append(f"{method.name} {', and '.join(done) or 'is not tuned'}")
+    return [f"{'; '.join(clauses)}."] if clauses else []
 
 
-def _cautions(tables: Tables, everyone: list[Results], metric: str) -> list[str]:
-    said, options = [], everyone[0].method.options
-    widths = sorted(each for each in options.gammas or () if not isinstance(each, str))
-    for name, grid in (("C", options.Cs), ("gamma", widths)):
-        ends = (grid[0], grid[-1]) if len(grid) > 2 else ()
-        at_end = [row["formulation"] for row in tables["tuned"] if row[name] in ends]
-        if at_end := [method for method in at_end if not _ties(tables, method, name, metric)]:
-            said.append(f"{', '.join(at_end)} mostly chose an end of the grid of {name}: widen it.")
-    short = sum(row["not_optimal"] for row in tables["folds"])
-    if short := short + sum(row["status"] == "inaccurate" for row in tables["fits"]):
+def _fixed_widths(everyone: list[Results]) -> list[str]:
+    methods_at = defaultdict(list)
+    for results in everyone:
+        method = results.method
+        widths = [method.kept["gamma"]] if "gamma" in method.kept else method.grid.get("gamma", [])
+        kernels = {fit.solution._kernel.name for fit in results.cold_fits if fit.solution}
+        if len(widths) == 1:
+            methods_at[_equation("gamma", widths[0])].append(method.name)
+        elif not widths and "rbf" in kernels:
+            methods_at["the function's own gamma"].append(method.name)
+    if not methods_at:
+        return []
+    fixed = "; ".join(f"at {width} for {_listed(names)}" for width, names in methods_at.items())
+    return [f"The kernel width is fixed {fixed}. Another width may suit a method better."]
+
+
+def _edges(tables: Tables, everyone: list[Results], metric: str) -> list[str]:
+    methods_at = defaultdict(list)
+    for results in (each for each in everyone if each.folds):
+        method, best = results.method, results.settings[results.usual]
+        fits = [row for row in tables["fits"] if row["formulation"] == method.name]
+        for name, values in method.grid.items():
+            numbers = sorted({x for x in values if isinstance(x, Real) and not isinstance(x, bool)})
+            if len(numbers) < 2 or not isinstance(best[name], Real):
+                continue
+            if best[name] in (numbers[0], numbers[-1]) and not _ties(results, fits, name, metric):
+                end = "smallest" if best[name] == numbers[0] else "largest"
+                methods_at[f"the {end} {name} ({cell(plain(best[name]))})"].append(method.name)
+    if not methods_at:
+        return []
+    edges = "; ".join(f"{edge} for {_listed(names)}" for edge, names in methods_at.items())
+    return [f"The best setting is at the edge of the grid, so widen it: {edges}."]
+
+
+def _ties(results: Results, fits: list[Record], name: str, metric: str) -> bool:
+    """Whether the usual setting scores just as well with another value of this one parameter."""
+    if not fits:
+        return False
+    usual = fits[results.usual]
+    others = results.method.grid.keys() - {name}
+    return any(
+        row[name] != usual[name] and all(row[key] == usual[key] for key in (*others, metric))
+        for row in fits
+    )
+
+
+def _solves(tables: Tables, everyone: list[Results]) -> list[str]:
+    said, short = [], defaultdict(int)
+    for results in everyone:
+        rows = [row for row in tables["fits"] if row["formulation"] == results.method.name]
+        short[results.method.name] = sum(row["not_optimal"] for row in rows) or results.not_optimal
+    if counts := [f"{count} of {name}" for name, count in short.items() if count]:
         said.append(
-            f"{short} solves were not certified to tol: standardise, or lower the largest C."
+            f"Some solves fell short of tol: {_listed(counts)}. The column not_optimal of the fits "
+            "shows at which settings. Standardise the features, or lower the largest C."
+        )
+    if uncertified := [row["formulation"] for row in tables["tuned"] if row["uncertified"]]:
+        said.append(
+            f"The fits of {_listed(uncertified)} are uncertified: the library has no lower bound "
+            "for them, and relies on the solver's own estimate."
         )
     if polished := sum(bool(row["polished"]) for row in tables["fits"]):
         said.append(f"{polished} of the fits on all rows were polished by a method of ours.")
     if tables["failures"]:
         said.append(f"{len(tables['failures'])} folds failed, and are left out: see the failures.")
     return said
+
+
+def _equation(name: str, value: Any) -> str:
+    return f"{name} = {cell(plain(value), 'g')}"
+
+
+def _listed(names: Iterable[Any]) -> str:
+    *most, last = map(str, names)
+    return f"{', '.join(most)} and {last}" if most else last

@@ -1,22 +1,33 @@
-"""What `study` returns, and how it prints."""
+"""What `study` returns: how it is shown, and how it is stored."""
 
+import json
 from collections import Counter
 from dataclasses import dataclass
+from math import inf
+from pathlib import Path
+from typing import Any
 
-from .. import checks
-from ..files.output import PathLike, atomically, json_text, write_csv
-from .report import Record, tabulate
-from .tables import Tables
+from .. import checks, display
+from ..files.output import PathLike, json_text, write_csv, write_text
+from .main_table import main_table
+from .report import Record, Tables
+
+# Version 1 is these tables. Optional keys may join them; any other change needs a new version.
+FORMAT, VERSION = "simplexcvx-study", 1
+TABLES = ("fits", "pairs", "tuned", "recall", "differences", "folds", "failures")
+# Strict JSON has no infinity, so these fields of a certificate are stored as null when infinite.
+_INFINITE = {"objective": inf, "lower_bound": -inf, "gap": inf, "solver_gap": inf}
 
 
 @dataclass(frozen=True, repr=False)
 class Study:
-    """What `study` returns. It prints its conclusions, and a table of the methods."""
+    """What `study` returns. It prints its conclusions, and the main table of the methods."""
 
     _tables: Tables
     conclusions: tuple[str, ...]  #: What the data do and do not show, in sentences.
     _metric: str = "accuracy"
     _protocol: str = "held-out rows"
+    _parameters: tuple[str, ...] = ()  # those of `grid`, other than C and gamma
 
     def to_records(self, table: str = "fits") -> list[Record]:
         """A table as dicts, as ``pandas.DataFrame`` takes them.
@@ -32,33 +43,85 @@ class Study:
         write_csv(path, self.to_records(table))
 
     def to_json(self, path: PathLike | None = None) -> str:
-        """All tables and the conclusions as JSON, written to `path` too if one is given."""
-        text = json_text({**self._tables, "conclusions": self.conclusions})
+        """The whole study as JSON, written to `path` too if one is given. `load` reads it."""
+        header = {"format": FORMAT, "version": VERSION, "metric": self._metric}
+        header |= {"protocol": self._protocol, "parameters": self._parameters}
+        text = json_text({**header, **self._tables, "conclusions": self.conclusions})
         if path is not None:
-            with atomically(path) as file:
-                file.write(f"{text}\n".encode())
+            write_text(path, text)
+        return text
+
+    def to_latex(self, path: PathLike | None = None) -> str:
+        r"""The main table as a ``tabular``, written to `path` too if one is given.
+
+        The document needs ``\usepackage{booktabs}``.
+        """
+        if not self._tables["tuned"]:
+            raise ValueError("Every fold failed, so there is no table. See to_records('failures').")
+        text = display.as_latex(self._main_table())
+        if path is not None:
+            write_text(path, text)
         return text
 
     def __repr__(self) -> str:
-        parts = ["\n".join(self.conclusions)]
-        if self._tables["tuned"]:
-            records = [self._method(row) for row in self._tables["tuned"]]
-            parts.append(f"Tuned, on {self._protocol}\n{tabulate(records, list(records[0]))}")
-        errors = Counter((row["formulation"], row["error"]) for row in self._tables["failures"])
-        parts.append(
-            "\n".join(f"{name} failed {k} times: {why}" for (name, why), k in errors.items())
-        )
-        return "\n\n".join(filter(None, parts))
+        table = f"{self._caption}\n{display.as_text(self._main_table())}"
+        parts = [self.conclusions, [table] if self._tables["tuned"] else [], self._errors()]
+        return "\n\n".join("\n".join(part) for part in parts if part)
 
-    def _method(self, row: Record) -> Record:
-        low, high = (row.get(f"{self._metric}_{end}") for end in ("low", "high"))
-        share = row.get("held_out_outside_hull")
-        return {
-            "method": row["formulation"],
-            "C": row["C"],
-            "gamma": row.get("gamma"),
-            self._metric: row[self._metric],
-            "95 % interval": None if low is None else f"{low:.3f} to {high:.3f}",
-            "outside hull": None if share is None else f"{100 * share:5.1f} %",
-            "furthest": row.get("held_out_furthest"),
-        }
+    def _repr_html_(self) -> str:
+        sentences = [*self.conclusions, *self._errors(), self._caption]
+        return display.as_html(self._main_table(), sentences)
+
+    @property
+    def _caption(self) -> str:
+        return f"Tuned, on {self._protocol}"
+
+    def _main_table(self) -> list[display.Column]:
+        return main_table(self._tables["tuned"], self._metric, self._parameters)
+
+    def _errors(self) -> list[str]:
+        errors = Counter((row["formulation"], row["error"]) for row in self._tables["failures"])
+        return [f"{name} failed {count} times: {error}" for (name, error), count in errors.items()]
+
+
+def read_study(path: PathLike) -> Study:
+    try:
+        stored = json.loads(Path(path).read_bytes())
+        if "version" not in stored:
+            stored = _with_header(stored)
+        if stored["format"] != FORMAT:
+            raise ValueError(f"its format is {stored['format']!r}")
+        if stored["version"] <= VERSION:
+            return _assemble(stored)
+    except (ValueError, KeyError, TypeError) as error:
+        reason = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise ValueError(
+            f"{path} is not a simplexcvx study or model file, or is truncated or damaged "
+            f"({reason}). Copy it again, or run the study anew."
+        ) from error
+    raise ValueError(
+        f"{path} has format version {stored['version']}, which is newer than this release reads "
+        f"({VERSION}). Upgrade simplexcvx."
+    )
+
+
+def _assemble(stored: dict[str, Any]) -> Study:
+    tables = {name: [dict(row) for row in stored[name]] for name in TABLES}
+    for row in tables["fits"]:
+        if row["status"] is not None:  # a baseline has no certificate at all
+            row |= {key: value for key, value in _INFINITE.items() if row.get(key, 0) is None}
+    metric, protocol, parameters = stored["metric"], stored["protocol"], stored["parameters"]
+    return Study(tables, tuple(stored["conclusions"]), metric, protocol, tuple(parameters))
+
+
+def _with_header(stored: dict[str, Any]) -> dict[str, Any]:
+    """A file from before version 1 has the tables alone. The header is inferred from them."""
+    with_interval = [key for row in stored["tuned"] for key in row if f"{key}_low" in row]
+    always = ("accuracy", "balanced_accuracy", "held_out_outside_hull")
+    balanced = any("points of balanced accuracy" in said for said in stored["conclusions"])
+    usual = "balanced_accuracy" if balanced else "accuracy"
+    metric = next((key for key in with_interval if key not in always), usual)
+    folds = len({row["fold"] for row in stored["folds"] + stored["failures"]} - {None})
+    protocol = f"{folds} held-out folds" if folds > 1 else "held-out rows"
+    header = {"format": FORMAT, "version": 1, "metric": metric, "protocol": protocol}
+    return header | {"parameters": []} | stored

@@ -1,101 +1,105 @@
-"""One unit of a study's work: a method along its grid, on one split of the rows."""
+"""The units of a study's work: a method along one path over C, on one fold or on all rows."""
 
 from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
 
 import numpy as np
-from sklearn.preprocessing import StandardScaler
 
-from ..checks import Matrix, dense
 from ..coding import Array
+from ..notices import NotOptimal
 from ..solution import Solution
 from . import geometry
-from .methods import Method, solution_of
-from .scores import Scoring
+from .baselines import Baseline, support_of
+from .grids import Setting
+from .methods import Method
+from .ours import solution_of
+from .predictions import Predictions
+from .sample import Sample, Training
+from .scores import HeldOut, Scoring
 from .splits import Split
 
 
 @dataclass(frozen=True)
-class HeldOut:
-    """What one model does on the rows that it has not seen."""
+class ColdFit:
+    """A fit on all training rows, which reuses nothing from another."""
 
-    predicted: Array
-    scores: dict[str, float]
-    samples: dict[str, Array]  # for the intervals; only where there is one split
-    beyond: Array | None  # how far each row is outside the hull, if the model has one
+    solution: Solution | None  # None for a baseline
+    support: int | None
+    seconds: float
 
 
 @dataclass(frozen=True)
-class Outcome:
-    grid: list[HeldOut]
-    chosen: int  # by the inner folds
-    not_optimal: int
+class Trial:
+    """One setting on one outer fold."""
+
+    held_out: HeldOut
+    inner_score: float  # which the tuning goes by
+    not_optimal: int  # how many of its solves fell short, on the inner folds and on the outer
+    uncertified: bool
     seconds: float
-    solutions: list[Solution | None]  # only for a fixed test set, where they are those of all rows
-
-    @property
-    def tuned(self) -> HeldOut:
-        return self.grid[self.chosen]
+    cold_fit: ColdFit | None  # beside a test set, where the outer fit is on all training rows
 
 
-def scaled(X: Matrix, X_held: Matrix) -> tuple[Matrix, Matrix]:
-    scaler = StandardScaler().fit(dense(X))
-    return scaler.transform(dense(X)), scaler.transform(dense(X_held))
+def fell_short(solution: Solution | None) -> bool:
+    """Whether this solve would have warned of its accuracy. A baseline is exempt."""
+    return solution is not None and any(isinstance(note, NotOptimal) for note in solution.notes)
 
 
 @dataclass(frozen=True)
 class Plan:
-    X: Matrix  # the rows of a fixed test set come last
-    y: Array
-    n: int  # the training rows
-    precomputed: bool
-    standardize: bool
+    sample: Sample
     scoring: Scoring
-    one_split: bool = False  # so that the intervals must come from the rows
 
-    @property
-    def has_test_set(self) -> bool:
-        return self.n < len(self.y)
+    def fit_all_rows(self, method: Method, path: list[Setting]) -> list[ColdFit]:
+        training = self.sample.training(as_frames=isinstance(method, Baseline))
+        return [_cold_fit(method, training, setting)[1] for setting in path]
 
-    def features(self, train: Array, held: Array) -> tuple[Matrix, Matrix]:
-        X, X_held = self.X[train], self.X[held]
-        if self.precomputed:
-            return X[:, train], X_held[:, train]
-        return scaled(X, X_held) if self.standardize else (X, X_held)
+    def run_fold(
+        self, method: Method, path: list[Setting], outer: Split, inner: list[Split]
+    ) -> list[Trial]:
+        started, as_frames = perf_counter(), isinstance(method, Baseline)
+        tuning: list[list[HeldOut]] = [[] for _ in path]
+        short = [0] * len(path)
+        for train, held in inner:
+            training, X_held = self.sample.parts(train, held, as_frames=as_frames)
+            for k, model in enumerate(method.fit(training, path)):
+                tuning[k].append(self._held_out(model, training, X_held, held, hull=False))
+                short[k] += fell_short(solution_of(model))
 
-    def fit_all_rows(self, method: Method) -> list[Solution | None]:
-        rows = np.arange(self.n)
-        return [*map(solution_of, method.fit(self.features(rows, rows[:1])[0], self.y[rows]))]
+        training, X_held = self.sample.parts(*outer, as_frames=as_frames)
+        fits: list[tuple[Any, ColdFit | None]]
+        if self.sample.has_test_set:
+            fits = [_cold_fit(method, training, setting) for setting in path]
+        else:
+            fits = [(model, None) for model in method.fit(training, path)]
+        scored = [self._held_out(model, training, X_held, outer[1], hull=True) for model, _ in fits]
 
-    def run_fold(self, method: Method, outer: Split, inner: list[Split]) -> Outcome:
-        started, merit, not_optimal = perf_counter(), np.zeros(len(method.grid)), 0
-        for split in inner if len(merit) > 1 else ():
-            grid, solutions = self._evaluate(method, split, sampled=False)
-            merit += [each.scores[self.scoring.name] for each in grid]
-            not_optimal += _short(solutions)
-        if np.isnan(merit).all():
-            raise ValueError(f"{self.scoring.name} is NaN on an inner fold: use fewer inner folds.")
-        grid, solutions = self._evaluate(method, outer, sampled=self.one_split)
-        if not self.has_test_set:  # otherwise they are counted among the fits on all rows
-            not_optimal, solutions = not_optimal + _short(solutions), []
-        chosen = int(np.nanargmax(merit))
-        return Outcome(grid, chosen, not_optimal, perf_counter() - started, solutions)
+        trials, seconds = [], (perf_counter() - started) / len(path)
+        for k, (model, cold_fit) in enumerate(fits):
+            solution = solution_of(model)
+            inner_score = self.scoring.overall(self.scoring.name, tuning[k]) if inner else 0.0
+            uncertified = solution is not None and solution.status == "uncertified"
+            not_optimal = short[k] + fell_short(solution)
+            trials.append(
+                Trial(scored[k], inner_score, not_optimal, uncertified, seconds, cold_fit)
+            )
+        return trials
 
-    def _evaluate(
-        self, method: Method, split: Split, *, sampled: bool
-    ) -> tuple[list[HeldOut], list[Solution | None]]:
-        (X, X_held), (y, y_held) = self.features(*split), (self.y[rows] for rows in split)
-
-        def held_out(model: Any) -> HeldOut:
-            judged = model, X_held, y_held, model.predict(X_held)
-            samples = self.scoring.samples(*judged) if sampled else {}
-            beyond = geometry.beyond(solution_of(model), X_held)
-            return HeldOut(judged[-1], self.scoring.scores(*judged), samples, beyond)
-
-        models = method.fit(X, y)
-        return [*map(held_out, models)], [*map(solution_of, models)]
+    def _held_out(
+        self, model: Any, training: Training, X: Any, rows: Array, *, hull: bool
+    ) -> HeldOut:
+        sample, solution, outputs = self.sample, solution_of(model), self.scoring.outputs(model, X)
+        if hull and solution and geometry.on_the_simplex(solution):
+            outputs["outside_hull"] = solution.outside_hull(X)
+        weights = np.ones(len(rows)) if sample.weights is None else sample.weights[rows]
+        predictions = Predictions(rows, sample.y[rows], weights, np.unique(training.y), outputs)
+        return self.scoring.held_out(model, X, predictions)
 
 
-def _short(solutions: list[Solution | None]) -> int:
-    return sum(each is not None and each.status == "inaccurate" for each in solutions)
+def _cold_fit(method: Method, training: Training, setting: Setting) -> tuple[Any, ColdFit]:
+    started = perf_counter()
+    (model,) = method.fit(training, [setting])
+    seconds, solution = perf_counter() - started, solution_of(model)
+    support = geometry.support(solution, len(training.y)) if solution else support_of(model)
+    return model, ColdFit(solution, support, seconds)

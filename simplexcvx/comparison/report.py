@@ -1,9 +1,12 @@
-"""Records that print as a table."""
+"""Records, and how their values are written in a table."""
 
 from collections.abc import Sequence
 from typing import Any
 
+from ..display import Column, as_text
+
 Record = dict[str, Any]
+Tables = dict[str, list[Record]]
 
 _FORMATS = {
     "objective": ".8g",
@@ -15,30 +18,30 @@ _FORMATS = {
 }
 
 
-def tabulate(records: Sequence[Record], columns: Sequence[str]) -> str:
-    """Those of the columns that any record fills: text to the left, numbers to the right."""
+def tabulate(records: Sequence[Record], names: Sequence[str]) -> str:
+    return as_text(columns(records, names))
+
+
+def columns(records: Sequence[Record], names: Sequence[str]) -> list[Column]:
+    """Those of the named columns that any record fills."""
     records = [_with_polish(record) for record in records]
-    filled = [name for name in columns if any(record.get(name) is not None for record in records)]
-    aligned = []
-    for name in filled:
+    found = []
+    for name in names:
         values = [record.get(name) for record in records]
-        cells = [name.replace("_", " "), *(_cell(name, value) for value in values)]
-        pad = str.ljust if any(isinstance(value, str) for value in values) else str.rjust
-        aligned.append([pad(cell, max(map(len, cells))) for cell in cells])
-    return "\n".join("  ".join(row).rstrip() for row in zip(*aligned))
+        if any(value is not None for value in values):
+            cells = [cell(value, _FORMATS.get(name, ".3f")) for value in values]
+            numeric = not any(isinstance(value, str) for value in values)
+            found.append(Column(name.replace("_", " "), cells, numeric))
+    return found
 
 
-def width(gamma: float | str) -> str:
-    return gamma if isinstance(gamma, str) else f"{gamma:.3g}"
+def cell(value: Any, float_format: str = ".3g") -> str:
+    if isinstance(value, float):
+        return format(value, float_format)
+    return "-" if value is None else str(value)
 
 
 def _with_polish(record: Record) -> Record:
     """The column shows only if some result was polished, and then says from which gap."""
     polished = f"from {record['solver_gap']:.1e}" if record.get("polished") else None
     return record | {"polished": polished}
-
-
-def _cell(name: str, value: Any) -> str:
-    if isinstance(value, float):
-        return format(value, _FORMATS.get(name, ".3f"))
-    return "-" if value is None else str(value)

@@ -1,29 +1,29 @@
-"""Held-out scores, and their 95 % intervals."""
+"""The scores of a model on held-out rows."""
 
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from inspect import signature
 from typing import Any
 
 import numpy as np
-from scipy import stats
 from sklearn.metrics import get_scorer, get_scorer_names
-from sklearn.neighbors import KNeighborsClassifier
 
-from ..checks import Matrix
 from ..coding import Array
+from ..solution import ON_THE_HULL
+from .predictions import Predictions, Replay
 
 ACCURACIES = ("accuracy", "balanced_accuracy")
-SHARES = (
-    "f1",
-    "precision",
-    "recall",
-    "jaccard",
-    "roc_auc",
-    "average_precision",
-    "top_k",
-)  # prefixes
-PARTS = 10  # of a fixed test set, for a score that is no mean over rows
+OUTSIDE = "held_out_outside_hull"
+ROW_MEANS = (*ACCURACIES, OUTSIDE)  # the scores that are means of a 0 or a 1 for each row
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """What one model does on the rows that it has not seen."""
+
+    predictions: Predictions
+    scores: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -31,20 +31,22 @@ class Scoring:
     """The score that tunes and concludes. The two accuracies are always taken too."""
 
     name: str
-    scorer: Callable[..., float] | None = None
+    scorer: Callable[..., float] | None
+    weighted: bool  # whether the user has given sample weights
 
     @classmethod
-    def of(cls, scoring: Any) -> "Scoring":
+    def of(cls, scoring: Any, *, weighted: bool) -> "Scoring":
         if callable(scoring):
-            if "y_true" in signature(scoring).parameters:
-                raise ValueError("scoring is a metric: wrap it in sklearn.metrics.make_scorer.")
-            return cls("score", scoring)
-        if scoring not in get_scorer_names():
+            _require_scorer(scoring, weighted)
+            name = _name_of(scoring)
+        elif scoring in get_scorer_names():
+            name, scoring = scoring, get_scorer(scoring)
+        else:
             raise ValueError(
                 f"Unknown scoring {scoring!r}: pass one of sklearn.metrics.get_scorer_names(), "
                 "such as 'accuracy', or a function of (estimator, X, y)."
             )
-        return cls(scoring, None if scoring in ACCURACIES else get_scorer(scoring))
+        return cls(name, None if name in ACCURACIES else scoring, weighted)
 
     @property
     def metrics(self) -> tuple[str, ...]:
@@ -52,74 +54,123 @@ class Scoring:
 
     def require(self, name: str, y: Array, *, probabilities: bool) -> None:
         """Raise the error that scoring this method on these labels would end in."""
-        wanted = getattr(self.scorer, "_response_method", None)
-        if wanted == "predict_proba" and not probabilities:
+        if self._needs == "predict_proba" and not probabilities:
             raise ValueError(
                 f"{self.name} needs probabilities, and {name} has none. "
                 "Use 'ls', or a scorer of labels or scores."
             )
-        if self.scorer and wanted == "predict":
-            rows = np.arange(len(y))[:, None]
-            never_wrong = KNeighborsClassifier(1).fit(rows, y)
-            self.scorer(never_wrong, rows, y)
+        if self.scorer and self._needs == "predict":
+            perfect = Predictions(
+                np.arange(len(y)), y, np.ones(len(y)), np.unique(y), {"predict": y}
+            )
+            self._call(Replay(perfect), _no_features(perfect), perfect)
 
-    def scores(self, model: Any, X: Matrix, y: Array, predicted: Array) -> dict[str, float]:
-        right = predicted == y
-        scores = {"accuracy": right.mean(), "balanced_accuracy": _recalls(right, y).mean()}
+    def outputs(self, model: Any, X: Any) -> dict[str, Array]:
+        """Those that the scores may need."""
+        names = ["predict"]
+        if self._needs != "predict":
+            names += [
+                name for name in ("decision_function", "predict_proba") if hasattr(model, name)
+            ]
+        return {name: np.asarray(getattr(model, name)(X)) for name in names}
+
+    def held_out(self, model: Any, X: Any, predictions: Predictions) -> HeldOut:
+        scores = {metric: self.rescore(metric, predictions) for metric in ACCURACIES}
         if self.scorer:
-            scores[self.name] = self.scorer(model, X, y)
-        return {metric: float(score) for metric, score in scores.items()}
+            scores[self.name] = self._call(model, X, predictions)
+        if "outside_hull" in predictions.outputs:
+            scores[OUTSIDE] = self.rescore(OUTSIDE, predictions)
+        return HeldOut(predictions, scores)
 
-    def samples(self, model: Any, X: Matrix, y: Array, predicted: Array) -> dict[str, Array]:
-        """For each score on one test set: independent values whose mean varies as it does."""
-        right = predicted == y
-        _, classes, sizes = np.unique(y, return_inverse=True, return_counts=True)
-        balanced = (right - _recalls(right, y)[classes]) * len(y) / (len(sizes) * sizes[classes])
-        samples = {"accuracy": 1.0 * right, "balanced_accuracy": balanced}
-        if self.scorer:
-            # Each part needs every class, so the rows of a class with too few go into all.
-            count = int(np.clip(np.median(sizes), 2, PARTS))
-            rare, order = sizes[classes] < count, np.argsort(classes, kind="stable")
-            dealt = order[~rare[order]]
-            parts = [np.r_[dealt[k::count], np.flatnonzero(rare)] for k in range(count)]
-            samples[self.name] = np.array([self.scorer(model, X[part], y[part]) for part in parts])
-        return samples
+    def rescore(self, metric: str, predictions: Predictions) -> float:
+        """The score of outputs that were kept, or NaN if the scorer cannot work from those."""
+        if metric in ROW_MEANS:
+            values, strata = row_values(metric, predictions)
+            weights = predictions.weights
+            return float(
+                np.mean(np.bincount(strata, weights * values) / np.bincount(strata, weights))
+            )
+        try:
+            with warnings.catch_warnings(action="ignore"):  # the fold itself has given them
+                return self._call(Replay(predictions), _no_features(predictions), predictions)
+        except Exception:  # a user's scorer may read the model or the features, in any way
+            return np.nan
 
+    def can_rescore(self, metric: str, folds: Sequence[HeldOut]) -> bool:
+        """Whether the score depends on nothing but the outputs that were kept."""
+        if metric in ROW_MEANS or self._needs == "predict":
+            return True
+        again = [self.rescore(metric, each.predictions) for each in folds]
+        return np.allclose(again, [each.scores[metric] for each in folds], rtol=1e-9, atol=0)
 
-def _recalls(right: Array, y: Array) -> Array:
-    classes = np.unique(y, return_inverse=True)[1]
-    return np.bincount(classes, right) / np.bincount(classes)
+    def overall(self, metric: str, folds: Sequence[HeldOut]) -> float:
+        """The mean over the folds or, where that would mislead, the score of the pooled rows."""
+        if needs_pooling(metric, folds) and self.can_rescore(metric, folds):
+            pooled = self.rescore(metric, Predictions.pooled([each.predictions for each in folds]))
+            if not np.isnan(pooled):
+                return pooled
+        return float(np.mean([each.scores[metric] for each in folds]))
 
+    @property
+    def _needs(self) -> Any:
+        """The model's method that the scorer calls; None for a plain function."""
+        return getattr(self.scorer, "_response_method", None) if self.scorer else "predict"
 
-def half_width(values: Array, overlap: float) -> float:
-    """Of the t interval for a mean. `overlap` is n_test/n_train for folds, and 0 for test rows.
-
-    The term for overlapping training sets is Nadeau and Bengio's (2003).
-    """
-    if len(values) < 2:
-        return np.inf
-    variance = np.var(values, ddof=1) * (1 / len(values) + overlap)
-    return float(stats.t.ppf(0.975, len(values) - 1) * np.sqrt(variance))
-
-
-def interval(
-    metric: str, score: float, values: Array, overlap: float, rows: int
-) -> tuple[float, float]:
-    """`rows` is the number of different rows that were held out."""
-    half = half_width(values, overlap)
-    # Wilson's does not shrink to a point where all rows or folds agree.
-    if (metric == "accuracy" and not overlap) or (metric in ACCURACIES and half < 1e-12):
-        low, high = stats.binomtest(round(score * rows), rows).proportion_ci(method="wilson")
-        return float(low), float(high)
-    if metric.startswith((*ACCURACIES, *SHARES)):
-        return max(score - half, 0.0), min(score + half, 1.0)
-    return score - half, score + half
+    def _call(self, model: Any, X: Any, predictions: Predictions) -> float:
+        assert self.scorer is not None
+        weights = {"sample_weight": predictions.weights} if self.weighted else {}
+        return float(self.scorer(model, X, predictions.truth, **weights))
 
 
-def paired_interval(metric: str, gain: float, gains: Array, overlap: float) -> tuple[float, float]:
-    if metric in ACCURACIES and not overlap:
-        # A few rows on which two methods differ prove little. So each wins one more row, after
-        # Bonett and Price (2012).
-        gain, gains = gain * len(gains) / (len(gains) + 2), np.r_[gains, 1, -1]
-    half = half_width(gains, overlap)
-    return float(gain - half), float(gain + half)
+def needs_pooling(metric: str, folds: Sequence[HeldOut]) -> bool:
+    """Whether some fold lacks a class. Its own score would then average over the others alone."""
+    if metric in ("accuracy", OUTSIDE):
+        return False
+    classes = [np.unique(each.predictions.truth) for each in folds]
+    return min(map(len, classes)) < len(np.unique(np.concatenate(classes)))
+
+
+def row_values(metric: str, predictions: Predictions) -> tuple[Array, Array]:
+    """Each row's value and stratum. The score is the mean of the strata's means."""
+    strata = np.zeros(len(predictions.rows), dtype=int)
+    if metric == "balanced_accuracy":
+        strata = np.unique(predictions.truth, return_inverse=True)[1]
+    if metric == OUTSIDE:
+        return 1.0 * (predictions.outputs["outside_hull"] > ON_THE_HULL), strata
+    return 1.0 * predictions.right, strata
+
+
+def _no_features(predictions: Predictions) -> Array:
+    return np.empty((len(predictions.rows), 0))
+
+
+def _require_scorer(scoring: Callable[..., Any], weighted: bool) -> None:
+    def accepts(*arguments: Any, **keywords: Any) -> bool:
+        try:
+            signature(scoring).bind(*arguments, **keywords)
+        except TypeError:
+            return False
+        return True
+
+    if not accepts("estimator", "X", "y") or "y_pred" in signature(scoring).parameters:
+        raise ValueError(
+            "scoring must be a function of (estimator, X, y). If it is a metric of (y_true, "
+            "y_pred), wrap it in sklearn.metrics.make_scorer."
+        )
+    if weighted and not accepts("estimator", "X", "y", sample_weight=None):
+        raise ValueError(
+            "sample_weight weighs the held-out rows too: let scoring take sample_weight."
+        )
+
+
+def _name_of(scorer: Callable[..., Any]) -> str:
+    """scikit-learn's name for this scorer, if it has one."""
+
+    def definition(scorer: Any) -> tuple[Any, ...]:
+        arguments = getattr(scorer, "_kwargs", {}).items()
+        given = {name: repr(value) for name, value in arguments if value is not None}
+        return getattr(scorer, "_score_func", None), getattr(scorer, "_sign", None), given
+
+    ours = definition(scorer)
+    same = (name for name in get_scorer_names() if definition(get_scorer(name)) == ours)
+    return next(same, "score") if ours[0] else "score"

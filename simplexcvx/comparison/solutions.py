@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import checks
+from .. import checks, display
 from ..solution import Solution
-from .report import Record, tabulate
+from .report import Record, columns, tabulate
 
 _PRINTED = (
     "formulation solver form polished status objective gap score_difference agreement accuracy "
@@ -27,6 +27,9 @@ class Comparison:
 
     def __repr__(self) -> str:
         return tabulate(self._records, _PRINTED.split())
+
+    def _repr_html_(self) -> str:
+        return display.as_html(columns(self._records, _PRINTED.split()))
 
 
 def summary(solution: Solution | None) -> Record:

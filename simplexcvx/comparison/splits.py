@@ -6,28 +6,75 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedGroupKFold, check_cv
 
 from .. import checks
-from ..checks import Matrix
+from ..checks import Matrix, dense
 from ..coding import Array
+from ..kernels import blocks
 
 Split = tuple[Array, Array]
 
 
-def splits(
-    name: str, folds: Any, X: Matrix, y: Array, seed: int, groups: Any = None, repeats: int = 1
-) -> list[Split]:
-    """`folds` is a number of seeded, stratified folds, or whatever scikit-learn takes for `cv`."""
-    classes = np.unique(y, return_inverse=True)[1]
-    if isinstance(folds, Integral) or not (hasattr(folds, "split") or isinstance(folds, Iterable)):
-        splitters = _stratified(name, checks.count(name, folds, 2), classes, seed, groups, repeats)
+def is_splitter(folds: Any) -> bool:
+    """Whether the user has chosen the splits, and not just their number."""
+    return not isinstance(folds, Integral) and (
+        hasattr(folds, "split") or isinstance(folds, Iterable)
+    )
+
+
+def first_copies(X: Matrix, *, precomputed: bool = False) -> Array:
+    """For each row, the index of the first row that has the same features."""
+    if precomputed:
+        return _first_at_distance_0(X)
+    if sparse.issparse(X):
+        X = checks.unambiguous(X)  # a copy, with sorted indices
+        X.eliminate_zeros()
+        indices, values = (np.split(part, X.indptr[1:-1]) for part in (X.indices, X.data))
+        keys: Any = (a.tobytes() + b.tobytes() for a, b in zip(indices, values))
     else:
-        splitters = [check_cv(folds)]
+        keys = ((row + 0.0).tobytes() for row in X)  # adding 0 turns −0 into 0
+    first: dict[bytes, int] = {}
+    return np.array([first.setdefault(key, i) for i, key in enumerate(keys)])
+
+
+def _first_at_distance_0(K: Matrix) -> Array:
+    """Equal rows get kernel values that differ by rounding, so these are compared to 12 digits."""
+    diagonal, first = K.diagonal(), []
+    for rows in blocks(len(diagonal), len(diagonal)):
+        sums = diagonal[rows, None] + diagonal
+        first.append((sums - 2 * dense(K[rows]) <= 1e-12 * np.abs(sums)).argmax(axis=1))
+    return np.concatenate(first)
+
+
+def splits(
+    name: str,
+    folds: Any,
+    X: Matrix,
+    y: Array,
+    copies: Array,
+    seed: int,
+    groups: Any = None,
+    repeats: int = 1,
+) -> list[Split]:
+    """`folds` is a number of seeded, stratified folds, or whatever scikit-learn takes for `cv`.
+
+    Numbered folds keep together the rows that have the same value in `copies`. Otherwise a model
+    would be scored on rows that it was trained on.
+    """
+    classes, rows = np.unique(y, return_inverse=True)[1], np.arange(len(y))
     with warnings.catch_warnings():  # such a class is missing from some held-out folds, no more
         warnings.filterwarnings("ignore", "The least populated class")
-        pairs = [pair for each in splitters for pair in each.split(X, classes, groups)]
-    rows = np.arange(len(y))
+        if is_splitter(folds):
+            pairs = list(check_cv(folds).split(X, classes, groups))
+        elif groups is None:
+            pairs = _stratified(checks.count(name, folds, 2), classes, copies, seed, repeats)
+        else:
+            count, joined = checks.count(name, folds, 2), _joined(groups, copies)
+            count = _at_most_one_per_group(name, count, groups, joined)
+            pairs = _grouped(count, classes, joined, seed, repeats)
     found = [(rows[train], rows[held]) for train, held in pairs]
     if not found or not all(len(train) and len(held) for train, held in found):
         raise ValueError(f"Each of {name} needs training rows and held-out rows: use fewer folds.")
@@ -39,18 +86,48 @@ def splits(
     return found
 
 
-def _stratified(
-    name: str, count: int, classes: Array, seed: int, groups: Any, repeats: int
-) -> list[Any]:
+def _stratified(count: int, classes: Array, copies: Array, seed: int, repeats: int) -> list[Split]:
+    """The distinct rows are split, and each copy follows its original."""
+    distinct = np.sort(np.unique(copies, return_index=True)[1])
+    _require_rows(count, classes[distinct])
+    splitter = RepeatedStratifiedKFold(n_splits=count, n_repeats=repeats, random_state=seed)
+    held_out = (distinct[held] for _, held in splitter.split(distinct, classes[distinct]))
+    masks = (np.isin(copies, copies[held]) for held in held_out)
+    return [(np.flatnonzero(~mask), np.flatnonzero(mask)) for mask in masks]
+
+
+def _grouped(count: int, classes: Array, groups: Array, seed: int, repeats: int) -> list[Split]:
+    _require_rows(count, classes)
+    seeds = range(seed, seed + repeats)
+    splitters = (StratifiedGroupKFold(count, shuffle=True, random_state=each) for each in seeds)
+    return [pair for each in splitters for pair in each.split(classes, classes, groups)]
+
+
+def _require_rows(count: int, classes: Array) -> None:
     if (largest := np.bincount(classes).max()) < count:
         raise ValueError(
-            f"The largest class has only {largest} rows: use fewer folds, or more rows."
+            f"The largest class has only {largest} different rows: use fewer folds, or more rows."
         )
-    if groups is None:
-        return [RepeatedStratifiedKFold(n_splits=count, n_repeats=repeats, random_state=seed)]
-    if (most := len(np.unique(groups))) < 2 or (most < count and name != "inner_folds"):
+
+
+def _joined(groups: Array, copies: Array) -> Array:
+    """A group number for each row. Groups that have a row in common become one."""
+    index = np.unique(groups, return_inverse=True)[1]
+    has_row = sparse.csr_array((np.ones(len(index)), (index, copies)))
+    return connected_components(has_row @ has_row.T, directed=False)[1][index]
+
+
+def _at_most_one_per_group(name: str, count: int, groups: Array, joined: Array) -> int:
+    """The number of folds. Inner folds make do with the groups that their training rows have."""
+    least, found = 2 if name == "inner_folds" else count, joined.max() + 1
+    if found >= least:
+        return min(count, found)
+    if (given := len(np.unique(groups))) < least:
         raise ValueError(
-            f"{name} has only {most} groups to split: use fewer folds, or more groups."
+            f"{name} has only {given} groups to split: use fewer folds, or more groups."
         )
-    seeds = range(seed, seed + repeats)
-    return [StratifiedGroupKFold(min(count, most), shuffle=True, random_state=s) for s in seeds]
+    raise ValueError(
+        f"{name} has only {found} groups to split, since groups that have an equal row are kept "
+        "together. Drop the copied rows or, if they are equal by chance, pass a splitter such as "
+        "StratifiedGroupKFold."
+    )

@@ -1,27 +1,26 @@
 """What does relaxing SH-SVM cost? Methods tuned and scored on the same folds."""
 
-import sys
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import BrokenExecutor
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from math import prod
 from numbers import Real
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
-from scipy import sparse
 
-from .. import checks, memory
-from ..formulations import STUDIED, NotTaken
+from .. import checks
+from ..coding import Array
+from ..formulations import STUDIED
 from ..notices import warn
-from ..problems.sc import SCProblem
+from . import results
 from .conclusions import conclusions
 from .findings import Study
 from .folds import Plan
-from .methods import Method, Options, Ours, methods
+from .grids import Options, checked_Cs, checked_widths
+from .methods import methods
+from .sample import Sample, checked_sample
 from .scores import Scoring
-from .splits import Split, splits
-from .tables import Results, Tabulator
+from .splits import Split, first_copies, is_splitter, splits
+from .tables import Tabulator, grid_parameters
 
 FOLDS, REPEATS = 5, 3
 
@@ -34,7 +33,7 @@ def study(
     Cs: Sequence[float] = (0.01, 0.1, 1.0, 10.0, 100.0),
     hull_costs: Sequence[float] = (1.0,),
     kernel: Any = "rbf",
-    gamma: float | str = "scale",
+    gamma: float | str | None = None,
     degree: int = 3,
     coef0: float = 0.0,
     fit_intercept: bool = False,
@@ -47,176 +46,105 @@ def study(
     solver: str = "auto",
     tol: float = 1e-6,
     n_jobs: int | None = None,
-    verbose: bool = False,
+    verbose: bool | None = None,
     gammas: Sequence[float | str] | None = None,
     groups: Any = None,
     test: tuple[Any, Any] | None = None,
+    grid: Mapping[str, Mapping[str, Sequence[Any]]] | None = None,
+    sample_weight: Any = None,
+    class_weight: Any = None,
 ) -> Study:
     """Tune each method over a grid, and compare them all on the same held-out rows.
 
-    :param formulations: names, functions as for `SimplexSVC`, or scikit-learn classifiers as
-        baselines; a dict gives them names. A baseline is tuned over `Cs` and `gammas` where it
-        has parameters ``C`` and ``gamma``. Scatter gets 1 + C times its least feasible μ.
-    :param gammas: a grid of kernel widths, in place of `gamma`.
+    :param formulations: names, losses or functions as for `SimplexSVC`, or scikit-learn
+        classifiers as baselines; a dict gives them names. A baseline's ``C`` and ``gamma`` are
+        tuned if they are at their defaults. Scatter gets 1 + C times its least feasible μ.
+    :param gamma: one kernel width, which is then not tuned.
+    :param gammas: the kernel widths to tune over. For the RBF kernel, the default is 1/4, 1, 4
+        and 16 times ``"scale"``.
+    :param grid: further parameters to tune, by method: ``{"huber": {"width": [0.1, 0.7]}}``.
     :param hull_costs: the values of ν. Each makes one method, if ``"sh-soft"`` is asked for.
     :param standardize: scale the features, inside each fold.
-    :param folds: a number of seeded, stratified folds, drawn `repeats` times; or any ``cv`` of
-        scikit-learn's.
+    :param folds: a number of seeded, stratified folds that keep equal rows together, drawn
+        `repeats` times; or any ``cv`` of scikit-learn's.
     :param inner_folds: a number or a splitter. Each method picks its setting on these, within
         each training fold.
     :param groups: one per row. No group is split, by the outer folds or by the inner ones.
     :param test: ``(X_test, y_test)``, in place of `folds`.
     :param scoring: any scorer of scikit-learn's: it picks the setting and draws the conclusions.
+    :param sample_weight: weighs the rows in the fits, and in the held-out scores.
+    :param class_weight: a dict, or ``"balanced"``. It weighs the rows in the fits alone.
     :param n_jobs: for joblib. A fold that fails is reported, and the others are kept.
-    :param verbose: count the finished folds on standard error.
+    :param verbose: whether to show a progress bar on standard error. By default, long work shows
+        one on a terminal or in a notebook.
     """
-    arguments = {"kernel": kernel, "gamma": gamma, "degree": degree, "coef0": coef0}
-    arguments["fit_intercept"] = fit_intercept
+    arguments = {"kernel": kernel, "degree": degree, "coef0": coef0, "fit_intercept": fit_intercept}
     seed, tol = checks.count("seed", seed, 0), checks.positive("tol", tol)
-    grid = sorted(set(checks.grid("Cs", Cs)))
-    options = Options(grid, _widths(gammas, arguments), arguments, solver, tol)
-    compared = methods(formulations, hull_costs, options)
-    plan = _plan(X, y, test, arguments, standardize, Scoring.of(scoring))
+    options = Options(checked_Cs(Cs), _widths(gamma, gammas, kernel), arguments, solver, tol)
+    sample = checked_sample(X, y, test, sample_weight, class_weight, standardize, arguments)
+    plan = Plan(sample, Scoring.of(scoring, weighted=sample_weight is not None))
+    compared = methods(formulations, grid, hull_costs, options, sample)
+    parameters = grid_parameters(compared, plan.scoring.metrics)
 
-    rows = np.arange(plan.n)
-    groups = None if groups is None else checks.labels(groups, plan.n, "groups")
-
-    def split(name: str, folds: Any, rows: Any, repeats: int = 1) -> list[Split]:
-        within = None if groups is None else groups[rows]
-        found = splits(name, folds, plan.X[rows], plan.y[rows], seed, within, repeats)
-        return [(rows[train], rows[held]) for train, held in found]
-
-    if plan.has_test_set:
-        if not (isinstance(folds, Real) and (folds, repeats) == (FOLDS, REPEATS)):
-            warn("folds and repeats are ignored beside a test set. The inner folds do the tuning.")
-        outer = [(rows, np.arange(plan.n, len(plan.y)))]
-    else:
-        outer = split("folds", folds, rows, checks.count("repeats", repeats))
-    plan = replace(plan, one_split=len(outer) == 1)
+    groups = None if groups is None else checks.labels(groups, sample.n, "groups")
+    splitter = _Splitter(sample, groups, seed)
+    outer = splitter.outer(folds, repeats)
     if not (isinstance(inner_folds, Real) or hasattr(inner_folds, "split")):
         raise ValueError("inner_folds splits each training fold anew: pass a number or a splitter.")
-    tuned = any(len(method.grid) > 1 for method in compared)
-    inner = [split("inner_folds", inner_folds, train) if tuned else [] for train, _ in outer]
+    tuned = any(prod(map(len, method.grid.values())) > 1 for method in compared)
+    inner = [splitter.split("inner_folds", inner_folds, rows) if tuned else [] for rows, _ in outer]
     for method in compared:
-        _refuse_now(method, plan, min((train for train, _ in outer), key=len))
+        method.refuse_now(sample, min((train for train, _ in outer), key=len), plan.scoring)
 
-    jobs: dict[tuple[str, int | None], Any] = {}
-    for method in compared:
-        if isinstance(method, Ours) and not plan.has_test_set:
-            jobs[method.name, None] = delayed(_attempt)(plan.fit_all_rows, method)
-        for i, fold in enumerate(zip(outer, inner)):
-            jobs[method.name, i] = delayed(_attempt)(plan.run_fold, method, *fold)
-    done = dict(zip(jobs, _run(list(jobs.values()), n_jobs, verbose)))
-    return _summarise(plan, compared, outer, done)
+    everyone = results.run(plan, compared, list(zip(outer, inner)), n_jobs, verbose)
+    tables = Tabulator(plan, outer, groups, parameters).tables(everyone)
+    said = conclusions(tables, everyone, plan.scoring.name)
+    if splitter.copied and not (sample.has_test_set or is_splitter(folds)):
+        said.append(
+            f"Only {sample.n - splitter.copied:,} of the {sample.n:,} rows have different "
+            "features. The folds keep equal rows together."
+        )
+    protocol = f"{len(outer)} held-out folds" if outer[1:] else f"{len(outer[0][1]):,} test rows"
+    return Study(tables, tuple(said), plan.scoring.name, protocol, parameters)
 
 
-def _widths(gammas: Any, arguments: dict[str, Any]) -> list[Any] | None:
+def _widths(gamma: Any, gammas: Any, kernel: Any) -> list[Any] | None:
     if gammas is None:
-        return None
-    if isinstance(gammas, str) or np.ndim(gammas) != 1 or not len(gammas):
-        raise ValueError(f"gammas must be a non-empty list of kernel widths; got {gammas!r}.")
-    if arguments["kernel"] not in ("rbf", "poly") or arguments["gamma"] != "scale":
+        if gamma is None:
+            return None
+        return checked_widths(
+            [gamma if isinstance(gamma, str) else checks.positive("gamma", gamma)]
+        )
+    if kernel not in ("rbf", "poly") or gamma not in (None, "scale"):
         raise ValueError("gammas needs the kernel 'rbf' or 'poly', and no gamma beside it.")
-    names = [each for each in gammas if isinstance(each, str)]
-    for name in names:
-        checks.choice("gamma", name, ("scale", "auto"))
-    numbers = {checks.positive("Each of gammas", each) for each in gammas if each not in names}
-    return [*dict.fromkeys(names), *sorted(numbers)]
+    return checked_widths(gammas)
 
 
-def _plan(
-    X: Any, y: Any, test: Any, arguments: dict[str, Any], standardize: bool, scoring: Scoring
-) -> Plan:
-    data, precomputed = SCProblem(X, y, **arguments)._data, arguments["kernel"] == "precomputed"
-    X, y = checks.matrix(X), checks.labels(y, data.n)
-    if test is not None:
-        if not isinstance(test, tuple | list) or len(test) != 2:
-            raise ValueError("test must be a pair: pass test=(X_test, y_test).")
-        X_test = data.inputs.check(test[0])
-        y_test = checks.labels(test[1], X_test.shape[0], "y_test")
-        if set(y_test.tolist()).isdisjoint(y.tolist()):
+class _Splitter:
+    """Splits of a sample's training rows, as indices into the sample."""
+
+    def __init__(self, sample: Sample, groups: Array | None, seed: int):
+        self._sample, self._groups, self._seed = sample, groups, seed
+        self._copies = first_copies(sample.X[: sample.n], precomputed=sample.precomputed)
+        self.copied = sample.n - len(np.unique(self._copies))
+
+    def outer(self, folds: Any, repeats: int) -> list[Split]:
+        sample, rows = self._sample, np.arange(self._sample.n)
+        if sample.has_test_set:
+            if not (isinstance(folds, Real) and (folds, repeats) == (FOLDS, REPEATS)):
+                warn("folds and repeats are ignored beside a test set: the inner folds tune.")
+            return [(sample.present(rows), np.arange(sample.n, len(sample.y)))]
+        # The user's own splits may be indices into all rows, with those of weight 0.
+        rows = rows if is_splitter(folds) else sample.present(rows)
+        return self.split("folds", folds, rows, checks.count("repeats", repeats))
+
+    def split(self, name: str, folds: Any, rows: Array, repeats: int = 1) -> list[Split]:
+        sample, groups = self._sample, None if self._groups is None else self._groups[rows]
+        X, y, copies = sample.X[rows], sample.y[rows], self._copies[rows]
+        found = splits(name, folds, X, y, copies, self._seed, groups, repeats)
+        found = [(sample.present(rows[train]), sample.present(rows[held])) for train, held in found]
+        if not all(len(train) and len(held) for train, held in found):
             raise ValueError(
-                f"y_test has none of the classes {data.classes.tolist()}: spell them alike."
+                f"One of {name} has only rows of weight 0 on one side: drop those rows."
             )
-        X_test = sparse.csr_array(X_test) if sparse.issparse(X) else checks.dense(X_test)
-        X, y = checks.stacked(X, X_test), np.concatenate([y, y_test])
-    if standardize and precomputed:
-        raise ValueError("A precomputed kernel has no features to standardise: drop standardize.")
-    if standardize:
-        memory.require(3.0 * np.prod(X.shape), "the standardised features", "Drop standardize.")
-    return Plan(X, y, data.n, precomputed, standardize, scoring)
-
-
-def _refuse_now(method: Method, plan: Plan, smallest: Any) -> None:
-    """Raise the error that every fold would end in."""
-    if not isinstance(method, Ours):
-        probabilities = hasattr(method.estimator, "predict_proba")
-        plan.scoring.require(method.name, plan.y, probabilities=probabilities)
-        return
-    rows = smallest if callable(method.formulation) else np.arange(plan.n)
-    # One that differs from the defaults, since a variant need not take an argument that does not.
-    setting = max(method.grid, key=lambda each: (each.C != 1) + (each.gamma not in (None, "scale")))
-    try:
-        built = method.build(plan.features(rows, rows[:1])[0], plan.y[rows], setting)
-    except Exception as error:
-        if callable(method.formulation) and not isinstance(error, memory.TooLarge | NotTaken):
-            return  # a user's variant may fail on these rows alone
-        raise
-    built._solvers(method.options.solver)
-    plan.scoring.require(
-        method.name, plan.y, probabilities=getattr(built, "formulation", "ls") == "ls"
-    )
-
-
-def _summarise(
-    plan: Plan, compared: list[Method], outer: list[Split], done: dict[tuple[str, int | None], Any]
-) -> Study:
-    """`done` holds each job's result or error, by method and fold (None: all rows)."""
-    good = {key: result for key, result in done.items() if not isinstance(result, str)}
-    everyone = []
-    for method in compared:
-        folds = {i: good[name, i] for name, i in good if name == method.name and i is not None}
-        if not isinstance(method, Ours):
-            solutions: list[Any] = [None] * len(method.grid)
-        elif plan.has_test_set:
-            solutions = folds[0].solutions if folds else []
-        else:
-            solutions = good.get((method.name, None), [])
-        everyone.append(Results(method, folds, solutions))
-    tabulator, metric = Tabulator(plan, outer), plan.scoring.name
-    tables = tabulator.tables(everyone)
-    tables["failures"] = [
-        {"formulation": name, "fold": fold, "error": error}
-        for (name, fold), error in done.items()
-        if (name, fold) not in good
-    ]
-    protocol = f"{len(outer)} held-out folds"
-    if plan.one_split:
-        protocol = f"{len(outer[0][1]):,} test rows"
-    said = conclusions(tables, everyone, metric, lacks_classes=tabulator.lacks_classes)
-    return Study(tables, said, metric, protocol)
-
-
-def _attempt(function: Callable[..., Any], *arguments: Any) -> Any:
-    """The result, or the text of the error."""
-    try:
-        return function(*arguments)
-    except Exception as error:  # a user's variant can raise anything
-        return f"{type(error).__name__}: {error}"
-
-
-def _run(jobs: list[Any], n_jobs: int | None, verbose: bool) -> list[Any]:
-    results = []
-    try:
-        parallel = Parallel(n_jobs, return_as="generator")
-    except ValueError:  # some backends return only whole lists
-        parallel = Parallel(n_jobs)
-    try:
-        for result in parallel(jobs):
-            results.append(result)
-            if verbose:
-                end = "\r" if sys.stderr.isatty() and len(results) < len(jobs) else "\n"
-                print(f"{len(results)} of {len(jobs)} folds", end=end, file=sys.stderr, flush=True)
-    except BrokenExecutor as error:  # a worker was killed, as for lack of memory
-        results += [f"{type(error).__name__}: {error}"] * (len(jobs) - len(results))
-    return results
+        return found

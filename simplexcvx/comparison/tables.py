@@ -1,137 +1,213 @@
-"""A study's tables, from the outcomes of its folds."""
+"""A study's tables, from the results of its methods."""
 
-from collections import Counter
-from dataclasses import dataclass
-from itertools import combinations
-from typing import Any
+from itertools import combinations, product
+from math import comb
 
 import numpy as np
 
 from ..coding import Array
-from ..solution import Solution
-from . import geometry, scores
-from .folds import HeldOut, Outcome, Plan
-from .methods import Method, Ours
-from .report import Record
+from . import geometry
+from .estimates import Estimate
+from .folds import Plan, fell_short
+from .grids import plain
+from .intervals import LEVEL
+from .methods import Method
+from .ours import Ours
+from .predictions import Predictions
+from .report import Record, Tables
+from .results import Results
+from .scores import OUTSIDE, ROW_MEANS, HeldOut
 from .solutions import summary
 from .splits import Split
 
-Tables = dict[str, list[Record]]
+# A tuned parameter gets a column of its own, so it cannot have one of these names.
+_COLUMNS = """formulation kind solver form status objective lower_bound gap n_iter seconds polished
+    solver_gap support outside_hull furthest active has_hull not_optimal uncertified failed_folds
+    folds fold first second distance disagree disagreeing_rows coincide"""
 
 
-@dataclass(frozen=True)
-class Results:
-    """One method's."""
-
-    method: Method
-    folds: dict[int, Outcome]  # those that did not fail
-    solutions: list[Solution | None]  # on all rows, along the grid; empty if that failed
-
-    @property
-    def names(self) -> Record:
-        return {"formulation": self.method.name, "hull_cost": self.method.hull_cost}
+def grid_parameters(methods: list[Method], metrics: tuple[str, ...]) -> tuple[str, ...]:
+    """The parameters, other than C and gamma, that get a column in the main table."""
+    names: dict[str, None] = {}
+    for method in methods:
+        for name, values in method.grid.items():
+            is_score = name.removesuffix("_low").removesuffix("_high") in metrics
+            if name in _COLUMNS.split() or name.startswith("held_out_") or is_score:
+                raise ValueError(
+                    f"The study's tables have a column {name!r} already, so grid cannot tune a "
+                    "parameter of that name. Rename it, or put the classifier in a pipeline."
+                )
+            # A single hull cost is part of the method's name.
+            if name not in ("C", "gamma") and (name != "hull_cost" or len(values) > 1):
+                names[name] = None
+    return tuple(names)
 
 
 class Tabulator:
-    def __init__(self, plan: Plan, outer: list[Split]):
-        self._plan, self._truths = plan, [plan.y[held] for _, held in outer]
-        sizes = np.sum([[len(train), len(held)] for train, held in outer], axis=0)
-        self._held_rows = len(np.unique(np.concatenate([held for _, held in outer])))
-        self._overlap = 0.0 if plan.one_split else float(sizes[1] / sizes[0])
+    def __init__(
+        self, plan: Plan, outer: list[Split], groups: Array | None, parameters: tuple[str, ...]
+    ):
+        self._sample, self._scoring = plan.sample, plan.scoring
+        self._fitted_rows = plan.sample.fitted(np.arange(plan.sample.n))
+        self._groups = None if plan.sample.has_test_set else groups
+        self._unset = dict.fromkeys(["hull_cost", "gamma", "C", *parameters])
+        train, held = np.sum([[len(train), len(held)] for train, held in outer], axis=0)
+        self._overlap = float(held / train) if len(outer) > 1 else 0.0
+        self._estimates: dict[tuple[int, ...], Estimate] = {}
 
     def tables(self, everyone: list[Results]) -> Tables:
-        ran, pairs = [each for each in everyone if each.folds], [*combinations(everyone, 2)]
+        ran = [each for each in everyone if each.folds]
+        # Bonferroni's correction, so that all the intervals of one metric hold at once.
+        level = LEVEL / max(comb(len(ran), 2), 1)
+        pairs = list(combinations(ran, 2))
         return {
             "fits": [row for each in everyone for row in self._fits(each)],
-            "pairs": [row for pair in pairs for row in self._pairs(*pair)],
+            "pairs": [row for pair in combinations(everyone, 2) for row in self._pairs(*pair)],
             "tuned": [self._tuned(each) for each in ran],
             "recall": [row for each in ran for row in self._recall(each)],
-            "differences": [row for pair in pairs for row in self._differences(*pair)],
+            "differences": [row for pair in pairs for row in self._differences(*pair, level)],
             "folds": [row for each in ran for row in self._folds(each)],
+            "failures": [
+                {"formulation": each.method.name, "fold": fold, "error": error}
+                for each in everyone
+                for fold, error in each.errors.items()
+            ],
         }
-
-    @property
-    def lacks_classes(self) -> bool:
-        """Whether some held-out fold has fewer classes than they have together."""
-        counts = [len(np.unique(truth)) for truth in (np.concatenate(self._truths), *self._truths)]
-        return min(counts) < counts[0]
 
     def _fits(self, results: Results) -> list[Record]:
         records = []
-        for k, (setting, solution) in enumerate(zip(results.method.grid, results.solutions)):
-            record = summary(solution) | results.names | setting._asdict()
-            record |= geometry.describe(solution, self._plan.n)
-            records.append(
-                record | self._held_out([each.grid[k] for each in results.folds.values()])
-            )
+        for k, fit in enumerate(results.cold_fits):
+            trials = [fold[k] for fold in results.folds.values()]
+            short = sum(trial.not_optimal for trial in trials)
+            if not self._sample.has_test_set:  # otherwise this very fit is among the trials
+                short += fell_short(fit.solution)
+            record = summary(fit.solution) | self._names(results, k)
+            record |= {"seconds": fit.seconds, "support": fit.support, "not_optimal": short}
+            record |= geometry.describe(fit.solution, len(self._fitted_rows))
+            records.append(record | self._held_out([trial.held_out for trial in trials]))
         return records
 
     def _tuned(self, results: Results) -> Record:
-        choices = Counter(sorted(outcome.chosen for outcome in results.folds.values()))
-        usual = results.method.grid[choices.most_common(1)[0][0]]
-        record = results.names | usual._asdict() | {"folds": len(results.folds)}
-        return record | self._held_out([outcome.tuned for outcome in results.folds.values()])
+        fit = results.cold_fits[results.usual] if results.cold_fits else None
+        trials = [trial for fold in results.folds.values() for trial in fold]
+        return {
+            **self._names(results, results.usual),
+            "folds": len(results.folds),
+            **self._held_out([results.tuned(fold) for fold in results.folds]),
+            "has_hull": fit is not None and geometry.has_hull(fit.solution),
+            "support": fit and fit.support,
+            "seconds": fit and fit.seconds,
+            "not_optimal": results.not_optimal,
+            "failed_folds": results.failed_folds,
+            "uncertified": any(trial.uncertified for trial in trials),
+        }
 
     def _folds(self, results: Results) -> list[Record]:
-        return [
-            results.names
-            | {"fold": i}
-            | results.method.grid[outcome.chosen]._asdict()
-            | outcome.tuned.scores
-            | geometry.held_out([outcome.tuned.beyond])
-            | {"not_optimal": outcome.not_optimal, "seconds": outcome.seconds}
-            for i, outcome in results.folds.items()
-        ]
+        records = []
+        for fold, trials in results.folds.items():
+            tuned = results.tuned(fold)
+            record = self._names(results, results.chosen(fold)) | {"fold": fold}
+            for metric in (*self._scoring.metrics, OUTSIDE):
+                record[metric] = _finite(tuned.scores.get(metric))
+            record |= geometry.distances_outside(tuned.predictions)
+            record["not_optimal"] = sum(trial.not_optimal for trial in trials)
+            records.append(record | {"seconds": sum(trial.seconds for trial in trials)})
+        return records
 
     def _recall(self, results: Results) -> list[Record]:
-        truth = np.concatenate([self._truths[i] for i in results.folds])
-        right = np.concatenate([each.tuned.predicted for each in results.folds.values()]) == truth
-        return [
-            results.names | {"class": label, "recall": _mean(right[truth == label])}
-            for label in np.unique(self._plan.y).tolist()
-        ]
+        pooled = Predictions.pooled([results.tuned(fold).predictions for fold in results.folds])
+        names = self._names(results, results.usual)
+        names = {key: names[key] for key in ("formulation", "hull_cost")}
+        records = []
+        for label in np.unique(self._sample.y).tolist():
+            weights = pooled.weights * (pooled.truth == label)
+            recall = float(np.average(pooled.right, weights=weights)) if weights.any() else None
+            records.append(names | {"class": label, "recall": recall})
+        return records
 
     def _pairs(self, a: Results, b: Results) -> list[Record]:
+        """A record for any two settings that agree in the parameters that both methods have."""
         if not (isinstance(a.method, Ours) and isinstance(b.method, Ours)):
             return []
         records, shared = [], sorted(a.folds.keys() & b.folds.keys())
-        for k, (setting, *solutions) in enumerate(zip(a.method.grid, a.solutions, b.solutions)):
-            held = [(a.folds[i].grid[k].predicted, b.folds[i].grid[k].predicted) for i in shared]
-            record = {"first": a.method.name, "second": b.method.name} | setting._asdict()
-            record["held_out_disagreement"] = _mean([np.mean(x != z) for x, z in held])
-            records.append(record | geometry.contrast(solutions, self._plan.n))
+        # Two methods may differ in a parameter that neither tunes, as two hull costs do.
+        common = _setting(a, 0).keys() & _setting(b, 0).keys()
+        matched = [
+            key for key in common if any(len(x.method.grid.get(key, ())) > 1 for x in (a, b))
+        ]
+        for j, k in product(range(len(a.cold_fits)), range(len(b.cold_fits))):
+            first, second = _setting(a, j), _setting(b, k)
+            differing = [key for key in common if first[key] != second[key]]
+            if not set(differing).isdisjoint(matched):
+                continue
+            held = [(a.folds[i][j].held_out, b.folds[i][k].held_out) for i in shared]
+            disagreement = float(np.mean([_disagreement(*each) for each in held])) if held else None
+            record: Record = {"first": a.method.name, "second": b.method.name}
+            record |= self._unset | first | second | dict.fromkeys(differing)
+            record["held_out_disagreement"] = disagreement
+            solutions = a.cold_fits[j].solution, b.cold_fits[k].solution
+            records.append(record | geometry.contrast(*solutions, self._fitted_rows))
         return records
 
-    def _differences(self, a: Results, b: Results) -> list[Record]:
+    def _differences(self, a: Results, b: Results, level: float) -> list[Record]:
         records, shared = [], sorted(a.folds.keys() & b.folds.keys())
-        first, second = ([each.folds[i].tuned for i in shared] for each in (a, b))
-        for metric in self._plan.scoring.metrics if shared else ():
-            gain = np.mean([x.scores[metric] - z.scores[metric] for x, z in zip(first, second)])
-            gains = self._values(first, metric) - self._values(second, metric)
-            low, high = scores.paired_interval(metric, float(gain), gains, self._overlap)
-            record = {"first": a.method.name, "second": b.method.name, "metric": metric}
-            figures = {"difference": float(gain), "low": low, "high": high}
-            records.append(record | figures | {"folds": len(shared)})
+        sound = not any(each.not_optimal or each.failed_folds for each in (a, b))
+        for metric in self._scoring.metrics if shared else ():
+            first, second = (self._estimate(metric, [*map(x.tuned, shared)]) for x in (a, b))
+            low, high = first.difference_interval(second, level) or (None, None)
+            winner = None
+            if sound and low is not None and high is not None:
+                winner = a.method.name if low > 0 else b.method.name if high < 0 else None
+            records.append(
+                {
+                    "first": a.method.name,
+                    "second": b.method.name,
+                    "metric": metric,
+                    "difference": _finite(first.score - second.score),
+                    "low": low,
+                    "high": high,
+                    "winner": winner,
+                    "folds": len(shared),
+                }
+            )
         return records
+
+    def _names(self, results: Results, k: int) -> Record:
+        """The method, and its k-th setting."""
+        formulation = getattr(results.method, "formulation", None)
+        kind = formulation if isinstance(formulation, str) else None
+        names = {"formulation": results.method.name, "kind": kind}
+        return names | self._unset | _setting(results, k)
 
     def _held_out(self, folds: list[HeldOut]) -> Record:
-        """Each score with its interval, and the hull."""
+        """Each score with its interval, and the distances outside the hull."""
         record: Record = {}
-        for metric in self._plan.scoring.metrics:
-            score = _mean([each.scores[metric] for each in folds])
-            ends: tuple[Any, Any] = None, None
-            if score is not None:
-                values = self._values(folds, metric)
-                ends = scores.interval(metric, score, values, self._overlap, self._held_rows)
-            record |= {metric: score, f"{metric}_low": ends[0], f"{metric}_high": ends[1]}
-        return record | geometry.held_out([each.beyond for each in folds], self._overlap)
+        for metric in (*self._scoring.metrics, OUTSIDE):
+            score, ends = None, None
+            if folds and metric in folds[0].scores:
+                estimate = self._estimate(metric, folds)
+                score, ends = _finite(estimate.score), estimate.interval
+            low, high = ends or (None, None)
+            record |= {metric: score, f"{metric}_low": low, f"{metric}_high": high}
+        pooled = Predictions.pooled([each.predictions for each in folds]) if folds else None
+        return record | geometry.distances_outside(pooled)
 
-    def _values(self, folds: list[HeldOut], metric: str) -> Array:
-        """Those whose spread gives an interval."""
-        if self._plan.one_split:
-            return folds[0].samples[metric]
-        return np.array([each.scores[metric] for each in folds])
+    def _estimate(self, metric: str, folds: list[HeldOut]) -> Estimate:
+        """A scorer's interval is slow, so its estimate is kept for all pairs of its method."""
+        estimate = Estimate(self._scoring, metric, folds, self._overlap, self._groups)
+        if metric in ROW_MEANS:
+            return estimate
+        return self._estimates.setdefault(tuple(map(id, folds)), estimate)
 
 
-def _mean(values: Any) -> float | None:
-    return float(np.mean(values)) if len(values) else None
+def _setting(results: Results, k: int) -> Record:
+    return {key: plain(value) for key, value in (results.method.kept | results.settings[k]).items()}
+
+
+def _disagreement(a: HeldOut, b: HeldOut) -> float:
+    differ = a.predictions.outputs["predict"] != b.predictions.outputs["predict"]
+    return float(np.average(differ, weights=a.predictions.weights))
+
+
+def _finite(value: float | None) -> float | None:
+    return value if value is not None and np.isfinite(value) else None

@@ -9,9 +9,10 @@ import numpy as np
 from ..checks import Matrix
 from ..coding import Array
 from ..solution import Solution
-from .folds import scaled
+from .progress import with_progress
 from .report import Record
-from .splits import splits
+from .sample import scaled
+from .splits import first_copies, splits
 
 #: Takes X, y, the rows' weights and gamma, and returns a solution for each C.
 Path = Callable[[Matrix, Array, Array, Any], list[Solution]]
@@ -31,12 +32,12 @@ def cross_validate(
 ) -> list[Record]:
     """For each gamma and C, the weighted accuracy on held-out rows."""
     right, short = np.zeros((2, len(gammas), len(Cs)))
-    for train, held in splits("--folds", folds, X, y, seed):
+    jobs = list(product(splits("--folds", folds, X, y, first_copies(X), seed), enumerate(gammas)))
+    for (train, held), (g, gamma) in with_progress(jobs, len(jobs)):
         X_train, X_held = scaled(X[train], X[held]) if standardize else (X[train], X[held])
-        for g, gamma in enumerate(gammas):
-            for c, solution in enumerate(path(X_train, y[train], weights[train], gamma)):
-                right[g, c] += weights[held] @ (solution.predict(X_held) == y[held])
-                short[g, c] += solution.status != "optimal"
+        for c, solution in enumerate(path(X_train, y[train], weights[train], gamma)):
+            right[g, c] += weights[held] @ (solution.predict(X_held) == y[held])
+            short[g, c] += solution.status != "optimal"
     return [
         {"C": C, "gamma": gamma, "accuracy": float(mass / weights.sum()), "not_optimal": int(count)}
         for (gamma, C), mass, count in zip(product(gammas, Cs), right.flat, short.flat)

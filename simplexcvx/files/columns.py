@@ -13,12 +13,14 @@ Choice = tuple[list[int], int | None]
 
 def choose(table: Table, form: Format, model: Layout | None, labelled: bool) -> Choice:
     names = table.names
-    skipped = {_column(table, name, "--ignore") for name in form.ignore}
+    skipped = {find(table, name, "--ignore") for name in form.ignore}
+    if form.groups is not None:
+        skipped.add(find(table, form.groups, "--groups"))
     if names and names[0] in ("", "Unnamed: 0"):  # pandas and R write their row names there
         skipped.add(0)
         table.notes.append("left out the unnamed first column, as row names.")
     columns = [j for j in range(table.width) if j not in skipped]
-    label = None if form.label is None else _column(table, form.label, "--label")
+    label = None if form.label is None else find(table, form.label, "--label")
     if names and label is None and model and model.label in names:
         label = names.index(model.label)
     if model is None:
@@ -40,7 +42,7 @@ def choose(table: Table, form: Format, model: Layout | None, labelled: bool) -> 
     return features, label
 
 
-def _column(table: Table, name: str, flag: str) -> int:
+def find(table: Table, name: str, flag: str) -> int:
     if table.names and name in table.names:
         return table.names.index(name)
     place = {"first": 1, "last": table.width}.get(name, int(name) if name.isdecimal() else 0)

@@ -28,6 +28,7 @@ class Dataset:
     y: Array | None
     layout: Layout
     notes: list[str]
+    groups: Array | None = None
 
 
 def read(path: str, form: Format, model: Layout | None = None, *, labelled: bool = True) -> Dataset:
@@ -58,8 +59,9 @@ def read(path: str, form: Format, model: Layout | None = None, *, labelled: bool
 
 
 def _from_libsvm(content: bytes, form: Format, model: Layout | None) -> Dataset:
-    if form.label or form.ignore:
-        raise ValueError("a LIBSVM file has no named columns: drop --label and --ignore.")
+    flags = {"--label": form.label, "--ignore": form.ignore, "--groups": form.groups}
+    if given := [flag for flag, value in flags.items() if value]:
+        raise ValueError(f"a LIBSVM file has no named columns: drop {' and '.join(given)}.")
     base, notes = form.index_base, []
     if base is None and model and model.zero_based is not None:
         base = int(not model.zero_based)
@@ -85,12 +87,14 @@ def _from_table(table: Table, form: Format, model: Layout | None, labelled: bool
     frame, names = table.read(features, form.decimal), table.names
     X = frame[features].to_numpy(float)
     y = None if label is None else _labels(frame[label].to_numpy(object, na_value=""))
-    if labelled and label is not None and y is not None and y.dtype.kind == "U":
-        wrong = (y == "") | (np.strings.find(y, "\n") >= 0)
-        if wrong.any():
-            i = int(wrong.argmax())
-            problem = "spans lines: close its quote" if y[i] else "is missing: fill it in"
-            table.refuse(*next(islice(table.body(), i, None)), label, f"the label {problem}.")
+    if labelled and label is not None and y is not None:
+        _require_filled(table, label, y, "label")
+    groups = None
+    if form.groups is not None:
+        if (column := columns.find(table, form.groups, "--groups")) == label:
+            raise ValueError("--groups and --label name the same column. Name another for one.")
+        groups = _labels(frame[column].to_numpy(object, na_value=""))
+        _require_filled(table, column, groups, "group")
     if line := table.first_to_span_lines(frame.drop(columns=features)):
         table.notes.append(f"a cell on line {line} spans lines. If they are rows, close its quote.")
     if model is None and (ids := _identifiers(table, features, X)):
@@ -105,7 +109,17 @@ def _from_table(table: Table, form: Format, model: Layout | None, labelled: bool
         roles="".join(roles),
         ranges=[X.min(axis=0).tolist(), X.max(axis=0).tolist()] if "-" in roles else None,
     )
-    return Dataset(X, y, layout, table.notes)
+    return Dataset(X, y, layout, table.notes, groups)
+
+
+def _require_filled(table: Table, column: int, values: Array, what: str) -> None:
+    if (
+        values.dtype.kind == "U"
+        and (wrong := (values == "") | (np.strings.find(values, "\n") >= 0)).any()
+    ):
+        i = int(wrong.argmax())
+        problem = "spans lines: close its quote" if values[i] else "is missing: fill it in"
+        table.refuse(*next(islice(table.body(), i, None)), column, f"the {what} {problem}.")
 
 
 def _identifiers(table: Table, features: list[int], X: Array) -> str:

@@ -15,6 +15,7 @@ class Format:
     header: bool | None = None
     decimal: str | None = None
     index_base: int | None = None
+    groups: str | None = None
 
 
 @dataclass(frozen=True)

@@ -29,10 +29,6 @@ _SPARSE = {"basis_data": "data", "basis_indices": "indices", "basis_indptr": "in
 
 
 def save(solution: Solution, path: PathLike) -> None:
-    """Write a solution, with its certificate. An earlier file is replaced only on success."""
-    if not isinstance(solution, Solution):
-        given = type(solution).__name__
-        raise ValueError(f"save takes a Solution, not {given}. An estimator has one in solution_.")
     meta, arrays = _take_apart(solution)
     meta = json.loads(json.dumps(meta), parse_constant=str)  # JSON lacks infinity: it becomes text
     with atomically(path) as file, zipfile.ZipFile(file, "w") as archive:
@@ -43,7 +39,6 @@ def save(solution: Solution, path: PathLike) -> None:
 
 
 def load(path: PathLike) -> Solution:
-    """Read a file that `save` or ``simplexcvx fit`` wrote. Its certificate is read, not checked."""
     with open(path, "rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:

@@ -49,6 +49,11 @@ def atomically(path: PathLike) -> Iterator[BinaryIO]:
         os.replace(draft, target)
 
 
+def write_text(path: PathLike, text: str) -> None:
+    with atomically(path) as file:
+        file.write(f"{text}\n".encode())
+
+
 def csv_text(records: Sequence[dict[str, Any]]) -> str:
     names, text = list(dict.fromkeys(name for record in records for name in record)), io.StringIO()
     csv.writer(text).writerows([names, *(map(record.get, names) for record in records)])

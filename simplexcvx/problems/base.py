@@ -10,7 +10,7 @@ from typing import Any, Self
 import cvxpy as cp
 import numpy as np
 
-from .. import checks, outcome
+from .. import checks, display, outcome
 from ..certificate import Bounds, Candidate, Model, Witness
 from ..coding import Array
 from ..data import Data
@@ -108,6 +108,23 @@ class Problem(ABC):
         return other
 
     # What users call.
+
+    def __repr__(self) -> str:
+        data, settings = self._data, self._settings.items()
+        arguments = (f"{k} = {v:g}" if isinstance(v, float) else f"{k} = {v}" for k, v in settings)
+        return (
+            f"<{type(self).__name__} {self.formulation}: {data.n:,} rows, {data.T} classes, "
+            f"{', '.join(arguments)}>"
+        )
+
+    def _repr_html_(self) -> str:
+        data = self._data
+        fields = {
+            "formulation": self.formulation,
+            "rows": f"{data.n:,}",
+            "classes": display.abridged(data.classes.tolist()),
+        }
+        return display.fields_as_html(type(self).__name__, fields | self._settings)
 
     def primal(self, *, extra: Any = None) -> PrimalProgram:
         """The primal as a CVXPY program. Nothing is solved yet.
@@ -301,6 +318,11 @@ class Problem(ABC):
             _arguments=self._arguments | {"tol": run.limits.tol},
             **outcome.fields(self._data, run, notes, violation),
         )
+
+    @property
+    def _settings(self) -> dict[str, Any]:
+        data = self._data
+        return self._arguments | data.kernel.arguments | {"fit_intercept": data.fit_intercept}
 
     @property
     def _cost(self) -> Array:

@@ -1,0 +1,51 @@
+"""A study's main table: each method's score, beside what that method costs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..display import Column
+from .report import Record, cell
+
+
+def main_table(tuned: list[Record], metric: str, parameters: Sequence[str]) -> list[Column]:
+    """A column that no method fills is left out. A stored study may lack some of these keys."""
+
+    def of(key: str) -> list[Any]:
+        return [row.get(key) for row in tuned]
+
+    def of_hull(key: str) -> list[Any]:
+        return [row.get(key) if row.get("has_hull", True) else None for row in tuned]
+
+    ends = zip(of(f"{metric}_low"), of(f"{metric}_high"))
+    intervals = [None if low is None else f"{low:.3f} to {high:.3f}" for low, high in ends]
+    outside = [None if x is None else f"{100 * x:.1f} %" for x in of_hull("held_out_outside_hull")]
+    table = [
+        _column("method", of("formulation"), numeric=False),
+        _column("C", of("C"), "g"),
+        _column("gamma", of("gamma")),
+        *(_column(name, of(name), "g") for name in parameters),
+        _column(metric.replace("_", " "), of(metric), ".3f"),
+        _column("95 % interval", intervals),
+        _column("support vectors", of("support")),
+        _column("fit (s)", of("seconds"), ".3f"),
+        _column("outside hull", outside),
+        _column("furthest", of_hull("held_out_furthest"), ".2f"),
+        _column("solves", [_mark(row) for row in tuned], numeric=False),
+    ]
+    return [column for column in table if column]
+
+
+def _column(
+    title: str, values: list[Any], float_format: str = ".3g", *, numeric: bool = True
+) -> Column | None:
+    if all(value is None for value in values):
+        return None
+    return Column(title, [cell(value, float_format) for value in values], numeric)
+
+
+def _mark(row: Record) -> str | None:
+    if row.get("not_optimal"):
+        return f"{row['not_optimal']} fell short"
+    if row.get("failed_folds"):
+        return f"{row['failed_folds']} failed"
+    return "uncertified" if row.get("uncertified") else None

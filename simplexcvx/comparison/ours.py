@@ -1,0 +1,157 @@
+"""A formulation as a method of a study: a name, a user's loss, or a function that builds one."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from inspect import signature
+from typing import Any
+
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.metaestimators import available_if
+
+from .. import checks, formulations, memory
+from ..checks import Matrix
+from ..coding import Array
+from ..formulations import Formulation
+from ..problems.margin import MarginProblem
+from ..solution import Solution
+from .grids import Grid, Options, Setting, default_widths, paths
+from .sample import Sample, Training
+from .scores import Scoring
+
+_SHARED = ("C", "kernel", "gamma", "degree", "coef0", "fit_intercept")  # by every problem
+
+
+class Fitted(ClassifierMixin, BaseEstimator):
+    """A solution as scikit-learn's scorers want it."""
+
+    def __init__(self, solution: Any):
+        self.solution, self.classes_ = solution, solution.classes
+
+    def predict(self, X: Matrix) -> Array:
+        return self.solution.predict(X)
+
+    def decision_function(self, X: Matrix) -> Array:
+        scores = self.solution.decision_function(X)
+        return scores[:, 1] if len(self.classes_) == 2 else scores
+
+    @available_if(lambda self: hasattr(self.solution, "predict_proba"))
+    def predict_proba(self, X: Matrix) -> Array:
+        return self.solution.predict_proba(X)
+
+
+def solution_of(model: Any) -> Solution | None:
+    return model.solution if isinstance(model, Fitted) else None
+
+
+@dataclass(frozen=True)
+class Ours:
+    name: str
+    formulation: Formulation
+    is_loss: bool
+    grid: Grid
+    kept: Setting  # the C and gamma that the user has bound with functools.partial
+    options: Options
+
+    @classmethod
+    def of(
+        cls, name: str, formulation: Formulation, own_grid: Grid, options: Options, sample: Sample
+    ) -> "Ours":
+        if not callable(formulation):
+            checks.choice("formulation", formulation, formulations.NAMES)
+        is_loss = callable(formulation) and _is_loss(formulation, own_grid, sample.y[: sample.n])
+        for parameter in own_grid:
+            _require_parameter(name, formulation, is_loss, parameter)
+        bound = {} if is_loss else formulations.bound_arguments(formulation)
+        if twice := sorted(bound.keys() & own_grid.keys() & set(_SHARED)):
+            raise ValueError(f"{name} has {twice[0]} in its partial and in grid: drop one of them.")
+
+        shared: Grid = {"C": options.Cs}
+        kernels = own_grid.get("kernel", [bound.get("kernel", options.arguments["kernel"])])
+        takes_gamma = (
+            is_loss or not callable(formulation) or formulations.takes(formulation, "gamma")
+        )
+        if options.gammas and ("rbf" in kernels or "poly" in kernels):
+            shared["gamma"] = options.gammas
+        elif "rbf" in kernels and takes_gamma:
+            shared["gamma"] = default_widths(sample.training())
+        grid = {key: values for key, values in shared.items() if key not in bound} | own_grid
+        kept: Setting = {key: bound[key] for key in ("C", "gamma") if key in bound}
+        return cls(name, formulation, is_loss, grid, kept, options)
+
+    def fit(self, training: Training, path: list[Setting]) -> list[Any]:
+        """A model for each setting. They differ only in C, so each solve starts from the last."""
+        solver, tol = self.options.solver, self.options.tol
+        if (
+            callable(self.formulation) and not self.is_loss
+        ):  # C may enter a user's variant in any way
+            return [Fitted(self._build(training, each)._solve(solver, tol=tol)) for each in path]
+        problem, values = self._build(training, path[0]), [setting["C"] for setting in path]
+        if self._has_mu:  # Scatter's μ runs from the class means to the hard margin, as C does
+            values = [(1 + C) * problem._least_mu for C in values]
+        return [Fitted(solution) for solution in problem._path(values, solver, tol=tol)]
+
+    def refuse_now(self, sample: Sample, smallest: Array, scoring: Scoring) -> None:
+        """Raise the error that every fold would end in. `smallest` is the smallest training set."""
+        built: Iterable[Any]
+        if callable(self.formulation) and not self.is_loss:
+            training = sample.training(smallest)
+            settings = [setting for path in paths(self.grid) for setting in path]
+            for setting in settings:
+                formulations.accepted(self.formulation, self._arguments(training, setting))
+            try:
+                built = [self._build(training, settings[0])]
+            except memory.TooLarge:
+                raise
+            except Exception:
+                return  # a user's variant may fail on these rows alone
+        else:
+            training = sample.training()
+            built = (self._build(training, path[0]) for path in paths(self.grid))
+        for problem in built:
+            problem._solvers(self.options.solver)
+            probabilities = getattr(problem, "formulation", "ls") == "ls"
+            scoring.require(self.name, sample.y, probabilities=probabilities)
+
+    @property
+    def _has_mu(self) -> bool:
+        return self.formulation in formulations.taking("mu")
+
+    def _build(self, training: Training, setting: Setting) -> Any:
+        formulation, arguments = self.formulation, self._arguments(training, setting)
+        own = {key: value for key, value in setting.items() if key not in _SHARED}
+        if not callable(formulation):
+            return formulations.build(formulation, training.X, training.y, **arguments, **own)
+        function = partial(formulation, **own) if own else formulation
+        if self.is_loss:
+            return MarginProblem(training.X, training.y, loss=function, **arguments)
+        return formulations.call(function, training.X, training.y, arguments)
+
+    def _arguments(self, training: Training, setting: Setting) -> dict[str, Any]:
+        """Those that every problem takes. A value that the user has bound is left as it is."""
+        arguments = {"gamma": "scale"} | self.options.arguments | setting
+        bound = {} if self.is_loss else formulations.bound_arguments(self.formulation)
+        arguments = {key: arguments[key] for key in _SHARED if key in arguments.keys() - bound}
+        if self._has_mu:
+            del arguments["C"]
+        return arguments | ({} if training.weights is None else {"sample_weight": training.weights})
+
+
+def _is_loss(function: Callable[..., Any], grid: Grid, y: Array) -> bool:
+    # A loss may have parameters without a default, which it needs before it can be called.
+    own = [key for key in grid if key not in _SHARED and formulations.takes(function, key)]
+    return formulations.is_loss(partial(function, **{key: grid[key][0] for key in own}), y)
+
+
+def _require_parameter(name: str, formulation: Formulation, is_loss: bool, parameter: str) -> None:
+    if not callable(formulation):
+        own = ["hull_cost"] if formulation in formulations.taking("hull_cost") else []
+        checks.choice(f"parameter of {name}", parameter, [*_SHARED, *own])
+    elif is_loss and parameter in _SHARED:
+        if parameter in signature(formulation).parameters:
+            raise ValueError(
+                f"{parameter} is a parameter both of the loss {name} and of its problem, so grid "
+                "cannot tell which to tune. Rename the loss's."
+            )
+    elif not formulations.takes(formulation, parameter):
+        raise ValueError(f"grid tunes {parameter!r}, which {name} does not take: spell them alike.")

@@ -1,0 +1,241 @@
+"""Pictures of a study."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+
+from .. import checks
+from ..comparison.findings import Study
+from ..comparison.report import Record, cell
+from ..comparison.scores import ACCURACIES
+from .style import COLUMN, DPI, LINES, TEXT, axes, legend, shifted, style, text
+
+_LABELS = {
+    "outside_hull": "training rows outside the hull",
+    "furthest": "furthest training row outside the hull",
+    "held_out_outside_hull": "share of held-out rows outside the hull",
+    "held_out_furthest": "furthest held-out row outside the hull",
+    "held_out_mean_distance": "mean distance of held-out rows outside the hull",
+    "support": "support vectors",
+    "objective": "objective",
+    "seconds": "seconds",
+}
+_MOST_NUMBERED = 6  # columns of a heat map, beyond which the numbers do not fit in their cells
+
+
+def differences(study: Study, metric: str | None = None, *, ax: Axes | None = None) -> Axes:
+    """The paired difference of each two methods, with its interval: the evidence for "beats".
+
+    A marker is filled where the study names a winner.
+
+    :param metric: by default the study's score; or ``"accuracy"`` or ``"balanced_accuracy"``.
+    """
+    metric = study._metric if metric is None else metric
+    checks.choice("metric", metric, dict.fromkeys([*ACCURACIES, study._metric]))
+    if not (rows := _differences(study, metric)):
+        raise ValueError("This study has no two methods to compare: add one to formulations.")
+    ax, unit = axes(ax, _height_of_differences(rows)), 100 if metric in ACCURACIES else 1
+    ax.axvline(0, color="0.5", lw=0.8)
+    names = []
+    for place, row in enumerate(rows):
+        sign = -1 if row["difference"] < 0 else 1  # the leader comes first, as in the conclusions
+        leader, other = (text(row[key], 18) for key in ("first", "second")[::sign])
+        names.append(f"{leader}\n− {other}")
+        colour = style(0)["color"]
+        if row["low"] is not None:
+            ax.hlines(
+                place, *sorted(sign * unit * row[end] for end in ("low", "high")), color=colour
+            )
+        face = "white" if row.get("winner") is None else colour
+        ax.plot(sign * unit * row["difference"], place, "o", color=colour, mfc=face, ms=5)
+    ax.set_yticks(range(len(rows)), names)
+    label = "difference, in points" if unit == 100 else "difference"
+    ax.set(ylim=(len(rows) - 0.5, -0.5), xlabel=label)
+    ax.set_title(f"{_label(metric, 30)},\nwith 95 % intervals", size=TEXT)
+    return ax
+
+
+def over_grid(study: Study, metric: str | None = None, *, ax: Axes | None = None) -> Axes:
+    """Each method's score over C and the kernel width, as heat maps on one colour scale.
+
+    A frame marks the setting that the method chose most often. Any further parameter is held at
+    its value there.
+
+    :param metric: by default the study's score; or another column of the table ``"fits"``.
+    """
+    metric = study._metric if metric is None else metric
+    fits = _fits(study, metric, varying=("C", "gamma"))
+    lines, Cs = _grid_lines(fits), sorted({row["C"] for row in fits} - {None}, key=float)
+    ax = axes(ax, _height_of_grid(fits))
+    scores = np.full((len(lines), max(len(Cs), 1)), np.nan)
+    chosen = {row["formulation"]: row for row in study.to_records("tuned")}
+    for row in fits:
+        line = lines.index((row["formulation"], _width(row)))
+        # A method that has no C spans all columns.
+        first, count = (0, scores.shape[1]) if row["C"] is None else (Cs.index(row["C"]), 1)
+        scores[line, first : first + count] = row[metric]
+        if all(
+            row.get(key) == chosen.get(row["formulation"], {}).get(key) for key in ("C", "gamma")
+        ):
+            corner = first - 0.5, line - 0.5
+            ax.add_patch(Rectangle(corner, count, 1, fill=False, ec="red", lw=1.2, clip_on=False))
+    image = ax.imshow(scores, aspect="auto", interpolation="none")
+    for line, (method, width) in enumerate(lines):
+        if width is None:
+            ax.text(-0.5, line + 0.3, text(method, 200), size=TEXT, weight="bold", clip_on=True)
+    if scores.shape[1] <= _MOST_NUMBERED:
+        for line, column in np.argwhere(~np.isnan(scores)):
+            value = scores[line, column]
+            number = format(
+                value, ".3f" if metric in ACCURACIES else ".3g" if value < 999 else ".0f"
+            )
+            colour = "black" if value > (np.nanmin(scores) + np.nanmax(scores)) / 2 else "white"
+            ax.text(column, line, number, size=TEXT - 1, ha="center", va="center", color=colour)
+    ax.set_xticks(range(len(Cs)), [cell(C) for C in Cs], rotation=90 * (len(Cs) > _MOST_NUMBERED))
+    widths = {line: width for line, (_, width) in enumerate(lines) if width}
+    ax.set_yticks(list(widths), list(widths.values()))
+    ax.set(xlabel="C" if Cs else "", ylabel="kernel width γ" if widths else "", frame_on=False)
+    bar = ax.figure.colorbar(image, ax=ax, location="top", aspect=30, pad=0.01)
+    bar.set_label(_label(metric, 40), size=TEXT + 1)
+    bar.ax.tick_params(labelsize=TEXT)
+    return ax
+
+
+def over_C(study: Study, metric: str | None = None, *, ax: Axes | None = None) -> Axes:
+    """A line per method against C, at the kernel width that the method chose most often.
+
+    The bars of a held-out score or share are its 95 % intervals.
+
+    :param metric: by default the study's score; or another column of the table ``"fits"``.
+    """
+    metric = study._metric if metric is None else metric
+    lines = defaultdict(list)
+    for row in _fits(study, metric, varying=("C",)):
+        gamma = f", γ = {_width(row)}" if _width(row) else ""
+        lines[f"{row['formulation']}{gamma}"].append(row)
+    ax = axes(ax, legend_entries=2 * len(lines))
+    ax.set(xscale="log", xlabel="C")
+    for k, (name, rows) in enumerate(lines.items()):
+        line: Any = style(k) | {"ls": LINES[k % 4], "label": text(name)}
+        if rows[0]["C"] is None:
+            ax.axhline(rows[0][metric], lw=1, **line | {"marker": ""})
+        else:
+            _curve(ax, [row["C"] for row in rows], rows, metric, line, _offset(k, len(lines)))
+    ax.set_ylabel(_label(metric))
+    return legend(ax)
+
+
+def over_hull_cost(study: Study, metric: str | None = None, *, ax: Axes | None = None) -> Axes:
+    """The same against ν, for a study of ``"sh-soft"``, with a line per C.
+
+    Where the study has ``"sh-relaxed"`` and ``"sh-reduced"``, they are the filled markers at the
+    two ends.
+    """
+    metric = study._metric if metric is None else metric
+    fits = _fits(study, metric, varying=("C", "hull_cost"))
+    soft = [row for row in fits if row["hull_cost"] is not None]
+    if not soft:
+        raise ValueError("This study has no sh-soft: add it to formulations, with hull_costs.")
+    costs, Cs = sorted({row["hull_cost"] for row in soft}), sorted({row["C"] for row in soft})
+    ends = {"sh-relaxed": 0, "sh-reduced": 10 * (costs[-1] or 1)}
+    ticks = {nu: f"{nu:g}" for nu in costs}
+    ax = axes(ax, 2.6, len(Cs))
+    ax.set_xscale("symlog", linthresh=min(set(costs) - {0}, default=1), linscale=0.8)  # for ν = 0
+    for k, C in enumerate(Cs):
+        rows = [row for row in soft if row["C"] == C]
+        line: Any = style(k) | {"ls": LINES[k % 4], "label": f"C = {C:g}"}
+        _curve(ax, [row["hull_cost"] for row in rows], rows, metric, line, _offset(k, len(Cs)))
+    for row in fits:
+        if (kind := row.get("kind", row["formulation"])) in ends and row["C"] in Cs:
+            k = Cs.index(row["C"])
+            marker = style(k) | {"ls": "", "fillstyle": "full"}
+            _curve(ax, [ends[kind]], [row], metric, marker, _offset(k, len(Cs)))
+            ticks[ends[kind]] = "0\nrelaxed" if kind == "sh-relaxed" else "∞\nreduced"
+    ax.set_xticks(list(ticks), list(ticks.values()))
+    ax.set_xticks([], minor=True)
+    ax.margins(x=0.08)
+    ax.set(xlabel="hull cost ν", ylabel=_label(metric))
+    return legend(ax, drop=42)
+
+
+def overview(study: Study) -> Figure:
+    """The command's picture: the differences, if there are any, above the scores over the grid."""
+    panels: dict[Any, float] = {}
+    if rows := _differences(study, study._metric):
+        panels[differences] = _height_of_differences(rows)
+    panels[over_grid] = _height_of_grid(_fits(study, study._metric, varying=("C", "gamma")))
+    heights = list(panels.values())
+    figure = Figure((COLUMN, sum(heights)), dpi=DPI, layout="constrained")
+    parts = figure.subfigures(len(panels), squeeze=False, height_ratios=heights)
+    for draw, part in zip(panels, parts.flat):
+        draw(study, ax=part.subplots())
+    return figure
+
+
+def _differences(study: Study, metric: str) -> list[Record]:
+    rows = study.to_records("differences")
+    return [row for row in rows if row["metric"] == metric and row["difference"] is not None]
+
+
+def _fits(study: Study, metric: str, varying: tuple[str, ...]) -> list[Record]:
+    """The records that have the metric, with all other parameters at their usual values."""
+    checks.choice("metric", metric, dict.fromkeys([*ACCURACIES, study._metric, *_LABELS]))
+    usual = {row["formulation"]: row for row in study.to_records("tuned")}
+    held = [key for key in ("gamma", *study._parameters) if key not in varying]
+    fits = [
+        row
+        for row in study.to_records("fits")
+        if row.get(metric) is not None
+        and all(row.get(key) == usual.get(row["formulation"], {}).get(key) for key in held)
+    ]
+    if not fits:
+        raise ValueError(
+            f"No fit of this study has a value for {metric}, so there is nothing to draw."
+        )
+    return fits
+
+
+def _width(row: Record) -> str:
+    return "" if row.get("gamma") is None else cell(row["gamma"])
+
+
+def _grid_lines(fits: list[Record]) -> list[tuple[str, str | None]]:
+    """The method and the width of each line of the heat map. A heading has None for its width."""
+    lines = ((row["formulation"], width) for row in fits for width in (None, _width(row)))
+    return list(dict.fromkeys(lines))
+
+
+def _height_of_grid(fits: list[Record]) -> float:
+    return 1.1 + 0.19 * len(_grid_lines(fits))
+
+
+def _height_of_differences(rows: list[Record]) -> float:
+    names = (row[key] for row in rows for key in ("first", "second"))
+    return 1 + 0.17 * len(rows) * 2 * max(text(name, 18).count("\n") + 1 for name in names)
+
+
+def _label(metric: str, width: int = 26) -> str:
+    return text(_LABELS.get(metric, f"held-out {metric.replace('_', ' ')}"), width)
+
+
+def _offset(k: int, count: int) -> float:
+    """Lines often coincide, so they stand side by side, a few points apart."""
+    return (k - (count - 1) / 2) * min(3, 12 / count)
+
+
+def _curve(
+    ax: Axes, x: list[float], rows: list[Record], metric: str, line: dict[str, Any], offset: float
+) -> None:
+    """A line through the records, with the intervals that the metric has."""
+    columns = [[row.get(metric + suffix) for row in rows] for suffix in ("", "_low", "_high")]
+    table = np.array([x, *columns], dtype=float)
+    at, values, low, high = table[:, np.argsort(table[0])]
+    defaults: dict[str, Any] = {"fillstyle": "none", "lw": 1, "ms": 4.5}
+    (drawn,) = ax.plot(at, values, **defaults | line)
+    bars = ax.vlines(at, low, high, color=drawn.get_color(), lw=0.6)
+    for artist in (drawn, bars):
+        artist.set_transform(shifted(ax, ax.transData, right=offset))
