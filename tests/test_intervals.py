@@ -14,6 +14,7 @@ from sklearn.model_selection import StratifiedKFold
 
 import simplexcvx as sx
 from simplexcvx.comparison import intervals
+from simplexcvx.comparison.intervals import RowValues
 
 
 class Column(ClassifierMixin, BaseEstimator):
@@ -48,7 +49,12 @@ def test_the_interval_over_folds_allows_for_overlap():
 @pytest.mark.parametrize("n", [15, 39, 40, 150])
 def test_the_interval_of_an_accuracy_covers_exactly(n):
     rows = np.arange(n)
-    ends = np.array([intervals.proportion(rows < k, np.ones(n), rows, 0.05) for k in range(n + 1)])
+    ends = np.array(
+        [
+            intervals.proportion(RowValues(rows < k, 0 * rows, np.ones(n), rows, rows), 0.05)
+            for k in range(n + 1)
+        ]
+    )
     theirs = stats.binomtest(n // 2, n).proportion_ci(method="exact" if n < 40 else "wilson")
     assert ends[n // 2] == pytest.approx(theirs)
     for p in np.linspace(0.5, 0.9999, 500):
@@ -103,6 +109,25 @@ def test_an_interval_over_folds_holds_that_of_the_pooled_rows(metric):
         for a, b in zip(folded.to_records(table), pooled.to_records(table), strict=True):
             widths = [row[f"{prefix}high"] - row[f"{prefix}low"] for row in (a, b)]
             assert widths[0] >= 0.99 * widths[1] > 0.01
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "balanced_accuracy", "f1_macro"])
+@pytest.mark.parametrize("errors", [[], [0, 20, 40]])
+@pytest.mark.parametrize("grouped", [False, True])
+def test_copies_and_groups_add_no_evidence(metric, errors, grouped):
+    y, row = np.arange(60) % 3, np.arange(60)
+    X, methods = np.c_[y, wrong_at(y, errors), row], {"m0": Column(0), "m1": Column(1)}
+
+    def widths(copies):
+        rows = np.repeat(row, copies)
+        near = np.c_[X[rows], np.arange(len(rows))] if grouped else X[rows]
+        options = {"groups": rows if grouped else None, "scoring": metric, "repeats": 1}
+        study = sx.study(near, y[rows], formulations=methods, **options)
+        own, paired = study.to_records("tuned")[1], study.to_records("differences")[-1]
+        assert "beats" not in str(study)
+        return own[f"{metric}_high"] - own[f"{metric}_low"], paired["high"] - paired["low"]
+
+    assert widths(10) == pytest.approx(widths(1), 0.3)
 
 
 def test_the_groups_of_one_split_widen_its_interval():

@@ -9,9 +9,13 @@ import pytest
 from helpers import blobs, real
 from numpy.testing import assert_allclose
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import VotingClassifier
+from sklearn.kernel_approximation import RBFSampler
 from sklearn.metrics import accuracy_score
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -184,6 +188,21 @@ def test_class_weights_act_on_the_fits_alone(class_weight):
     assert column(study, "objective") == pytest.approx([theirs.fit(X, labels).solution_.objective])
 
 
-def test_a_baseline_that_cannot_be_weighted_is_refused():
-    with pytest.raises(ValueError, match="takes no sample_weight"):
-        sx.study(X, y, formulations=KNeighborsClassifier(), class_weight="balanced")
+@pytest.mark.parametrize("baseline", [KNeighborsClassifier(), OneVsRestClassifier(SVC())])
+def test_a_baseline_that_cannot_be_weighted_is_refused(baseline):
+    with pytest.raises(ValueError, match="cannot be fitted with the weights"):
+        sx.study(X, y, formulations=baseline, class_weight="balanced")
+
+
+@pytest.mark.parametrize(
+    ("baseline", "grid", "said"),
+    [
+        (GridSearchCV(SVC(), {"C": [1, 2]}, cv=2), {}, "m tunes itself"),
+        (VotingClassifier([("a", SVC(C=5)), ("b", SVC())]), {}, "keeps its own a__C = 5"),
+        (make_pipeline(RBFSampler(random_state=0), GaussianNB()), {}, "m is tuned over gamma"),
+        (SVC(kernel="linear"), {"kernel": ["linear", "rbf"]}, "tuned over kernel and gamma"),
+    ],
+)
+def test_the_conclusions_say_how_a_baseline_was_tuned(baseline, grid, said):
+    options = {"Cs": [1], "test": (X, y), "inner_folds": 2}
+    assert said in str(sx.study(X, y, formulations={"m": baseline}, grid={"m": grid}, **options))

@@ -120,6 +120,15 @@ def test_the_hull_cost_runs_from_relaxed_to_reduced(result):
     assert {"0\nrelaxed", "∞\nreduced"} <= {tick.get_text() for tick in ax.get_xticklabels()}
 
 
+def test_the_hull_cost_is_drawn_at_one_width():
+    options = {"formulations": ["sh-relaxed", "sh-soft"], "hull_costs": [0], "gammas": [0.01, 0.1]}
+    options |= QUICK | {"Cs": [1], "grid": {"sh-soft": {"gamma": [0.01]}}}
+    study = sx.study(X, y, **options)
+    assert len({row["gamma"] for row in study.to_records("tuned")}) == 2
+    ax = plots.over_hull_cost(study, "objective")
+    assert ax.lines[0].get_ydata() == pytest.approx(ax.lines[1].get_ydata(), 1e-5)
+
+
 def test_convergence_marks_every_point_and_equal_curves_both_show():
     solution = exact("sh-full", X, y)
     (line,) = plots.convergence(solution).lines

@@ -12,7 +12,9 @@ from sklearn.metrics import (
     cohen_kappa_score,
     f1_score,
     get_scorer,
+    log_loss,
     make_scorer,
+    roc_auc_score,
 )
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import (
@@ -23,6 +25,7 @@ from sklearn.model_selection import (
     cross_val_predict,
     cross_val_score,
 )
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -149,6 +152,19 @@ def test_folds_that_lack_a_class_are_pooled():
     (row,) = sx.study(X, y, formulations=near, folds=folds, scoring="f1_macro").to_records("tuned")
     pooled = f1_score(y, cross_val_predict(near, X, y, cv=folds), average="macro")
     assert row["f1_macro_low"] < row["f1_macro"] == pooled < row["f1_macro_high"]
+
+
+@pytest.mark.parametrize("scoring", ["neg_log_loss", "roc_auc_ovr"])
+def test_probabilities_are_pooled_too(scoring):
+    (rows, labels), folds = (part[:103] for part in real("iris")), StratifiedKFold(5)
+    study = sx.study(rows, labels, formulations=GaussianNB(), folds=folds, scoring=scoring)
+    with pytest.warns(UserWarning, match="least populated"):
+        pooled = cross_val_predict(GaussianNB(), rows, labels, cv=folds, method="predict_proba")
+    theirs = {"neg_log_loss": -log_loss(labels, pooled)}
+    theirs["roc_auc_ovr"] = roc_auc_score(labels, pooled, multi_class="ovr")
+    (row,) = study.to_records("tuned")
+    assert row[scoring] == pytest.approx(theirs[scoring]) and not study.to_records("failures")
+    assert row[scoring] <= row[f"{scoring}_high"] <= (0 if scoring == "neg_log_loss" else 1)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,12 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits, make_circles
 from sklearn.dummy import DummyClassifier
 from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.model_selection import GridSearchCV, RepeatedStratifiedKFold, cross_validate
+from sklearn.model_selection import (
+    GridSearchCV,
+    RepeatedStratifiedKFold,
+    StratifiedKFold,
+    cross_validate,
+)
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -168,7 +173,7 @@ def test_equal_rows_do_not_flatter_a_method():
     study = sx.study(*twice, formulations=["sc"], Cs=[10], repeats=1)
     (row,) = study.to_records("tuned")
     assert row["accuracy_low"] < 1 / 3 < row["accuracy_high"] and row["accuracy"] < 0.5
-    assert "Only 90 of the 180 rows" in str(study)
+    assert "90 rows repeat" in str(study)
 
 
 @pytest.mark.parametrize("form", ["dense", "sparse", "kernel", "groups", "inner"])
@@ -181,6 +186,22 @@ def test_no_fold_of_ours_parts_equal_rows(form):
     groups, name = np.arange(39) // 2 if form == "groups" else None, f"{form}_folds"
     for train, held in splits(name, 3, given, labels, copies, 0, groups, repeats=2):
         assert cdist(rows[train], rows[held]).min() > 0 and len(train) + len(held) == 39
+
+
+@pytest.mark.parametrize("one_hot", [False, True])
+def test_categories_that_recur_are_no_copies(one_hot):
+    bits = np.random.default_rng(0).integers(0, 2, (100, 3))
+    rows = sparse.csr_array(np.c_[bits, 1 - bits]) if one_hot else bits
+    study = sx.study(rows, bits.sum(axis=1) % 2, formulations="ls", **QUICK)
+    assert study.to_records("tuned")[0]["accuracy"] == 1 and "repeat" not in str(study)
+
+
+def test_the_inner_folds_follow_a_splitter_in_parting_equal_rows():
+    rows, labels = np.tile(X[:3], (3, 1)), np.arange(9) % 3
+    with pytest.raises(ValueError, match="only 1 different rows"):
+        sx.study(rows, labels, formulations="ls", **QUICK)
+    study = sx.study(rows, labels, formulations="ls", **QUICK | {"folds": StratifiedKFold(3)})
+    assert study.to_records("tuned")[0]["accuracy"] == 1
 
 
 def test_groups_that_all_share_a_row_are_refused():

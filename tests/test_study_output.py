@@ -20,7 +20,7 @@ from simplexcvx.comparison.findings import TABLES
 
 DATA = Path(__file__).parent / "data"
 X, y = blobs(24)
-NAME = r"[a_b] 5% & <i>$x^2$</i> \#{~}"
+NAME = r"[a_b] 5% & <i>$x^2$</i> \#{~}ν"
 
 
 def smooth(scores, own, atom):
@@ -90,7 +90,7 @@ def test_latex_has_the_main_table_and_escapes_names(study):
     cells, row = first.removesuffix(r" \\").split(" & "), study.to_records("tuned")[0]
     assert cells[0] == (
         r"{[}a\_b] 5\% \& \textless{}i\textgreater{}\$x\textasciicircum{}2\$\textless{}/i"
-        r"\textgreater{} \textbackslash{}\#\{\textasciitilde{}\}"
+        r"\textgreater{} \textbackslash{}\#\{\textasciitilde{}\}$\nu$"
     )
     by_title = dict(zip(head.removesuffix(r" \\").split(" & "), cells, strict=True))
     assert by_title["balanced accuracy"] == f"{row['balanced_accuracy']:.3f}"

@@ -8,6 +8,7 @@ import numpy as np
 from ..coding import Array
 from ..comparison import solutions, tuning
 from ..comparison.report import Record, tabulate
+from ..comparison.splits import copies_note, first_copies
 from ..display import abridged
 from ..files import model
 from ..files.dataset import Dataset
@@ -87,6 +88,9 @@ def _cross_validate(data: Dataset, weights: Array, args: Namespace) -> list[Reco
     for gamma in gammas:  # refuse now what the last fit would refuse
         problem(data.X, data.y, weights, gamma)._solvers(args.solver)
     options = {"standardize": args.standardize, "seed": args.seed, "Cs": Cs, "gammas": gammas}
+    copies = first_copies(data.X)
+    for note in copies_note(copies):
+        say(note)
     return tuning.cross_validate(
-        path, data.X, np.asarray(data.y), weights, folds=args.folds, **options
+        path, data.X, np.asarray(data.y), weights, copies, folds=args.folds, **options
     )

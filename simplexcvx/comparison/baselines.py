@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.kernel_approximation import RBFSampler
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
@@ -13,9 +14,11 @@ from sklearn.utils.validation import has_fit_parameter
 
 from .. import checks
 from ..coding import Array
-from .grids import Grid, Options, Setting, default_widths
+from .grids import Grid, Options, Setting, default_widths, paths
 from .sample import Sample, Training
 from .scores import Scoring
+
+_NO_WIDTH = {"linear", "precomputed"}
 
 
 @dataclass(frozen=True)
@@ -39,20 +42,23 @@ class Baseline:
         kept: Setting = {}
         keys: dict[str, list[str]] = {}
         for parameter in ("C", "gamma"):
-            found = [key for key in _keys(estimator, parameter) if key not in own_grid]
+            found = _keys(estimator, parameter)
             if parameter in own_grid:
-                keys[parameter] = _keys(estimator, parameter)
+                keys[parameter] = found
                 continue
+            found = [key for key in found if key not in own_grid]
+            if parameter == "gamma":
+                found = [key for key in found if _kernels(estimator, key, own_grid) - _NO_WIDTH]
             keys[parameter] = [key for key in found if _is_default(estimator, key)]
-            if found and not keys[parameter]:
-                kept[parameter] = parameters[found[0]]
+            for key in (key for key in found if key not in keys[parameter]):
+                kept[parameter if len(found) == 1 else key] = parameters[key]
         if keys["C"]:
             grid.setdefault("C", options.Cs)
         if keys["gamma"] and "gamma" not in grid:
             key = keys["gamma"][0]
             if options.gammas:
                 grid["gamma"] = options.gammas
-            elif getattr(_owner(estimator, key), "kernel", None) == "rbf":
+            elif "rbf" in _kernels(estimator, key, own_grid):
                 training = sample.training(as_frames=True)
                 grid["gamma"] = default_widths(_as_seen_at(key, estimator, training))
         return cls(name, estimator, grid, kept, keys)
@@ -69,13 +75,19 @@ class Baseline:
     def refuse_now(self, sample: Sample, smallest: Array, scoring: Scoring) -> None:
         """Raise the error that every fold would end in."""
         scoring.require(self.name, sample.y, probabilities=hasattr(self.estimator, "predict_proba"))
-        last = _last_step(self.estimator)[1]
-        passes_on = any(p.kind is p.VAR_KEYWORD for p in signature(last.fit).parameters.values())
-        if sample.weighted and not (has_fit_parameter(last, "sample_weight") or passes_on):
+        if not sample.weighted or has_fit_parameter(_last_step(self.estimator)[1], "sample_weight"):
+            return
+        try:  # a wrapper may pass the weights on, and only a fit can tell
+            self.fit(sample.training(smallest, as_frames=True), paths(self.grid)[0][:1])
+        except (TypeError, ValueError) as error:
             raise ValueError(
-                f"{self.name} takes no sample_weight, so it cannot be fitted with the weights of "
-                "the other methods. Leave it out, or drop sample_weight and class_weight."
-            )
+                f"{self.name} cannot be fitted with the weights of the other methods ({error}). "
+                "Leave it out, or drop sample_weight and class_weight."
+            ) from error
+
+    @property
+    def is_search(self) -> bool:
+        return bool(_searches(self.estimator))
 
     @property
     def _weight_key(self) -> str:
@@ -99,22 +111,25 @@ def _last_step(estimator: Any) -> tuple[str, Any]:
     return prefix, estimator
 
 
-def _keys(estimator: Any, name: str) -> list[str]:
-    """The parameters of this name that have an effect, in nested estimators too."""
-    parameters = {"": estimator} | estimator.get_params()
-    searches = tuple(
-        f"{key}__" if key else ""
-        for key, value in parameters.items()
-        if isinstance(value, GridSearchCV | RandomizedSearchCV)  # which do their own tuning
+def _searches(estimator: Any) -> tuple[str, ...]:
+    """The prefixes of the parameters that a search, such as GridSearchCV, tunes by itself."""
+    nested = {"": estimator} | {f"{key}__": each for key, each in estimator.get_params().items()}
+    return tuple(
+        key for key in nested if isinstance(nested[key], GridSearchCV | RandomizedSearchCV)
     )
-    keys = [key for key in parameters if key.split("__")[-1] == name]
-    keys = [key for key in keys if not key.startswith(searches)]
-    if name != "gamma":
-        return keys
-    without_width = ("linear", "precomputed")
-    return [
-        key for key in keys if getattr(_owner(estimator, key), "kernel", "") not in without_width
-    ]
+
+
+def _keys(estimator: Any, name: str) -> list[str]:
+    """The parameters of this name, in nested estimators too."""
+    keys = [key for key in estimator.get_params() if key.split("__")[-1] == name]
+    return [key for key in keys if not key.startswith(_searches(estimator))]
+
+
+def _kernels(estimator: Any, gamma_key: str, grid: Grid) -> set[Any]:
+    """The kernels that this gamma will meet; None where its estimator names no kernel."""
+    owner = _owner(estimator, gamma_key)
+    kernel = "rbf" if isinstance(owner, RBFSampler) else getattr(owner, "kernel", None)
+    return set(grid.get(gamma_key.removesuffix("gamma") + "kernel", [kernel]))
 
 
 def _owner(estimator: Any, key: str) -> Any:

@@ -10,7 +10,7 @@ from ..notices import FlatKernel
 from .baselines import Baseline
 from .grids import plain
 from .report import Record, Tables, cell
-from .results import Results
+from .runner import Results
 from .scores import ACCURACIES
 
 ALL_PAIRS = 3  # with more methods than this, each is set against the best alone
@@ -55,8 +55,9 @@ def _ranking(tables: Tables, metric: str) -> list[str]:
 
 
 def _comparison(row: Record, tuned: dict[str, Record]) -> str:
-    a, b, sign = row["first"], row["second"], -1 if row["difference"] < 0 else 1
-    a, b, lead = *(a, b)[::sign], abs(row["difference"])
+    a, b, lead, sign = row["first"], row["second"], abs(row["difference"]), 1
+    if row["difference"] < 0:
+        a, b, sign = b, a, -1
     points = row["metric"] in ACCURACIES
 
     def figure(value: float) -> str:
@@ -69,7 +70,9 @@ def _comparison(row: Record, tuned: dict[str, Record]) -> str:
         figures += f" (95 % interval {figure(low)} to {figure(high)})"
     if row["winner"] is not None:
         return f"{a} beats {b} by {figures}."
-    verdict = f"{a} leads by {figures}" if lead > 1e-12 else f"they differ by {figures}"
+    verdict = (
+        f"{a} leads by {figures}" if float(figure(lead)) > 1e-12 else f"they differ by {figures}"
+    )
     if unsound := [x for x in (a, b) if tuned[x]["not_optimal"] or tuned[x]["failed_folds"]]:
         return (
             f"No winner is named between {a} and {b}, since solves of {_listed(unsound)} fell "
@@ -126,6 +129,7 @@ def _baselines(everyone: list[Results]) -> list[str]:
             kept = [_equation(*each) for each in method.kept.items()]
             facts = {"is tuned over": tuned, "is given": given, "keeps its own": kept}
             done = [f"{verb} {_listed(names)}" for verb, names in facts.items() if names]
+            done += ["tunes itself"] * (isinstance(method, Baseline) and method.is_search)
             clauses.append(f"{method.name} {', and '.join(done) or 'is not tuned'}")
     return [f"{'; '.join(clauses)}."] if clauses else []
 
@@ -153,7 +157,12 @@ def _edges(tables: Tables, everyone: list[Results], metric: str) -> list[str]:
         fits = [row for row in tables["fits"] if row["formulation"] == method.name]
         for name, values in method.grid.items():
             numbers = sorted({x for x in values if isinstance(x, Real) and not isinstance(x, bool)})
-            if len(numbers) < 2 or not isinstance(best[name], Real):
+            # Nothing lies below a cost of 0, or beyond a limit of None.
+            if (
+                len(numbers) < 2
+                or best[name] == 0
+                or (None in values and best[name] == numbers[-1])
+            ):
                 continue
             if best[name] in (numbers[0], numbers[-1]) and not _ties(results, fits, name, metric):
                 end = "smallest" if best[name] == numbers[0] else "largest"
@@ -161,7 +170,7 @@ def _edges(tables: Tables, everyone: list[Results], metric: str) -> list[str]:
     if not methods_at:
         return []
     edges = "; ".join(f"{edge} for {_listed(names)}" for edge, names in methods_at.items())
-    return [f"The best setting is at the edge of the grid, so widen it: {edges}."]
+    return [f"The best setting is at the edge of the grid, and a wider one may do better: {edges}."]
 
 
 def _ties(results: Results, fits: list[Record], name: str, metric: str) -> bool:
@@ -177,10 +186,10 @@ def _ties(results: Results, fits: list[Record], name: str, metric: str) -> bool:
 
 
 def _solves(tables: Tables, everyone: list[Results]) -> list[str]:
-    said, short = [], defaultdict(int)
+    said, short = [], {}
     for results in everyone:
         rows = [row for row in tables["fits"] if row["formulation"] == results.method.name]
-        short[results.method.name] = sum(row["not_optimal"] for row in rows) or results.not_optimal
+        short[results.method.name] = results.not_optimal or sum(row["not_optimal"] for row in rows)
     if counts := [f"{count} of {name}" for name, count in short.items() if count]:
         said.append(
             f"Some solves fell short of tol: {_listed(counts)}. The column not_optimal of the fits "
@@ -193,8 +202,8 @@ def _solves(tables: Tables, everyone: list[Results]) -> list[str]:
         )
     if polished := sum(bool(row["polished"]) for row in tables["fits"]):
         said.append(f"{polished} of the fits on all rows were polished by a method of ours.")
-    if tables["failures"]:
-        said.append(f"{len(tables['failures'])} folds failed, and are left out: see the failures.")
+    if failed := sum(results.failed_folds for results in everyone):
+        said.append(f"{failed} folds failed, and are left out: see the failures.")
     return said
 
 

@@ -7,20 +7,20 @@ import numpy as np
 
 from ..coding import Array
 from . import intervals
-from .intervals import LEVEL, Interval
+from .intervals import LEVEL, Interval, RowValues
 from .predictions import Predictions
 from .scores import ROW_MEANS, HeldOut, Scoring, needs_pooling, row_values
 
 PARTS = 20  # that the jackknife leaves out in turn
-# The scores whose names begin so lie between 0 and 1.
-_SHARES = (*ROW_MEANS, "f1", "precision", "recall", "jaccard", "roc_auc", "average_prec", "top_k")
+TWO_RIGHT_TWO_WRONG = (1, 1, 0, 0)  # the rows that Price and Bonett (2004) add
+ONE_WIN_EACH = (1, -1)  # and those that Bonett and Price (2012) add to a paired difference
 
 
 class Estimate:
     """An interval spans two others: one over the pooled rows, and one over the folds.
 
-    The first takes the rows as independent, and the fitted models as given. The second sees the
-    variation between models and between groups, but from a few folds that may agree by chance.
+    The first takes the fitted models as given. The second sees the variation between models too,
+    but from a few folds that may agree by chance.
     """
 
     def __init__(
@@ -29,52 +29,47 @@ class Estimate:
         metric: str,
         folds: Sequence[HeldOut],
         overlap: float,
-        groups: Array | None,
+        clusters: Array,
     ):
-        """`groups` has an entry for each row of the sample. A single split needs them."""
-        self._scoring, self._metric, self._folds = scoring, metric, folds
-        self._overlap, self._groups = overlap, groups
+        """`clusters` has an entry for each row of the sample."""
+        self._scoring, self._metric, self._folds, self._overlap = scoring, metric, folds, overlap
         self._pooled = Predictions.pooled([each.predictions for each in folds])
+        self._clusters = np.unique(clusters[self._pooled.rows], return_inverse=True)[1]
         self.score = scoring.overall(metric, folds)
 
     @cached_property
     def interval(self) -> Interval | None:
         if not self._can_rescore:
             return None
-        pooled = self._pooled
         if self._metric not in ROW_MEANS:
-            over_rows = intervals.jackknife(self.score, self._replicates, self._one_row, LEVEL)
+            over_rows = intervals.jackknife(self.score, self._replicates, self._one_error, LEVEL)
+        elif (rows := self._row_values(self._metric)).strata.any():
+            over_rows = intervals.mean_of_strata(rows, TWO_RIGHT_TWO_WRONG, LEVEL)
         else:
-            values, strata = row_values(self._metric, pooled)
-            if strata.any():
-                over_rows = intervals.mean_of_strata(
-                    values, strata, pooled.weights, pooled.rows, (0, 0, 1, 1), LEVEL
-                )
-            else:
-                over_rows = intervals.proportion(values, pooled.weights, pooled.rows, LEVEL)
-        limits = (0, 1) if self._metric.startswith(_SHARES) else (-np.inf, np.inf)
+            over_rows = intervals.proportion(rows, LEVEL)
+        limits = self._scoring.limits(self._metric)
         return self._spanning(self.score, over_rows, self._fold_scores, LEVEL, limits)
 
     def difference_interval(self, other: "Estimate", level: float) -> Interval | None:
         """For this score less the other's, on the same folds."""
         if not (self._can_rescore and other._can_rescore):
             return None
-        pooled, difference = self._pooled, self.score - other.score
+        difference = self.score - other.score
         if self._metric not in ROW_MEANS:
-            one_row = np.hypot(self._one_row, other._one_row) / np.sqrt(2)  # one for each method
+            one_error = np.hypot(self._one_error, other._one_error) / np.sqrt(2)  # one of each
             replicates = self._replicates - other._replicates
-            over_rows = intervals.jackknife(difference, replicates, one_row, level)
+            over_rows = intervals.jackknife(difference, replicates, one_error, level)
         else:
-            (ours, strata), (theirs, _) = (
-                row_values(self._metric, x._pooled) for x in (self, other)
-            )
-            # Each method wins one more row, after Bonett and Price (2012).
-            over_rows = intervals.mean_of_strata(
-                ours - theirs, strata, pooled.weights, pooled.rows, (-1, 1), level
-            )
+            ours, theirs = (each._row_values(self._metric) for each in (self, other))
+            gains = ours._replace(values=ours.values - theirs.values)
+            over_rows = intervals.mean_of_strata(gains, ONE_WIN_EACH, level)
         by_fold = None if self._fold_scores is None else self._fold_scores - other._fold_scores
-        limits = (-1, 1) if self._metric.startswith(_SHARES) else (-np.inf, np.inf)
-        return self._spanning(difference, over_rows, by_fold, level, limits)
+        least, most = self._scoring.limits(self._metric)
+        return self._spanning(difference, over_rows, by_fold, level, (least - most, most - least))
+
+    def _row_values(self, metric: str) -> RowValues:
+        pooled = self._pooled
+        return RowValues(*row_values(metric, pooled), pooled.weights, pooled.rows, self._clusters)
 
     def _spanning(
         self,
@@ -103,8 +98,8 @@ class Estimate:
             return np.array([each.scores[self._metric] for each in folds])
         if len(folds) > 1:
             parts = np.repeat(np.arange(len(folds)), [len(each.predictions.rows) for each in folds])
-        elif self._groups is not None:
-            parts = np.unique(self._groups[self._pooled.rows], return_inverse=True)[1] % PARTS
+        elif self._clusters.max() + 1 < len(self._clusters):
+            parts = self._clusters % PARTS
         else:
             return None
         # Such a part has no fair score of its own, so it gets the jackknife's pseudo-value.
@@ -113,8 +108,8 @@ class Estimate:
 
     @cached_property
     def _replicates(self) -> Array:
-        rows, index = np.unique(self._pooled.rows, return_inverse=True)
-        return self._without_each(np.random.default_rng(0).permutation(len(rows))[index] % PARTS)
+        shuffled = np.random.default_rng(0).permutation(self._clusters.max() + 1)
+        return self._without_each(shuffled[self._clusters] % PARTS)
 
     def _without_each(self, parts: Array) -> Array:
         """The score as each part is left out. A class that lies wholly in that part stays."""
@@ -128,15 +123,18 @@ class Estimate:
         return np.array(scores)
 
     @cached_property
-    def _one_row(self) -> float:
-        """The most that the score moves as the heaviest row of a class goes from right to wrong."""
+    def _one_error(self) -> float:
+        """The most that the score moves as the heaviest row of a class goes from right to wrong.
+
+        If the errors come in clusters, one error is as many rows.
+        """
         pooled, moves = self._pooled, [0.0]
         for column, label in enumerate(pooled.classes):
             if (weights := pooled.weights * (pooled.truth == label)).any():
                 row, wrong = pooled.rows[weights.argmax()], (column + 1) % len(pooled.classes)
                 high, low = (self._rescore(pooled.with_prediction(row, c)) for c in (column, wrong))
                 moves.append(abs(high - low))
-        return float(np.max(moves))
+        return float(np.max(moves)) * self._row_values("accuracy").design_effect()
 
     def _rescore(self, predictions: Predictions) -> float:
         return self._scoring.rescore(self._metric, predictions)

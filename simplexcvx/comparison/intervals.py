@@ -1,5 +1,7 @@
 """Confidence intervals. Each misses with a probability of about `level` or less."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import stats
 
@@ -7,6 +9,42 @@ from ..coding import Array
 
 Interval = tuple[float, float]
 LEVEL = 0.05
+# Wilson's interval covers too seldom below this many rows, and up to this many hits or misses.
+FEW_ROWS, FEW_HITS = 40, 3
+
+
+class RowValues(NamedTuple):
+    """A value for each time that a row was held out. A score is the mean of the strata's means."""
+
+    values: Array
+    strata: Array
+    weights: Array
+    rows: Array
+    clusters: Array  # the rows of one cluster may depend on each other
+
+    def means(self, values: Array, weights: Array) -> Array:
+        return np.bincount(self.strata, weights * values) / np.bincount(self.strata, weights)
+
+    def sizes(self) -> Array:
+        """The number of independent rows that each stratum is worth (Kish's effective size)."""
+        once = np.unique(self.rows, return_index=True)[1]
+        strata, weights = self.strata[once], self.weights[once]
+        sizes = np.bincount(strata, weights) ** 2 / np.bincount(strata, weights**2)
+        return np.maximum(sizes / self.design_effect(), 1)
+
+    def design_effect(self) -> float:
+        """The factor by which the clusters raise the variance of the score."""
+        residuals = self.values - self.means(self.values, self.weights)[self.strata]
+        if np.allclose(residuals, 0):  # nothing shows how the rows vary, so assume the worst
+            residuals = np.ones(len(residuals))
+        terms = residuals * self.weights / np.bincount(self.strata, self.weights)[self.strata]
+
+        def variance(units: Array) -> float:
+            sums = np.bincount(np.unique(units, return_inverse=True)[1], terms)
+            return (sums**2).sum() * len(sums) / max(len(sums) - 1, 1)
+
+        by_row = variance(self.rows)
+        return max(variance(self.clusters) / by_row, 1.0) if by_row else 1.0
 
 
 def student(centre: float, variance: float, freedom: float, level: float) -> Interval:
@@ -22,68 +60,52 @@ def over_folds(score: float, fold_scores: Array, overlap: float, level: float) -
     return student(score, np.var(fold_scores, ddof=1) * (1 / J + overlap), J - 1, level)
 
 
-def proportion(values: Array, weights: Array, rows: Array, level: float) -> Interval:
-    """For the weighted mean of zeros and ones."""
-    share, n = np.average(values, weights=weights), _effective_sizes(0 * rows, weights, rows)[0]
+def proportion(sample: RowValues, level: float) -> Interval:
+    """For zeros and ones in a single stratum."""
+    values, weights = sample.values, sample.weights
+    share, n = np.average(values, weights=weights), sample.sizes()[0]
     if spread := np.average((values - share) ** 2, weights=weights**2):
         n *= min(1, share * (1 - share) / spread)  # the heavy rows may vary more than the others
     return _lowest_share(share * n, n, level), 1 - _lowest_share((1 - share) * n, n, level)
 
 
 def _lowest_share(count: float, n: float, level: float) -> float:
-    """Wilson's lower end, except where that would cover less than 92 % of the time."""
     if count <= 0:
         return 0.0
-    if n < 39.5:
+    if round(n) < FEW_ROWS:
         return stats.beta.ppf(level / 2, count, n - count + 1)  # Clopper and Pearson's
     z = stats.norm.isf(level / 2)
     wilson = (count + z**2 / 2 - z * np.sqrt(count * (1 - count / n) + z**2 / 4)) / (n + z**2)
-    # For a count of 1 to 3, Brown, Cai and DasGupta (2001) take the Poisson distribution's end.
-    return min(wilson, stats.gamma.ppf(level, count) / n) if count < 3.5 else wilson
+    if round(count) <= FEW_HITS:  # the Poisson end of Brown, Cai and DasGupta (2001)
+        return min(wilson, stats.gamma.ppf(level, count) / n)
+    return wilson
 
 
-def mean_of_strata(
-    values: Array,
-    strata: Array,
-    weights: Array,
-    rows: Array,
-    imagined: tuple[float, ...],
-    level: float,
-) -> Interval:
-    """For the mean of the strata's means, after rows with the `imagined` values are added.
+def mean_of_strata(sample: RowValues, added_values: tuple[float, ...], level: float) -> Interval:
+    """A t interval, after rows with these values are added.
 
     The added rows keep the interval from shrinking to a point where a few rows happen to agree.
     Price and Bonett (2004) share them equally among the strata. Here a stratum's share is
     inversely proportional to its size, since a rare class among many would get too little.
     """
-    sizes, extra = _effective_sizes(strata, weights, rows), np.array(imagined)
+    values, weights = sample.values, sample.weights
+    sizes, added = sample.sizes(), np.array(added_values)
     shares = (1 / sizes) / (1 / sizes).sum()
-    totals = sizes + shares * len(extra)
-
-    def mean(values: Array, weights: Array) -> Array:
-        return np.bincount(strata, weights * values) / np.bincount(strata, weights)
-
-    means = (sizes * mean(values, weights) + shares * extra.sum()) / totals
-    squares = sizes * mean((values - means[strata]) ** 2, weights**2)
-    squares += shares * ((extra - means[:, None]) ** 2).sum(axis=1)
+    totals = sizes + shares * len(added)
+    means = (sizes * sample.means(values, weights) + shares * added.sum()) / totals
+    squares = sizes * sample.means((values - means[sample.strata]) ** 2, weights**2)
+    squares += shares * ((added - means[:, None]) ** 2).sum(axis=1)
     variance = (squares / (totals * (totals - 1))).sum() / len(means) ** 2
     return student(means.mean(), variance, totals.sum() - len(means), level)
 
 
-def jackknife(score: float, replicates: Array, one_row: float, level: float) -> Interval:
+def jackknife(score: float, replicates: Array, one_error: float, level: float) -> Interval:
     """From the scores that remain as each part of the rows is left out in turn.
 
-    `one_row` is the most that one row's prediction moves the score. Two such rows are added to
-    the variance, for the errors that a small sample happens not to show.
+    `one_error` is how far one wrong prediction can move the score. Two such errors are added to
+    the variance, for those that a small sample happens not to show.
     """
     parts = len(replicates)
     if parts < 2:
         return -np.inf, np.inf
-    return student(score, (parts - 1) * np.var(replicates) + 2 * one_row**2, parts - 1, level)
-
-
-def _effective_sizes(strata: Array, weights: Array, rows: Array) -> Array:
-    """Kish's, for each stratum. A row counts once, however often it was held out."""
-    once = np.unique(rows, return_index=True)[1]
-    strata, weights = strata[once], weights[once]
-    return np.bincount(strata, weights) ** 2 / np.bincount(strata, weights**2)
+    return student(score, (parts - 1) * np.var(replicates) + 2 * one_error**2, parts - 1, level)

@@ -23,7 +23,7 @@ def main_table(tuned: list[Record], metric: str, parameters: Sequence[str]) -> l
         _column("method", of("formulation"), numeric=False),
         _column("C", of("C"), "g"),
         _column("gamma", of("gamma")),
-        *(_column(name, of(name), "g") for name in parameters),
+        *(Column(name, [cell(value, "g") for value in of(name)], True) for name in parameters),
         _column(metric.replace("_", " "), of(metric), ".3f"),
         _column("95 % interval", intervals),
         _column("support vectors", of("support")),

@@ -13,7 +13,9 @@ from .. import checks, formulations, memory
 from ..checks import Matrix
 from ..coding import Array
 from ..formulations import Formulation
+from ..problems.ls import LSProblem
 from ..problems.margin import MarginProblem
+from ..programs.program import Program
 from ..solution import Solution
 from .grids import Grid, Options, Setting, default_widths, paths
 from .sample import Sample, Training
@@ -110,7 +112,8 @@ class Ours:
             built = (self._build(training, path[0]) for path in paths(self.grid))
         for problem in built:
             problem._solvers(self.options.solver)
-            probabilities = getattr(problem, "formulation", "ls") == "ls"
+            # A program does not say what it was built from, so it gets the benefit of the doubt.
+            probabilities = isinstance(problem, LSProblem | Program)
             scoring.require(self.name, sample.y, probabilities=probabilities)
 
     @property

@@ -16,6 +16,16 @@ from .predictions import Predictions, Replay
 ACCURACIES = ("accuracy", "balanced_accuracy")
 OUTSIDE = "held_out_outside_hull"
 ROW_MEANS = (*ACCURACIES, OUTSIDE)  # the scores that are means of a 0 or a 1 for each row
+_SHARES = (
+    "f1",
+    "fbeta",
+    "precision",
+    "recall",
+    "jaccard",
+    "roc_auc",
+    "average_precision",
+    "top_k_accuracy",
+)
 
 
 @dataclass(frozen=True)
@@ -52,6 +62,15 @@ class Scoring:
     def metrics(self) -> tuple[str, ...]:
         return (*ACCURACIES, self.name) if self.scorer else ACCURACIES
 
+    def limits(self, metric: str) -> tuple[float, float]:
+        """The least and the greatest value that a score can have, as far as we know."""
+        function = getattr(getattr(self.scorer, "_score_func", None), "__name__", "")
+        if metric in ROW_MEANS or function.removesuffix("_score") in _SHARES:
+            return 0, 1
+        if function in ("matthews_corrcoef", "cohen_kappa_score"):
+            return -1, 1
+        return -np.inf, 0 if metric.startswith("neg_") else np.inf
+
     def require(self, name: str, y: Array, *, probabilities: bool) -> None:
         """Raise the error that scoring this method on these labels would end in."""
         if self._needs == "predict_proba" and not probabilities:
@@ -76,7 +95,14 @@ class Scoring:
 
     def held_out(self, model: Any, X: Any, predictions: Predictions) -> HeldOut:
         scores = {metric: self.rescore(metric, predictions) for metric in ACCURACIES}
-        if self.scorer:
+        if (
+            self.scorer
+            and self._needs
+            and not np.isin(predictions.classes, predictions.truth).all()
+        ):
+            # A scorer may refuse rows that lack a class. The pooled rows will have their score.
+            scores[self.name] = self.rescore(self.name, predictions)
+        elif self.scorer:
             scores[self.name] = self._call(model, X, predictions)
         if "outside_hull" in predictions.outputs:
             scores[OUTSIDE] = self.rescore(OUTSIDE, predictions)
@@ -101,7 +127,8 @@ class Scoring:
         if metric in ROW_MEANS or self._needs == "predict":
             return True
         again = [self.rescore(metric, each.predictions) for each in folds]
-        return np.allclose(again, [each.scores[metric] for each in folds], rtol=1e-9, atol=0)
+        scores = [each.scores[metric] for each in folds]
+        return np.allclose(again, scores, rtol=1e-9, atol=0, equal_nan=True)
 
     def overall(self, metric: str, folds: Sequence[HeldOut]) -> float:
         """The mean over the folds or, where that would mislead, the score of the pooled rows."""
@@ -169,7 +196,8 @@ def _name_of(scorer: Callable[..., Any]) -> str:
     def definition(scorer: Any) -> tuple[Any, ...]:
         arguments = getattr(scorer, "_kwargs", {}).items()
         given = {name: repr(value) for name, value in arguments if value is not None}
-        return getattr(scorer, "_score_func", None), getattr(scorer, "_sign", None), given
+        parts = ("_score_func", "_sign", "_response_method")
+        return *(getattr(scorer, part, None) for part in parts), given
 
     ours = definition(scorer)
     same = (name for name in get_scorer_names() if definition(get_scorer(name)) == ours)

@@ -16,6 +16,8 @@ from ..coding import Array
 from ..kernels import blocks
 
 Split = tuple[Array, Array]
+# Equal rows are no copies if each occurs this often on average, and no feature has more values.
+RECURRENCES, CATEGORIES = 4, 10
 
 
 def is_splitter(folds: Any) -> bool:
@@ -26,7 +28,7 @@ def is_splitter(folds: Any) -> bool:
 
 
 def first_copies(X: Matrix, *, precomputed: bool = False) -> Array:
-    """For each row, the index of the first row that has the same features."""
+    """For each row, the index of the first row that it is a copy of, or else its own."""
     if precomputed:
         return _first_at_distance_0(X)
     if sparse.issparse(X):
@@ -37,7 +39,28 @@ def first_copies(X: Matrix, *, precomputed: bool = False) -> Array:
     else:
         keys = ((row + 0.0).tobytes() for row in X)  # adding 0 turns −0 into 0
     first: dict[bytes, int] = {}
-    return np.array([first.setdefault(key, i) for i, key in enumerate(keys)])
+    copies = np.array([first.setdefault(key, i) for i, key in enumerate(keys)])
+    return np.arange(len(copies)) if _equal_by_chance(X, list(first.values())) else copies
+
+
+def _equal_by_chance(X: Matrix, distinct: list[int]) -> bool:
+    """Whether the features are a few categories, whose combinations each recur many times.
+
+    New rows will then repeat them too, so to hold out a whole combination would be the wrong test.
+    """
+    if X.shape[0] < RECURRENCES * len(distinct):
+        return False
+    entries = sparse.coo_array(X[distinct])
+    columns = np.unique(np.c_[entries.col, entries.data], axis=0)[:, 0].astype(int)
+    return np.bincount(columns).max(initial=0) <= CATEGORIES
+
+
+def copies_note(copies: Array) -> list[str]:
+    count = len(copies) - len(np.unique(copies))
+    rows = "1 row repeats" if count == 1 else f"{count:,} rows repeat"
+    return [f"{rows} the features of another, and the folds keep equal rows together."] * (
+        count > 0
+    )
 
 
 def _first_at_distance_0(K: Matrix) -> Array:
@@ -72,9 +95,9 @@ def splits(
         elif groups is None:
             pairs = _stratified(checks.count(name, folds, 2), classes, copies, seed, repeats)
         else:
-            count, joined = checks.count(name, folds, 2), _joined(groups, copies)
-            count = _at_most_one_per_group(name, count, groups, joined)
-            pairs = _grouped(count, classes, joined, seed, repeats)
+            count, clusters = checks.count(name, folds, 2), joined(groups, copies)
+            count = _at_most_one_per_group(name, count, groups, clusters)
+            pairs = _grouped(count, classes, clusters, seed, repeats)
     found = [(rows[train], rows[held]) for train, held in pairs]
     if not found or not all(len(train) and len(held) for train, held in found):
         raise ValueError(f"Each of {name} needs training rows and held-out rows: use fewer folds.")
@@ -110,16 +133,16 @@ def _require_rows(count: int, classes: Array) -> None:
         )
 
 
-def _joined(groups: Array, copies: Array) -> Array:
+def joined(groups: Array, copies: Array) -> Array:
     """A group number for each row. Groups that have a row in common become one."""
     index = np.unique(groups, return_inverse=True)[1]
     has_row = sparse.csr_array((np.ones(len(index)), (index, copies)))
     return connected_components(has_row @ has_row.T, directed=False)[1][index]
 
 
-def _at_most_one_per_group(name: str, count: int, groups: Array, joined: Array) -> int:
+def _at_most_one_per_group(name: str, count: int, groups: Array, clusters: Array) -> int:
     """The number of folds. Inner folds make do with the groups that their training rows have."""
-    least, found = 2 if name == "inner_folds" else count, joined.max() + 1
+    least, found = 2 if name == "inner_folds" else count, clusters.max() + 1
     if found >= least:
         return min(count, found)
     if (given := len(np.unique(groups))) < least:

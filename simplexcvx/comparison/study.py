@@ -2,27 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from math import prod
-from numbers import Real
 from typing import Any
 
-import numpy as np
-
 from .. import checks
-from ..coding import Array
 from ..formulations import STUDIED
-from ..notices import warn
-from . import results
+from . import runner
 from .conclusions import conclusions
 from .findings import Study
-from .folds import Plan
 from .grids import Options, checked_Cs, checked_widths
+from .jobs import Plan
 from .methods import methods
-from .sample import Sample, checked_sample
+from .protocol import FOLDS, REPEATS, Protocol
+from .sample import checked_sample
 from .scores import Scoring
-from .splits import Split, first_copies, is_splitter, splits
 from .tables import Tabulator, grid_parameters
-
-FOLDS, REPEATS = 5, 3
 
 
 def study(
@@ -86,26 +79,17 @@ def study(
     compared = methods(formulations, grid, hull_costs, options, sample)
     parameters = grid_parameters(compared, plan.scoring.metrics)
 
-    groups = None if groups is None else checks.labels(groups, sample.n, "groups")
-    splitter = _Splitter(sample, groups, seed)
-    outer = splitter.outer(folds, repeats)
-    if not (isinstance(inner_folds, Real) or hasattr(inner_folds, "split")):
-        raise ValueError("inner_folds splits each training fold anew: pass a number or a splitter.")
+    protocol = Protocol(sample, folds, repeats, inner_folds, groups, seed)
     tuned = any(prod(map(len, method.grid.values())) > 1 for method in compared)
-    inner = [splitter.split("inner_folds", inner_folds, rows) if tuned else [] for rows, _ in outer]
+    nested = [(outer, protocol.inner(outer[0]) if tuned else []) for outer in protocol.outer]
     for method in compared:
-        method.refuse_now(sample, min((train for train, _ in outer), key=len), plan.scoring)
+        method.refuse_now(sample, min((rows for rows, _ in protocol.outer), key=len), plan.scoring)
 
-    everyone = results.run(plan, compared, list(zip(outer, inner)), n_jobs, verbose)
-    tables = Tabulator(plan, outer, groups, parameters).tables(everyone)
+    everyone = runner.run(plan, compared, nested, n_jobs, verbose)
+    tables = Tabulator(plan, protocol, parameters).tables(everyone)
     said = conclusions(tables, everyone, plan.scoring.name)
-    if splitter.copied and not (sample.has_test_set or is_splitter(folds)):
-        said.append(
-            f"Only {sample.n - splitter.copied:,} of the {sample.n:,} rows have different "
-            "features. The folds keep equal rows together."
-        )
-    protocol = f"{len(outer)} held-out folds" if outer[1:] else f"{len(outer[0][1]):,} test rows"
-    return Study(tables, tuple(said), plan.scoring.name, protocol, parameters)
+    said += protocol.notes if tuned or not sample.has_test_set else []
+    return Study(tables, tuple(said), plan.scoring.name, str(protocol), parameters)
 
 
 def _widths(gamma: Any, gammas: Any, kernel: Any) -> list[Any] | None:
@@ -118,33 +102,3 @@ def _widths(gamma: Any, gammas: Any, kernel: Any) -> list[Any] | None:
     if kernel not in ("rbf", "poly") or gamma not in (None, "scale"):
         raise ValueError("gammas needs the kernel 'rbf' or 'poly', and no gamma beside it.")
     return checked_widths(gammas)
-
-
-class _Splitter:
-    """Splits of a sample's training rows, as indices into the sample."""
-
-    def __init__(self, sample: Sample, groups: Array | None, seed: int):
-        self._sample, self._groups, self._seed = sample, groups, seed
-        self._copies = first_copies(sample.X[: sample.n], precomputed=sample.precomputed)
-        self.copied = sample.n - len(np.unique(self._copies))
-
-    def outer(self, folds: Any, repeats: int) -> list[Split]:
-        sample, rows = self._sample, np.arange(self._sample.n)
-        if sample.has_test_set:
-            if not (isinstance(folds, Real) and (folds, repeats) == (FOLDS, REPEATS)):
-                warn("folds and repeats are ignored beside a test set: the inner folds tune.")
-            return [(sample.present(rows), np.arange(sample.n, len(sample.y)))]
-        # The user's own splits may be indices into all rows, with those of weight 0.
-        rows = rows if is_splitter(folds) else sample.present(rows)
-        return self.split("folds", folds, rows, checks.count("repeats", repeats))
-
-    def split(self, name: str, folds: Any, rows: Array, repeats: int = 1) -> list[Split]:
-        sample, groups = self._sample, None if self._groups is None else self._groups[rows]
-        X, y, copies = sample.X[rows], sample.y[rows], self._copies[rows]
-        found = splits(name, folds, X, y, copies, self._seed, groups, repeats)
-        found = [(sample.present(rows[train]), sample.present(rows[held])) for train, held in found]
-        if not all(len(train) and len(held) for train, held in found):
-            raise ValueError(
-                f"One of {name} has only rows of weight 0 on one side: drop those rows."
-            )
-        return found

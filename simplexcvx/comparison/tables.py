@@ -5,20 +5,19 @@ from math import comb
 
 import numpy as np
 
-from ..coding import Array
 from . import geometry
 from .estimates import Estimate
-from .folds import Plan, fell_short
 from .grids import plain
 from .intervals import LEVEL
+from .jobs import Plan, fell_short
 from .methods import Method
 from .ours import Ours
 from .predictions import Predictions
+from .protocol import Protocol
 from .report import Record, Tables
-from .results import Results
+from .runner import Results
 from .scores import OUTSIDE, ROW_MEANS, HeldOut
 from .solutions import summary
-from .splits import Split
 
 # A tuned parameter gets a column of its own, so it cannot have one of these names.
 _COLUMNS = """formulation kind solver form status objective lower_bound gap n_iter seconds polished
@@ -44,15 +43,11 @@ def grid_parameters(methods: list[Method], metrics: tuple[str, ...]) -> tuple[st
 
 
 class Tabulator:
-    def __init__(
-        self, plan: Plan, outer: list[Split], groups: Array | None, parameters: tuple[str, ...]
-    ):
+    def __init__(self, plan: Plan, protocol: Protocol, parameters: tuple[str, ...]):
         self._sample, self._scoring = plan.sample, plan.scoring
+        self._overlap, self._clusters = protocol.overlap, protocol.clusters
         self._fitted_rows = plan.sample.fitted(np.arange(plan.sample.n))
-        self._groups = None if plan.sample.has_test_set else groups
         self._unset = dict.fromkeys(["hull_cost", "gamma", "C", *parameters])
-        train, held = np.sum([[len(train), len(held)] for train, held in outer], axis=0)
-        self._overlap = float(held / train) if len(outer) > 1 else 0.0
         self._estimates: dict[tuple[int, ...], Estimate] = {}
 
     def tables(self, everyone: list[Results]) -> Tables:
@@ -194,7 +189,7 @@ class Tabulator:
 
     def _estimate(self, metric: str, folds: list[HeldOut]) -> Estimate:
         """A scorer's interval is slow, so its estimate is kept for all pairs of its method."""
-        estimate = Estimate(self._scoring, metric, folds, self._overlap, self._groups)
+        estimate = Estimate(self._scoring, metric, folds, self._overlap, self._clusters)
         if metric in ROW_MEANS:
             return estimate
         return self._estimates.setdefault(tuple(map(id, folds)), estimate)

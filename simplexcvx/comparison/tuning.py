@@ -12,7 +12,7 @@ from ..solution import Solution
 from .progress import with_progress
 from .report import Record
 from .sample import scaled
-from .splits import first_copies, splits
+from .splits import splits
 
 #: Takes X, y, the rows' weights and gamma, and returns a solution for each C.
 Path = Callable[[Matrix, Array, Array, Any], list[Solution]]
@@ -23,6 +23,7 @@ def cross_validate(
     X: Matrix,
     y: Array,
     weights: Array,
+    copies: Array,
     *,
     Cs: Sequence[float | None],
     gammas: Sequence[Any],
@@ -32,7 +33,7 @@ def cross_validate(
 ) -> list[Record]:
     """For each gamma and C, the weighted accuracy on held-out rows."""
     right, short = np.zeros((2, len(gammas), len(Cs)))
-    jobs = list(product(splits("--folds", folds, X, y, first_copies(X), seed), enumerate(gammas)))
+    jobs = list(product(splits("--folds", folds, X, y, copies, seed), enumerate(gammas)))
     for (train, held), (g, gamma) in with_progress(jobs, len(jobs)):
         X_train, X_held = scaled(X[train], X[held]) if standardize else (X[train], X[held])
         for c, solution in enumerate(path(X_train, y[train], weights[train], gamma)):

@@ -1,6 +1,7 @@
 """Pictures of a study."""
 
 from collections import defaultdict
+from statistics import mode
 from typing import Any
 
 import numpy as np
@@ -24,13 +25,15 @@ _LABELS = {
     "objective": "objective",
     "seconds": "seconds",
 }
+_MOST_PAIRS = 10  # those of five methods; more would not fit on a page
 _MOST_NUMBERED = 6  # columns of a heat map, beyond which the numbers do not fit in their cells
 
 
 def differences(study: Study, metric: str | None = None, *, ax: Axes | None = None) -> Axes:
     """The paired difference of each two methods, with its interval: the evidence for "beats".
 
-    A marker is filled where the study names a winner.
+    A marker is filled where the study names a winner. With more than five methods, each is set
+    against the best alone.
 
     :param metric: by default the study's score; or ``"accuracy"`` or ``"balanced_accuracy"``.
     """
@@ -55,7 +58,8 @@ def differences(study: Study, metric: str | None = None, *, ax: Axes | None = No
     ax.set_yticks(range(len(rows)), names)
     label = "difference, in points" if unit == 100 else "difference"
     ax.set(ylim=(len(rows) - 0.5, -0.5), xlabel=label)
-    ax.set_title(f"{_label(metric, 30)},\nwith 95 % intervals", size=TEXT)
+    joint = "simultaneous " * (len(rows) > 1 and "winner" in rows[0])  # a stored study may lack it
+    ax.set_title(f"{_label(metric, 30)},\n{joint}95 % intervals", size=TEXT)
     return ax
 
 
@@ -132,13 +136,16 @@ def over_C(study: Study, metric: str | None = None, *, ax: Axes | None = None) -
 def over_hull_cost(study: Study, metric: str | None = None, *, ax: Axes | None = None) -> Axes:
     """The same against ν, for a study of ``"sh-soft"``, with a line per C.
 
-    Where the study has ``"sh-relaxed"`` and ``"sh-reduced"``, they are the filled markers at the
-    two ends.
+    All points are at one kernel width, which the soft forms chose most often. Where the study has
+    ``"sh-relaxed"`` and ``"sh-reduced"``, they are the filled markers at the two ends.
     """
     metric = study._metric if metric is None else metric
-    fits = _fits(study, metric, varying=("C", "hull_cost"))
-    soft = [row for row in fits if row["hull_cost"] is not None]
-    if not soft:
+    fits = _fits(study, metric, varying=("C", "gamma", "hull_cost"))
+    chosen = [row for row in study.to_records("tuned") if row["hull_cost"] is not None]
+    # With a width for each ν, the picture would charge the width's effect to ν.
+    width = mode(_width(row) for row in chosen) if chosen else ""
+    fits = [row for row in fits if _width(row) == width]
+    if not (soft := [row for row in fits if row["hull_cost"] is not None]):
         raise ValueError("This study has no sh-soft: add it to formulations, with hull_costs.")
     costs, Cs = sorted({row["hull_cost"] for row in soft}), sorted({row["C"] for row in soft})
     ends = {"sh-relaxed": 0, "sh-reduced": 10 * (costs[-1] or 1)}
@@ -158,7 +165,7 @@ def over_hull_cost(study: Study, metric: str | None = None, *, ax: Axes | None =
     ax.set_xticks(list(ticks), list(ticks.values()))
     ax.set_xticks([], minor=True)
     ax.margins(x=0.08)
-    ax.set(xlabel="hull cost ν", ylabel=_label(metric))
+    ax.set(xlabel="hull cost ν" + (f", at γ = {width}" if width else ""), ylabel=_label(metric))
     return legend(ax, drop=42)
 
 
@@ -178,7 +185,12 @@ def overview(study: Study) -> Figure:
 
 def _differences(study: Study, metric: str) -> list[Record]:
     rows = study.to_records("differences")
-    return [row for row in rows if row["metric"] == metric and row["difference"] is not None]
+    rows = [row for row in rows if row["metric"] == metric and row["difference"] is not None]
+    if len(rows) <= _MOST_PAIRS:
+        return rows
+    scored = [row for row in study.to_records("tuned") if row[metric] is not None]
+    best = max(scored, key=lambda row: row[metric])["formulation"]
+    return [row for row in rows if best in (row["first"], row["second"])]
 
 
 def _fits(study: Study, metric: str, varying: tuple[str, ...]) -> list[Record]:

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from joblib import Parallel, delayed
 
-from .folds import ColdFit, Plan, Trial
 from .grids import Setting, paths
+from .jobs import ColdFit, Plan, Trial
 from .methods import Method
 from .progress import with_progress
 from .scores import HeldOut
@@ -36,8 +36,10 @@ class Results:
 
     @property
     def usual(self) -> int:
-        """The setting that most folds pick."""
-        return Counter(sorted(map(self.chosen, self.folds))).most_common(1)[0][0]
+        """The setting that is chosen most often. On a tie, that with the best inner score."""
+        votes = Counter(map(self.chosen, self.folds))
+        inner = np.mean([[trial.inner_score for trial in fold] for fold in self.folds.values()], 0)
+        return max(sorted(votes), key=lambda k: (votes[k], inner[k]))
 
     @property
     def not_optimal(self) -> int:
