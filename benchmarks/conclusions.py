@@ -187,7 +187,7 @@ def classes(sizes):
 if __name__ == "__main__":
     tables = {"winners": false_winners, "coverage": coverage}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=2000, help="a quarter of it for slow scores")
+    parser.add_argument("--trials", type=int, default=1000, help="a quarter of it for slow scores")
     parser.add_argument("--only", nargs="+", choices=tables, default=list(tables))
     args = parser.parse_args()
     for name in args.only:

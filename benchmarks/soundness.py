@@ -6,14 +6,18 @@ bound is on the wrong side of its exact value, by however little.
 
 import argparse
 import sys
-from collections import Counter
+import warnings
+from collections import Counter, defaultdict
 from decimal import Decimal
 
 import numpy as np
+import own_losses
 from common import header, problem, row
 from exact import MARGIN, SCATTER, Case, exact_bounds
+from joblib import Parallel, delayed
 
 KINDS = ("sc", "sh-full", "sh-reduced", "sh-relaxed", "sh-soft", "ls", *SCATTER)
+OWN = "own"  # the losses of own_losses.py
 WRONG = {"a wrong bound": 0, "by over 1e-11": 1e-11, "by over 1e-6": 1e-6}
 
 
@@ -80,22 +84,41 @@ def overreach(case, solution):
     return float(beyond / (max(abs(primal), abs(dual)) or 1))
 
 
-if __name__ == "__main__":
-    arguments = argparse.ArgumentParser(description=__doc__)
-    arguments.add_argument("--problems", type=int, default=2000)
-    arguments.add_argument("--kinds", nargs="+", choices=[*KINDS, *MARGIN], default=KINDS)
-    args = arguments.parse_args()
-    counts = {kind: Counter() for kind in (*args.kinds, "all")}
-    for seed in range(args.problems):
-        case, options = draw(seed, args.kinds)
-        solution = build(case).solve(**options)
-        if (excess := overreach(case, solution)) > 0:
-            print(f"seed {seed}: {solution} has a bound that is wrong by {excess:.1e}", flush=True)
-        verdicts = [solution.status, *(name for name in WRONG if excess > WRONG[name])]
-        for kind in (case.kind, "all"):
-            counts[kind].update(verdicts)
-    columns = ("optimal", "inaccurate", *WRONG)
+def judged(seed, kinds):
+    """The kind of a seeded problem, its solution, and how far a bound overreaches."""
+    warnings.simplefilter("ignore")  # again, since this runs in a worker
+    if kinds == [OWN]:
+        case, options = own_losses.draw(seed)
+        solution = case.problem().solve(**options)
+        return case.kind, solution, own_losses.overreach(case, solution)
+    case, options = draw(seed, kinds)
+    solution = build(case).solve(**options)
+    return case.kind, solution, overreach(case, solution)
+
+
+def table(problems, kinds):
+    """Print the counts, and return that of the wrong bounds."""
+    counts = defaultdict(Counter)
+    found = Parallel(-1)(delayed(judged)(seed, kinds) for seed in range(problems))
+    for seed, (kind, solution, excess) in enumerate(found):
+        if excess > 0:
+            print(f"seed {seed}: {solution} has a bound that is wrong by {excess:.1e}")
+        counts[kind].update([solution.status, *(name for name in WRONG if excess > WRONG[name])])
+    counts["all"] = sum(counts.values(), Counter())
+    columns = ("optimal", "inaccurate", "uncertified", *WRONG)
     header("problem", *columns)
     for kind, count in counts.items():
         row(kind, *(count[column] for column in columns))
-    sys.exit(counts["all"]["a wrong bound"] > 0)
+    print()
+    return counts["all"]["a wrong bound"]
+
+
+if __name__ == "__main__":
+    arguments = argparse.ArgumentParser(description=__doc__)
+    arguments.add_argument("--problems", type=int, default=2000, help="of ours, and of users' too")
+    arguments.add_argument(
+        "--kinds", nargs="+", choices=[*KINDS, *MARGIN, OWN], default=[*KINDS, OWN]
+    )
+    args = arguments.parse_args()
+    groups = [kind for kind in args.kinds if kind != OWN], [OWN] * (OWN in args.kinds)
+    sys.exit(sum(table(args.problems, kinds) for kinds in groups if kinds) > 0)

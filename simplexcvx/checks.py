@@ -99,8 +99,17 @@ def stacked(X: Matrix, Z: Matrix) -> Matrix:
 
 
 def column_names(X: Any) -> tuple[str, ...] | None:
-    names = tuple(getattr(X, "columns", ()))
+    # The columns of a pyarrow table are its data. A pandas frame may have a column of either name.
+    names = tuple(X.column_names if hasattr(type(X), "column_names") else getattr(X, "columns", ()))
     return names if names and all(isinstance(name, str) for name in names) else None
+
+
+def same_columns(names: tuple[str, ...] | None, trained: tuple[str, ...] | None) -> None:
+    if names and trained and names != trained:
+        raise ValueError(
+            f"X has the columns {list(names)}, and the model was trained on {list(trained)}. "
+            "Select those columns, in that order."
+        )
 
 
 def labels(y: Any, n: int, name: str = "y") -> Array:

@@ -1,6 +1,7 @@
 """What the estimators share."""
 
 from dataclasses import replace
+from inspect import signature
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +11,6 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import checks
 from .coding import Array
-from .notices import warn
 from .solution import Solution
 
 NEVER = -1.0  # the score of a class of weight 0. The others sum to 0, so one of them is higher
@@ -21,10 +21,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     class_weight: Any
     solution_: Any
-    # Defaults for an estimator that an earlier release pickled.
-    max_iter: int | None = None
-    time_limit: float | None = None
-    _weighted: Any = slice(None)  # those of classes_ that the solution has
+    _coef: Array
+    _weighted: Any  # those of classes_ that the solution has
 
     def _solve(self, X: Any, y: Array, weights: Array | None) -> Solution:
         raise NotImplementedError
@@ -44,37 +42,31 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self.solution_, self.n_iter_ = solution, solution.n_iter
         self.classes_ = solution.classes if weights is None else classes
         self._weighted = np.isin(self.classes_, solution.classes)
-        self.coef_ = self._per_class(solution.coef.T, 0.0).T
+        self._coef = self._per_class(solution.coef.T, 0.0).T
         self.intercept_ = self._per_class(solution.intercept, NEVER)
         return self
 
     @property
     def coef_(self) -> Array:
-        """One row per class, and under the linear kernel one column per feature."""
+        """Under the linear kernel: one row per class, and one column per feature."""
         if self._in_kernel_space():
-            warn(
-                "Under this kernel coef_ has one column per training row, so it does not rank "
-                "features. Read dual_coef_ for these values, or use kernel='linear'."
-            )
-        return self.__dict__["coef_"]
-
-    @coef_.setter
-    def coef_(self, coef: Array) -> None:
-        self.__dict__["coef_"] = coef
+            raise AttributeError("Only the linear kernel has coef_. Use dual_coef_ for the others.")
+        return self._coef
 
     @property
     def dual_coef_(self) -> Array:
         """Under any other kernel: one row per class, and one column per training row."""
         if not self._in_kernel_space():
             raise AttributeError("A linear model has coef_, and its dual in solution_.alpha.")
-        return self.__dict__["coef_"]
+        return self._coef
 
-    def __dir__(self) -> list[str]:
-        # scikit-learn and notebooks read every listed attribute, and would get that warning.
-        names = set(object.__dir__(self))
-        if hasattr(self, "solution_") and self._in_kernel_space():
-            names.remove("coef_")
-        return [name for name in names if name.startswith("_") or hasattr(self, name)]
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # An earlier release may have pickled it without some parameters, and with coef_ stored.
+        parameters = signature(type(self)).parameters.values()
+        state = {each.name: each.default for each in parameters} | state
+        if "coef_" in state:
+            state = {"_weighted": slice(None), "_coef": state.pop("coef_")} | state
+        super().__setstate__(state)
 
     def _in_kernel_space(self) -> bool:
         check_is_fitted(self, "classes_")
@@ -101,6 +93,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return full
 
     def _validated(self, X: Any, *y: Any, reset: bool = True) -> Any:
+        names = checks.column_names(X)
+        if reset:
+            self._names = names
+        elif hasattr(type(X), "column_names") or not hasattr(self, "feature_names_in_"):
+            # Some releases of scikit-learn do not see the names of a pyarrow table.
+            checks.same_columns(names, getattr(self, "_names", None))
         given = map(checks.unambiguous, (X, *y))
         with checks.numbers_only():
             return validate_data(self, *given, accept_sparse="csr", dtype=np.float64, reset=reset)

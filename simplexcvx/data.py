@@ -38,7 +38,7 @@ class Data:
         w = checks.weights(sample_weight, self.n_given)
 
         self.rows, self.absent = np.flatnonzero(w), np.flatnonzero(w == 0)
-        self.weights = w[self.rows]
+        self.weights, self.given_classes = w[self.rows], np.unique(y)
         self.classes, self.y = np.unique(y[self.rows], return_inverse=True)
         self.n, self.T = len(self.rows), len(self.classes)
         if self.T < 2:
@@ -126,6 +126,18 @@ class Data:
         K = self._sample_kernel(128)
         size = K.diagonal().mean()
         return float(1 - K.mean() / size) if size > 0 else 0.0
+
+    @cached_property
+    def is_standardised(self) -> bool:
+        """Whether standardising would change little. A precomputed kernel has no features."""
+        if self.X is None:
+            return True
+        means = np.asarray(self.X.mean(axis=0)).ravel()
+        with np.errstate(over="ignore", invalid="ignore"):
+            variances = np.asarray((self.X * self.X).mean(axis=0)).ravel() - means**2
+            varying = variances[variances > 1e-12 * means**2]
+        typical = np.median(varying) if varying.size else 0
+        return bool(np.abs(means).max() <= 1 and variances.max() <= 4 and typical >= 1 / 4)
 
     @cached_property
     def low_rank(self) -> bool:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import checks, memory
+from .advice import Advice
 from .certificate import POLISH, Bounds, Candidate, Step
 from .rounding import LEAST_GAP
 from .solvers.registry import Solver
@@ -19,6 +20,7 @@ PROGRESS = 0.95  # a solver that shrinks the gap by less than this factor has st
 NEARLY = 30  # times `tol`: a solver that has come this near gets a second turn before the next
 MOST_BLURRED = 3  # each costs a pass in extended precision, and the next is seldom sharper
 AT_ROUNDING = "came as near as rounding lets us prove"
+OUT_OF_MEMORY = "Too large: it ran out of memory. Train on fewer rows."
 # Rows below these shares of the largest may be unused. They are guesses: the certificate decides.
 SMALL, TINY = 1e-4, 1e-7
 MOST_TO_PRUNE = 3  # further candidates, to tell the support from rows that are all but unused
@@ -58,6 +60,7 @@ class Judge(NamedTuple):
     bounds: Callable[[Candidate, float], Bounds]  # of a candidate, given tol
     at_zero: Callable[[], Bounds]  # of f = 0, which need no solver
     hopeless: Callable[[Bounds], str | None]  # why the gap can never close, once that is plain
+    advice: Advice
     # Optimal bounds without unused rows: the same if there are none; None if the gap would open.
     pruned: Callable[[Bounds, float], Bounds | None] = lambda bounds, _: bounds
 
@@ -125,8 +128,26 @@ class _Driver:
                 request, max_iter=left, start=self._best, taking_over=k > 0, can_hand_over=waiting
             )
             over = self._follow(solver, its_request, turn)
+        if self._best and not self._best.optimal(limits.tol) and request.seconds_left() > 0:
+            self._sharpen(self._best, name)
         best = self._best or self._keep(self._judge.at_zero(), "no point")
         return Run(best, limits, name, self._n_iter, self._reason, tuple(self._history))
+
+    def _sharpen(self, best: Bounds, stage: str) -> None:
+        """Prove the best gap that we can, although `tol` is out of reach.
+
+        A point is evaluated in extended precision only if that may certify it. So the best point
+        is offered again, against looser and looser tolerances.
+        """
+        if not (best.model.blurred or self._mostly_rounding()):
+            return
+        model, witness = best
+        point = Candidate(witness.B, model.coef, model.intercept, weights=witness.weights)
+        tol = max(10 * self._limits.tol, LEAST_GAP)
+        while tol < min(best.gap, 1) / 2:
+            if (bounds := self._judge.bounds(point, tol)).improve_on(best):
+                best = self._keep(bounds, stage)
+            tol *= 10
 
     def _size(self) -> float:
         return abs(self._best.model.objective) if self._best else 0.0
@@ -166,16 +187,17 @@ class _Driver:
                 f"Raise max_iter, or try {self._alternative}."
             )
             return self._n_iter >= (self._limits.max_iter or np.inf)
-        except memory.TooLarge as error:
+        except (memory.TooLarge, MemoryError) as error:
+            cause = str(error) if isinstance(error, memory.TooLarge) else OUT_OF_MEMORY
             if self._best is None:
-                raise
+                raise memory.TooLarge(cause) from None
             self._reason = (
-                f"{self._reason} {solver.name} could not go on from there. {error}".strip()
+                f"{self._reason} {solver.name} could not go on from there. {cause}".strip()
             )
         except (GaveUp, np.linalg.LinAlgError) as error:
             self._reason = (
                 f"{solver.name} {error if isinstance(error, GaveUp) else f'failed ({error})'}. "
-                f"Standardise the features, lower C, loosen tol, or try {self._alternative}."
+                + self._judge.advice("lower {C}", "loosen tol", f"try {self._alternative}")
             )
         finally:
             candidates.close()
@@ -195,7 +217,7 @@ class _Driver:
         self, solver: Solver, candidates: Candidates, request: Request, before: int
     ) -> None:
         """Prune the answer. If that opens the gap, a method of ours goes on for a little."""
-        with suppress(StopIteration, GaveUp, np.linalg.LinAlgError, memory.TooLarge):
+        with suppress(StopIteration, GaveUp, np.linalg.LinAlgError, memory.TooLarge, MemoryError):
             for left in range(MOST_TO_PRUNE if solver.form else 0, -1, -1):
                 if self._prune(SMALL):
                     return
@@ -245,10 +267,8 @@ class _Driver:
     def _settles(self, best: Bounds) -> bool:
         tol = self._limits.tol
         if best.gap < 0:
-            self._reason = (
-                "The bounds crossed, so rounding has spoilt one of them. "
-                "Standardise the features, or lower C."
-            )
+            cure = self._judge.advice("lower {C}")
+            self._reason = f"The bounds crossed, so rounding has spoilt one of them. {cure}"
             return True
         if best.optimal(tol):
             return best.resolves_f(tol) or best.gap <= LEAST_GAP

@@ -1,5 +1,6 @@
 """scikit-learn faces of the problems."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -7,14 +8,18 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 
 from . import checks, formulations
+from .advice import Advice
 from .classifier import NEVER, Classifier
 from .coding import Array
 from .formulations import Formulation
-from .outcome import announce
+from .notices import NotOptimal
+from .outcome import announce, refuse_collapse
 from .problems.ls import LSProblem
 from .problems.scatter import ScatterProblem
 from .solution import Solution
 from .solvers.pegasos import BATCH_SIZE, Pegasos
+
+ROUGH_GAP = 0.1  # Pegasos is for rough answers, so it warns only of a larger gap
 
 
 class SimplexSVC(Classifier):
@@ -108,7 +113,7 @@ class ScatterSVC(Classifier):
         problem = ScatterProblem(
             X, y, mu=self.mu, loss=self.loss, conjugate=self.conjugate, **self._common(weights)
         )
-        return problem.solve(self.solver, **self._limits())
+        return announce(refuse_collapse(problem._solve(self.solver, **self._limits())))
 
 
 class _Ridge(Classifier):
@@ -195,8 +200,8 @@ class SimplexRidgeCV(_Ridge):
 class SimplexPegasos(Classifier):
     """Multiclass Pegasos: a linear model without an intercept, by stochastic subgradient steps.
 
-    `fit` runs its budget of epochs, and reports the gap that it reached in ``solution_.gap``
-    without a warning.
+    `fit` runs its budget of epochs, and reports the gap that it reached in ``solution_.gap``. It
+    warns if that is above 0.1.
 
     :param formulation: ``"sc"``, ``"sh-relaxed"`` or ``"ls"``.
     :param average: predict with a weighted mean of the iterates, and not with the last one.
@@ -229,10 +234,21 @@ class SimplexPegasos(Classifier):
         options = {"batch_size": self.batch_size, "average": self.average, "seed": self._seed()}
         epochs = checks.count("epochs", self.epochs)
         solution = problem._solve("pegasos", max_iter=epochs, solver_options=options)
+        notes: list[str] = [note for note in solution.notes if not isinstance(note, NotOptimal)]
+        if solution.gap > ROUGH_GAP:
+            cure = Advice(problem._data)(
+                "raise epochs", "lower C", "use SimplexSVC(kernel='linear')"
+            )
+            far = (
+                f"Pegasos ended at a gap of {solution.gap:.2g}, so it may be far from the optimum."
+            )
+            notes.insert(0, NotOptimal(f"{far} {cure}"))
+        solution = replace(solution, notes=tuple(notes))
         w = checks.weights(weights, len(y))
         self._state = self._fresh(w[w > 0], w.sum(), solution.coef.T)
         self._state.steps = solution.n_iter * -(-int(np.count_nonzero(w)) // self.batch_size)
-        return announce(solution, convergence=False)
+        self._state.rows = int(np.count_nonzero(w))
+        return announce(solution)
 
     def partial_fit(
         self,
@@ -248,8 +264,8 @@ class SimplexPegasos(Classifier):
         A stream has no certificate, so ``solution_`` becomes None.
 
         :param classes: all labels of the stream, on the first call.
-        :param n_samples: on the first call, the size (total weight) of the whole data set, which
-            gives C its meaning. It defaults to that of the first batch.
+        :param n_samples: the size (total weight) of the whole data set, which gives C its meaning.
+            It holds for later calls too. Without it, every row that has been passed counts as new.
         """
         first = not hasattr(self, "classes_")
         if first and classes is None:
@@ -267,19 +283,23 @@ class SimplexPegasos(Classifier):
                 "name every label of the stream, at least 2 classes, on the first call."
             )
         w = checks.class_weights(self.class_weight, y, checks.weights(sample_weight, len(y)), known)
+        total = None if n_samples is None else checks.positive("n_samples", n_samples)
         if first:
-            self._begin(known, w, n_samples, X.shape[1])
+            self._begin(known, w, X.shape[1])
         own = y[:, None] == known[self._weighted]
         if absent := np.unique(y[(w > 0) & ~own.any(axis=1)]).tolist():
             raise ValueError(f"The classes {absent} had no weight at the start: call fit again.")
         order = np.random.default_rng([self._seed(), self.n_iter_]).permutation(len(y))
         batch_size = checks.count("batch_size", self.batch_size)
+        if total is not None:
+            self._state.cost, self._state.open_ended = self.C * total, False
+        self._state.take_in(w, self.C)
         self._state.epoch(checks.matrix(X), own, w, batch_size, order)
-        self.coef_ = self._per_class(self._state.mean if self.average else self._state.last, 0.0).T
+        self._coef = self._per_class(self._state.mean if self.average else self._state.last, 0.0).T
         self.solution_, self.n_iter_ = None, self.n_iter_ + 1
         return self
 
-    def _begin(self, classes: Array, w: Array, n_samples: Any, n_features: int) -> None:
+    def _begin(self, classes: Array, w: Array, n_features: int) -> None:
         weighted = (
             checks.class_weights(self.class_weight, classes, np.ones(len(classes)), classes) > 0
         )
@@ -287,8 +307,8 @@ class SimplexPegasos(Classifier):
             raise ValueError(
                 "Give a positive class_weight to 2 classes, and to a row of this batch."
             )
-        total = w.sum() if n_samples is None else checks.positive("n_samples", n_samples)
-        self._state = self._fresh(w, total, np.zeros((n_features, weighted.sum())))
+        self._state = self._fresh(w, w.sum(), np.zeros((n_features, weighted.sum())))
+        self._state.open_ended = True
         self.classes_, self._weighted, self.n_iter_ = classes, weighted, 0
         self.intercept_ = np.where(weighted, 0, NEVER)
 

@@ -16,7 +16,7 @@ from . import memory, rounding
 from .checks import Matrix, dense
 from .coding import Array, centre_fully
 from .kernels import Kernel, blocks
-from .semidefinite import make_semidefinite
+from .semidefinite import is_single_precision, make_semidefinite
 
 NYSTROEM = (
     "Map the rows with sklearn.kernel_approximation.Nystroem and use kernel='linear', "
@@ -149,13 +149,17 @@ class KernelGram:
         self._filled = 0
         self._latest: list[tuple[Array, Any, Evaluation]] = []  # the last two models evaluated
         self._complete = False  # _store is K, in order
+        #: By row, how far a given K may be from the kernel that it was rounded from.
+        self.noise = np.zeros(self.n)
         self._by_formula = kernel.name == "rbf" or (kernel.name == "poly" and kernel.coef0 >= 0)
         if self._by_formula:
             self.diagonal = kernel.diagonal(X)  # these are semidefinite by construction
         else:
             require_matrices(self.n, 2)
-            self._negative = make_semidefinite(self.matrix, kernel.name)
+            single = is_single_precision(self.matrix)
+            self._negative, lowest = make_semidefinite(self.matrix, kernel.name)
             self.diagonal = self.matrix.diagonal()
+            self.noise = np.maximum(single * rounding.single_precision(self.diagonal), lowest)
 
     def coef_of(self, A: Array) -> Array:
         # Off the removed eigenvectors, the user's K and the certified K give the same scores.

@@ -7,6 +7,7 @@ from typing import ClassVar
 from sklearn.exceptions import ConvergenceWarning
 
 __all__ = [
+    "Collapsed",
     "ConvergenceWarning",
     "FarPolish",
     "FlatKernel",
@@ -29,6 +30,10 @@ class Note(str):
 
 class NotOptimal(Note):
     category = ConvergenceWarning
+
+
+class Collapsed(NotOptimal):
+    """The optimum is the model 0, which classifies nothing. No solver fell short."""
 
 
 class FarPolish(Note):

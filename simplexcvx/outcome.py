@@ -5,33 +5,63 @@ from typing import Any
 
 import numpy as np
 
-from .certificate import Model, gap_before_polish, was_polished
+from .advice import Advice
+from .certificate import Bounds, Model, gap_before_polish, was_polished
 from .checks import stacked
 from .coding import centre
 from .data import Data
 from .driver import Run
-from .notices import FarPolish, FlatKernel, Note, NotOptimal, warn
+from .gram import KernelGram
+from .notices import Collapsed, FarPolish, FlatKernel, Note, NotOptimal, warn
 from .solution import Solution
 
 LEAST_CONTRAST = 0.01  # see Data.contrast; standardised features have about 0.8 under RBF
+MOST_FROM_ROUNDING = 1e-3  # of the objective
 FAR = 1e-4  # a gap that a solver with a right program and scaled data is well below
 
 
-def announce(solution: Solution, *, convergence: bool = True) -> Solution:
+def announce(solution: Solution) -> Solution:
     """Issue a solution's notes as warnings."""
     for note in solution.notes:
-        if isinstance(note, Note) and (convergence or not isinstance(note, NotOptimal)):
+        if isinstance(note, Note):
             warn(str(note), note.category)
     return solution
 
 
+def is_collapsed(solution: Solution) -> bool:
+    return any(isinstance(note, Collapsed) for note in solution.notes)
+
+
+def refuse_collapse(solution: Solution) -> Solution:
+    """For callers that hand on a classifier, which a collapsed solution is not."""
+    if is_collapsed(solution):
+        raise ValueError(str(solution.notes[0]))
+    return solution
+
+
+def require_precise_kernel(data: Data, bounds: Bounds, scale: float) -> None:
+    """Refuse an answer that owes much to the rounding of a kernel matrix that the user computed."""
+    if not (isinstance(data.gram, KernelGram) and data.gram.noise.any()):
+        return
+    model, witness = bounds
+    coef = scale * centre(witness.B) if np.isfinite(witness.B).all() else model.coef
+    doubt = data.gram.noise @ (coef**2).sum(axis=1) / (2 * scale)
+    shown = bounds.excess if witness.exists else 0.0  # by the gap already
+    if doubt > max(MOST_FROM_ROUNDING * abs(model.objective), shown):
+        raise ValueError(
+            "The kernel matrix has been rounded, as to float32, and here that could move the "
+            f"optimum by {doubt / abs(model.objective):.1g} of its value. Compute the matrix in "
+            "float64, from standardised features."
+        )
+
+
 def fields(
-    data: Data, run: Run, more_notes: Sequence[Note] = (), violation: float = 0.0
+    advice: Advice, run: Run, more_notes: Sequence[Note] = (), violation: float = 0.0
 ) -> dict[str, Any]:
     """The fields of a Solution that do not depend on the formulation."""
-    model, witness = run.bounds
-    status, notes = _verdict(run)
-    notes += _far_polish(run) + _doubts(data, model, solved=status != "inaccurate")
+    (model, witness), data = run.bounds, advice.data
+    status, notes = _verdict(run, advice)
+    notes += _far_polish(run, advice) + _doubts(advice, model, solved=status != "inaccurate")
     used = (centre(witness.B) if data.linear else model.coef).any(axis=1)
     support, basis = data.rows[used], None if data.linear or data.X is None else data.X[used]
     coef, scores = model.coef if data.linear else data.spread(model.coef), data.spread(model.scores)
@@ -67,7 +97,7 @@ def fields(
     }
 
 
-def _verdict(run: Run) -> tuple[str, list[Note]]:
+def _verdict(run: Run, advice: Advice) -> tuple[str, list[Note]]:
     best, tol = run.bounds, run.limits.tol
     if not best.witness.exists:
         return "uncertified", [NotOptimal(f"Not optimal: {run.reason}")] if run.reason else []
@@ -77,37 +107,39 @@ def _verdict(run: Run) -> tuple[str, list[Note]]:
     if not best.resolves_f(tol, leeway=10):
         text = (
             "f is zero, or so small that the gap does not pin it down, so its predictions say "
-            "little. Standardise the features, raise C, or use a more flexible kernel."
-        )
+            "little. "
+        ) + advice("raise {C}", "use a more flexible kernel")
         return "optimal", [Note(text)]
     return "optimal", []
 
 
-def _far_polish(run: Run) -> list[Note]:
+def _far_polish(run: Run, advice: Advice) -> list[Note]:
     alone = gap_before_polish(run.history)
     if not was_polished(run.history) or alone <= max(FAR, 100 * run.limits.tol):
         return []
     text = (
         f"{run.solver} reached a gap of only {alone:.1e}, and our polish went on from there, so "
-        "this answer is no independent check of the fast methods. Standardise the features, or try "
-        "another solver or form; polish=False shows what a solver does alone."
+        "this answer is no independent check of the fast methods. "
+        f"{advice('try another solver or form')} polish=False shows what a solver does alone."
     )
     return [FarPolish(text)]
 
 
-def _doubts(data: Data, model: Model, *, solved: bool) -> list[Note]:
+def _doubts(advice: Advice, model: Model, *, solved: bool) -> list[Note]:
+    data = advice.data
     doubts: list[Note] = []
     if data.contrast < LEAST_CONTRAST:
+        cure = advice("raise gamma" if data.kernel.name == "rbf" else "use another kernel")
         text = (
-            "The kernel is nearly constant on these rows, so it can hardly tell them apart. "
-            "Standardise the features" + (", or raise gamma." if data.kernel.name == "rbf" else ".")
+            f"The kernel is nearly constant on these rows, so it can hardly tell them apart. {cure}"
         )
         doubts.append(FlatKernel(text))
     never = np.delete(data.classes, np.unique(model.scores.argmax(axis=1)))
     if solved and never.size:
-        text = (
-            f"Classes {never.tolist()} are never predicted on the training rows. Raise C, give "
-            "them more weight, standardise the features, or use a more flexible kernel."
-        )
+        # Scatter's bias gives every class the same mass, whatever its weight.
+        biased = advice.cost == "mu" and data.fit_intercept
+        other = "drop the bias (fit_intercept=False)" if biased else "give them more weight"
+        cure = advice("raise {C}", other, "use a more flexible kernel")
+        text = f"Classes {never.tolist()} are never predicted on the training rows. {cure}"
         doubts.append(Note(text))
     return doubts

@@ -84,6 +84,15 @@ def rbf_entries(exponents: Array, p: int, dtype: Any) -> Array:
     return 4 * exponents * _roundings(p + 4, dtype) + _roundings(8, dtype)
 
 
+def single_precision(diagonal: Array) -> Array:
+    """d, such that rounding K to float32 changes aᵀKa by about Σ d_i a_i² at most.
+
+    This is an estimate, and enters no bound. Independent errors in n×n entries have a spectral norm
+    of about √n times their size.
+    """
+    return np.sqrt(len(diagonal)) * _roundings(1, np.float32) * diagonal
+
+
 def polynomial_entry(degree: int, p: int, dtype: Any) -> float:
     """As a share of sqrt(k(x, x)·k(z, z)). The power multiplies the error of its base."""
     return _roundings(degree * (p + 2) + 2, dtype)

@@ -8,10 +8,24 @@ from .coding import Array
 from .kernels import blocks
 
 
-def make_semidefinite(K: Array, kernel: str) -> Array:
+def is_single_precision(K: Array) -> bool:
+    """Whether K was rounded to float32, whatever its type is now.
+
+    Its entries then fit into 24 bits, and some need the last of them, as small integers do not.
+    """
+    needs_all = False
+    for rows in blocks(len(K), len(K)):
+        significands = np.frexp(K[rows])[0] * 2**24
+        if (significands % 1).any():
+            return False
+        needs_all |= bool((significands % 2).any())
+    return needs_all
+
+
+def make_semidefinite(K: Array, kernel: str) -> tuple[Array, float]:
     """Replace K by the nearest semidefinite matrix, if only rounding sets them apart.
 
-    Return the eigenvectors that were removed.
+    Return the eigenvectors that were removed, and the size of the lowest eigenvalue among them.
     """
     n, name = len(K), {"poly": "polynomial"}.get(kernel, kernel)
     asymmetry = max(np.abs(K[rows] - K[:, rows].T).max() for rows in blocks(n, n))
@@ -26,7 +40,7 @@ def make_semidefinite(K: Array, kernel: str) -> Array:
     shifted = K.copy()
     shifted.flat[:: n + 1] += 2 * n * rounding.GIVEN_ENTRY * K.diagonal() + 1e-300
     if linalg.lapack.dpotrf(shifted.T, overwrite_a=True)[1] == 0:
-        return np.empty((n, 0))  # semidefinite as far as float64 can tell
+        return np.empty((n, 0)), 0.0  # semidefinite as far as float64 can tell
     del shifted
     values, vectors = linalg.eigh(K, subset_by_value=(-np.inf, 0), driver="evr")
     if values.size and values[0] < -1e-6 * trace:  # beyond the rounding of float32
@@ -42,4 +56,4 @@ def make_semidefinite(K: Array, kernel: str) -> Array:
         )
     for rows in blocks(n, n):
         K[rows] -= (vectors[rows] * values) @ vectors.T
-    return vectors
+    return vectors, float(-values.min(initial=0))

@@ -25,12 +25,7 @@ class Inputs:
     scale: Array | None = None
 
     def check(self, X: Any) -> Matrix:
-        names = checks.column_names(X)
-        if names and self.names and names != self.names:
-            raise ValueError(
-                f"X has the columns {list(names)}, and the model was trained on "
-                f"{list(self.names)}. Select those columns, in that order."
-            )
+        checks.same_columns(checks.column_names(X), self.names)
         X = checks.matrix(X)
         if X.shape[1] != self.n_features:
             raise ValueError(
@@ -171,6 +166,8 @@ class Solution:
                 "it again if an earlier release did. For an extended program, read "
                 "program.constraints['hull'].dual_value."
             )
+        if not len(self.scores):
+            raise ValueError("This model was saved without its training rows: solve it again.")
         binds = self.scores <= ON_THE_HULL - 1 / (len(self.classes) - 1)
         labels, multipliers = self.classes.tolist(), self._multipliers
         return [

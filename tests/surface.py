@@ -1,8 +1,9 @@
 """Describe the public surface, as a user's program or stored file meets it.
 
-To pin a release, run this file with that release installed:
+Only the names that the manual shows are pinned. To pin a release, install it, build its manual as
+text, and run this file:
 
-    python tests/surface.py tests/data/release-NAME
+    sphinx-build -b text docs manual && python tests/surface.py manual tests/data/release-NAME
 """
 
 import argparse
@@ -12,6 +13,7 @@ import inspect
 import io
 import json
 import pickle
+import re
 import sys
 import tempfile
 from functools import partial
@@ -62,6 +64,7 @@ def returned_objects():
     return estimators() | {
         "SCProblem": sc,
         "SHProblem": sx.SHProblem(X, y),
+        "MarginProblem": sx.MarginProblem(X, y, loss="ww"),
         "LSProblem": sx.LSProblem(X, y),
         "ScatterProblem": sx.ScatterProblem(X, y),
         "PrimalProgram": sc.primal(),
@@ -82,10 +85,7 @@ def members(thing):
     """Our own public members. Those that scikit-learn or Python add are theirs to change."""
     ours = [kind for kind in type(thing).__mro__ if kind.__module__.startswith("simplexcvx")]
     names = {name for kind in ours for name in vars(kind)} | set(getattr(thing, "__dict__", ()))
-    unlisted = {"bounds"}  # of a problem: docs/api.md does not have it
-    return sorted(
-        name for name in names - unlisted if not name.startswith(("_", "set_")) and name != "index"
-    )
+    return sorted(name for name in names if not name.startswith(("_", "set_")))
 
 
 def python_api():
@@ -159,6 +159,7 @@ def stored_objects():
         "polished": sx.SHProblem(X, y).solve("osqp", tol=1e-10),
         "sparse": sx.SCProblem(sparse.csr_array(X), y).solve(),
         "extended": sx.SCProblem(X, y, kernel="linear").primal().extend().solve(),
+        "margin": sx.MarginProblem(X, y, loss="cs", constraint="reduced").solve(),
         "loaded": loaded,
     }
     return {name: (thing, thing.decision_function(X)) for name, thing in things.items()}
@@ -172,8 +173,26 @@ def one_entry_per_line(sections):
     return "{\n" + ",\n".join(parts) + "\n}\n"
 
 
-if __name__ == "__main__":
+def shown_in(manual):
+    """The surface, without the names that this text does not have as code or as an API entry."""
+    quoted, indented, entry = r'"[^"\n]*"', r"^ +.*", r"^(?:class |exception |\S*\().*"
+    code = re.findall(f"{quoted}|{indented}|{entry}", manual, re.MULTILINE)
+    words = set(re.findall(r"\w+", " ".join(code))) - {"bounds"}  # a word, and a hidden method
     signatures, names = python_api()
-    sections = {"signatures": signatures, "members": names, "flags": flags(), "keys": keys()}
-    Path(f"{sys.argv[1]}.json").write_text(one_entry_per_line(sections))
-    Path(f"{sys.argv[1]}.pickle").write_bytes(pickle.dumps(stored_objects(), protocol=5))
+    signatures = {name: each for name, each in signatures.items() if name.split(".")[-1] in words}
+    names, records = (
+        {kind: [name for name in listed if name in words] for kind, listed in each.items()}
+        for each in (names, keys())
+    )
+    # The manual shows these for the other estimators only.
+    names["SimplexPegasos"] = sorted(set(names["SimplexPegasos"]) - {"max_iter", "time_limit"})
+    return {"signatures": signatures, "members": names, "flags": flags(), "keys": records}
+
+
+if __name__ == "__main__":
+    manual, target = "\n".join(map(Path.read_text, Path(sys.argv[1]).glob("*.txt"))), sys.argv[2]
+    Path(f"{target}.json").write_text(one_entry_per_line(shown_in(manual)))
+    stored = stored_objects()
+    Path(f"{target}.pickle").write_bytes(pickle.dumps(stored, protocol=5))
+    for name in ("margin", "loaded"):
+        sx.save(stored[name][0], f"{target}-{name}.sx")

@@ -4,19 +4,21 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from helpers import real
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.ensemble import BaggingClassifier
-from sklearn.feature_selection import RFE
+from sklearn.feature_selection import RFE, SelectFromModel
 
 import simplexcvx as sx
 
 X, y = real("wine", 3)
 TO_TOL = [sx.SimplexSVC(), sx.ScatterSVC(), sx.SimplexRidge(), sx.SimplexRidgeCV()]
 ESTIMATORS = [*TO_TOL, sx.SimplexPegasos(epochs=3, random_state=0)]
+pytestmark = pytest.mark.filterwarnings("ignore:Pegasos ended at a gap")
 each_estimator = pytest.mark.parametrize("estimator", ESTIMATORS, ids=lambda e: type(e).__name__)
 
 
@@ -113,16 +115,28 @@ def test_an_estimators_solution_knows_its_columns(estimator, tmp_path):
             each.predict(frame[frame.columns[::-1]])
 
 
-def test_coef_warns_where_it_does_not_weigh_features():
-    noise, labels = np.random.default_rng(0).normal(size=(40, 200)), np.arange(40) % 3
-    with pytest.warns(UserWarning, match="dual_coef_"):
-        RFE(sx.SimplexSVC(), n_features_to_select=180, step=20).fit(noise, labels)
+@each_estimator
+def test_a_pyarrow_table_keeps_its_columns_in_order(estimator):
+    table = pa.table({f"x{j}": column for j, column in enumerate(X.T)})
+    model = clone(estimator).fit(table, y)
+    for each in (model, model.solution_):
+        assert_array_equal(each.predict(table), model.solution_.predict(X))
+        with pytest.raises(ValueError, match="order"):
+            each.predict(table.select(table.column_names[::-1]))
+
+
+@pytest.mark.parametrize("selector", [RFE, SelectFromModel])
+def test_rows_are_never_ranked_as_features(selector):
+    with pytest.raises(ValueError, match="coef_"):
+        selector(sx.SimplexSVC()).fit(X, y).transform(X)
+    assert selector(sx.SimplexSVC(kernel="linear")).fit(X, y).get_support().shape == (13,)
 
 
 @pytest.mark.filterwarnings("error")
-def test_nothing_else_warns_of_coef():
+def test_a_kernel_model_has_dual_coef_in_place_of_coef():
     model = pickle.loads(pickle.dumps(sx.SimplexSVC().fit(X, y)))
     assert_array_equal(model.dual_coef_, model.solution_.coef)
+    assert not hasattr(model, "coef_")
     assert model._repr_html_() and model.score(X, y) > 0.9
     linear = sx.SimplexSVC(kernel="linear").fit(X, y)
     assert linear.coef_.shape == (3, 13) and not hasattr(linear, "dual_coef_")

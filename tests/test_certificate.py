@@ -122,19 +122,41 @@ def test_crossed_bounds_are_never_optimal(monkeypatch):
     assert not solution.is_certain(blobs()[0]).any()
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_gram_matrix_whose_rounding_moves_the_optimum_is_refused(dtype):
+    X, y = real("wine", standardize=False)
+    K = (X @ X.T).astype("float32").astype(dtype)
+    with pytest.raises(ValueError, match=r"float32.*Compute the matrix in float64"):
+        sx.SCProblem(K, y, kernel="precomputed").solve()
+    solution = quietly(sx.SCProblem(X @ X.T, y, kernel="precomputed").solve)
+    assert solution.objective == pytest.approx(27.28, abs=0.005)
+
+
+def test_a_tol_out_of_reach_still_gets_the_best_gap():
+    problem = make("sc", *real("wine"), 10)
+    reached = quietly(problem.solve, tol=1e-13).gap
+    for tol in (1e-14, 1e-18):
+        assert quietly(problem.solve, tol=tol).gap < 1.5 * reached
+
+
+def test_certify_does_not_flatten_a_convergence_curve():
+    best = quietly(make("sc", *real("wine"), 10).solve, tol=1e-13)
+    assert make("sc", *real("wine"), 10).certify(alpha=best.alpha).gap < max(1e-11, 10 * best.gap)
+
+
 @pytest.mark.parametrize("solver", ["auto", "clarabel", "osqp"])
 def test_a_float32_gram_matrix_is_certified_as_the_nearest_semidefinite_one(solver):
-    X, y = real("wine", 2, standardize=False)
+    X, y = real("wine", 2)
     K = (X @ X.T).astype(np.float32)
     values, vectors = np.linalg.eigh(K.astype(float))
-    assert values[0] < -0.01
+    assert values[0] < -1e-7
     best = exact("sh-full", vectors * np.sqrt(values.clip(0)), y, kernel="linear")
     problem = make("sh-full", K, y, kernel="precomputed")
     solution = quietly(problem.solve, solver)
     assert solution.lower_bound <= best.objective and solution.objective >= best.objective - 1e-4
     assert_allclose(solution.decision_function(K), solution.scores, atol=1e-5)
     # B is unbounded above, and along a negative eigenvector would give any "lower bound".
-    B = np.eye(3)[y] + 1e4 * np.maximum(np.outer(vectors[:, 0], [1, -1, 0]), 0)
+    B = np.eye(3)[y] + 1e8 * np.maximum(np.outer(vectors[:, 0], [1, -1, 0]), 0)
     assert problem.bounds(Candidate(B)).lower_bound <= best.objective
 
 

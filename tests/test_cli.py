@@ -82,6 +82,53 @@ def test_libsvm_gives_the_model_that_csv_gives(run):
     assert set(json.loads(run("predict m d.svm --json").out)) <= {0, 2, 5}
 
 
+def test_an_uncertified_fit_is_never_written_as_the_model(run):
+    assert "m.inaccurate" in run("fit d.csv -o m --solver pg --max-iter 1", 3).err
+    assert not Path("m").exists()
+    assert "not certified" in run("predict m.inaccurate d.csv").err
+
+
+def test_a_linear_model_file_gives_no_training_row_away(run):
+    Path("a.csv").write_text("x,y\n" + "".join(f"{i % 4 + i / 97},{i % 4}\n" for i in range(20)))
+    run("fit a.csv -o m --kernel linear --formulation ww")
+    model = sx.load("m")
+    assert [len(getattr(model, x)) for x in ("scores", "alpha", "slack", "support")] == [0] * 4
+    assert run("predict m a.csv").out.split() == list(
+        map(str, model.predict([[i % 4 + i / 97] for i in range(20)]))
+    )
+    with pytest.raises(ValueError, match="pass X="):
+        sx.compare(model)
+
+
+def test_a_sample_keeps_every_class(run):
+    labels = ["a"] * 100 + ["b"] * 100 + ["c"] * 2
+    Path("a.csv").write_text("".join(f"{ord(y) + i / 999},{y}\n" for i, y in enumerate(labels)))
+    run("fit a.csv -o m --rows 40")
+    assert sx.load("m").classes.tolist() == ["a", "b", "c"] and len(sx.load("m").scores) == 40
+    assert "cannot hold all 3 classes" in run("fit a.csv -o m --rows 2", 2).err
+
+
+def test_a_collapsed_scatter_model_is_not_written(run):
+    rows = [(p, c) for p in range(3) for c in range(3) for _ in range(14 if c == p else 3)]
+    Path("a.csv").write_text("".join(f"{int(p == 1)},{int(p == 2)},{c}\n" for p, c in rows))
+    assert "smaller mu" in run("fit a.csv -o m --formulation scatter --mu 0.2", 2).err
+    assert not list(Path().glob("m*"))
+    run("fit a.csv -o m --formulation scatter")
+    assert "accuracy 0.7000" in run("predict m a.csv").err
+
+
+@pytest.mark.parametrize(
+    ("label", "guarded"),
+    [(x, False) for x in ("<=50K", ">50K", "3rd", "a-1", "5 kg", "Mary")]
+    + [(x, True) for x in ("=1+1", "-x", "@a", "007", "1/2", "5%", "1e5", "Mar 1", "TRUE")],
+)
+def test_only_what_a_spreadsheet_would_convert_is_guarded(label, guarded, run):
+    Path("a.csv").write_text(f"x,y\n1,{label}\n9,other\n")
+    run("fit a.csv -o m")
+    run("predict m a.csv -o out.csv")
+    assert Path("out.csv").read_text().splitlines()[1] == "'" * guarded + label
+
+
 def test_an_uncertified_fit_exits_3_and_replaces_no_model(run):
     run("fit d.csv -o m")
     earlier = Path("m").read_bytes()
@@ -159,9 +206,12 @@ def test_predict_leaves_out_what_fit_left_out(run):
     Path("a.csv").write_text("101,0.1,1\n205,0.2,1\n102,5.1,2\n207,5.2,2\n")
     said = run("fit a.csv -o m --standardize --ignore 1").err
     assert "label is column 3, with 2 classes (1, 2); found 1 features" in said
-    for rows in ("301,0.1\n302,5.2\n", "0.1,1\n5.2,2\n", "301,0.1,2\n302,5.2,2\n", "0.1\n5.2\n"):
+    for rows in ("301,0.1\n302,5.2\n", "301,0.1,2\n302,5.2,2\n", "0.1\n5.2\n"):
         Path("new.csv").write_text(rows)
         assert run("predict m new.csv").out.split() == ["1", "2"]
+    Path("new.csv").write_text("0.1,1\n5.2,2\n")
+    assert "Pass --label or --ignore" in run("predict m new.csv", 2).err
+    assert run("predict m new.csv --label last").out.split() == ["1", "2"]
 
 
 @pytest.mark.parametrize("flags", ["", "--kernel linear", "--kernel poly", "--standardize"])
@@ -188,10 +238,11 @@ def test_scores_and_accuracy(run):
     assert_allclose(np.array(rows)[:, 1:].astype(float), sx.load("m").scores, atol=1e-12)
     right = np.array(rows)[:, 0] == TABLE[:, 3]
     assert f"accuracy {right.mean():.4f} ({right.sum()} of {len(right)}" in err and not right.all()
-    for name, rows in {"bare": TABLE[:, :3], "dummy": np.c_[TABLE[:, :3], right * 0]}.items():
-        np.savetxt(name, rows, "%s", ",")
-        said = run(f"predict m {name}").err
-        assert "accuracy" not in said and ("none of the model's" in said) == (name == "dummy")
+    np.savetxt("bare", TABLE[:, :3], "%s", ",")
+    np.savetxt("dummy", np.c_[TABLE[:, :3], right * 0], "%s", ",")
+    assert "accuracy" not in run("predict m bare").err
+    assert "pass --label 4" in run("predict m dummy", 2).err
+    assert "there is no accuracy" in run("predict m dummy --label 4").err
 
 
 @pytest.mark.parametrize(

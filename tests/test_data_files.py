@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 
 from simplexcvx.checks import dense
 from simplexcvx.files import text
-from simplexcvx.files.dataset import plain, read
+from simplexcvx.files.dataset import read
 from simplexcvx.files.layout import Format
 from simplexcvx.files.table import Table
 
@@ -33,16 +33,15 @@ def parse(tmp_path):
         gzip.compress(CLEAN.encode(), mtime=0),
         *(module.compress(CLEAN.encode()) for module in (bz2, lzma)),
         CLEAN.replace("\n", ',"",""\n', 2) + '"","","","","","",""\n',
-        *(
-            CLEAN.encode(name)
-            for name in ("utf-8-sig", "utf-16", "utf-16-be", "utf-16-le", "utf-32", "cp1252")
-        ),
+        *(CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-32", "cp1252")),
         *(CLEAN.replace(",", separator) for separator in ("\t", ";", "|", " , ")),
         *(CLEAN.replace("\n", ending) for ending in ("\r\n", "\r", "\n\n", "\n,,\n", ",,\n")),
         CLEAN.replace(",", ";").replace(".", ","),
         "sep=;\n" + CLEAN.replace(",", ";"),
         CLEAN.split("\n", 1)[1],
         CLEAN.replace("-3", "−3"),
+        ("\ufeff" + CLEAN).encode("utf-16-be"),
+        CLEAN.replace("é", "e\u0301"),
         "Trees of 2024\n\n" + CLEAN,
         "Trees,,\nExported,today,\n,,\n" + CLEAN,
         "# a, b and the kind, by tree\n" + CLEAN,
@@ -90,7 +89,7 @@ def test_labels_are_integers_only_if_plainly_so(parse):
         (CLEAN.replace("6", "nan"), "line 4, column 2"),
         (CLEAN.replace("6", "1e999"), "line 4, column 2"),
         (CLEAN.replace("6,NA", "6,"), "line 4, column 3.*label is missing"),
-        (CLEAN.replace("2,NA", '2,"NA'), "line 2, column 3.*close its quote"),
+        (CLEAN.replace("2,NA", '2,"NA'), "line 2 spans lines.*Close its quote"),
         ('x class\n"r1" 1.5 a\n"r2" 5.5 b\n', "row names"),
         ("?,x\n1,y\n2,x\n", "line 1, column 1"),
         (CLEAN + CLEAN, "line 5, column 1"),
@@ -105,12 +104,16 @@ def test_labels_are_integers_only_if_plainly_so(parse):
         (FIRST, "column 1.*--label"),
         ("label,a,b\n1,2,3\n2,3,4\n", "looks like it"),
         ("".join(f"{i % 3},id{i}\n" for i in range(30)), "an ID"),
-        ("".join(f"{i},{i % 15}.5\n" for i in range(90)), "continuous"),
+        ("".join(f"{i % 7},{i % 15}.5\n" for i in range(90)), "continuous"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "compressed file is damaged"),
         (b"PK\x03\x04\x14\x00\x06\x00\x08\x00", "workbook"),
         (CLEAN.replace("3.25", "3\x0025") * 9, "binary"),
         (CLEAN.encode("utf-16")[:-1], "cut short"),
-        ((CLEAN + "1,2,é").encode()[:-1], "cut short"),
+        (CLEAN.encode("utf-16-le"), "no byte-order mark"),
+        ("400,410,420,grade\n1,2,3,a\n4,5,6,b\n7,8,9,a\n", "line 1 may be a header.*--header"),
+        ("x,y\n1,1\n2,1\n5,NA\n8,2\n9,2\n", "line 4, column 2.*label is missing"),
+        ("1,1\n2,1\n5,?\n8,2\n9,2\n", "line 3, column 2.*label is missing"),
+        ("x,colour,y\n1,red,a\n2,blue,b\n3,red,a\n", "--label.*encode it as numbers.*--ignore"),
         (b"1,2,\x81\n3,4,a\n", "encoding is unknown"),
         ("1 1:1\n2 1000000000000:1\n", "line 2, column 2: index 1000000000000 is above the limit"),
         ("1 1:1\n\n2 1:1 9000000:1\n", "line 3, column 3: index 9000000 is above the limit"),
@@ -160,7 +163,13 @@ def test_new_rows_are_matched_to_the_model(content, parse):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [("a,c\n7,8\n", r"lacks.*\['b'\]"), ("1,2,3,4\n", "needs its 2"), ("1 1:7\n", "--index-base")],
+    [
+        ("1,,\n1,2,NA\n8,9,NA\n", "line 1, column 2: the value is missing"),
+        ("1,7,8\n2,5,9\n", "'8' is none of the model's classes.*--ignore"),
+        ("a,c\n7,8\n", r"lacks.*\['b'\]"),
+        ("1,2,3,4\n", "needs its 2"),
+        ("1 1:7\n", "--index-base"),
+    ],
 )
 def test_new_rows_that_do_not_match(content, message, parse):
     with pytest.raises(ValueError, match=message):
@@ -234,38 +243,55 @@ def test_a_file_over_the_limit(parse, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("content", "note"),
+    ("content", "message", "cure"),
     [
-        ("id,x,label\n3,0.5,0\n9,0.5,1\n", "column 1 ('id')"),
-        ("x,patientID,label\n3,7,0\n9,7,1\n", "column 2 ('patientID')"),
-        ("".join(f"0.5,{7 * i % 12},{i % 2}\n" for i in range(12)), "column 2"),
-        ("1 0:1 1:1 2:0.1\n2 0:2 1:0.1 2:1\n", "precomputed"),
-        ("acid,valid,label\n3,7,0\n9,7,1\n", ""),
-        ("1 0:1 1:1 2:0.1\n2 0:1 1:0.1 2:1\n", ""),
+        ("Id,x,label\n3,0.5,0\n9,0.5,1\n", "column 1.*--ignore Id", {"ignore": ["Id"]}),
+        ("x,patientID,label\n3,7,0\n3,8,1\n", "column 2.*another name", {"ignore": ["2"]}),
+        (
+            "".join(f"0.5,{7 * i % 12},{i % 2}\n" for i in range(12)),
+            "--ignore 2",
+            {"ignore": ["2"]},
+        ),
+        ("1 0:1 1:1 2:0.1\n2 0:2 1:0.1 2:1\n", "precomputed", {"index_base": 0}),
     ],
 )
-def test_a_column_that_was_hardly_meant_gets_a_note(content, note, parse):
-    said = "".join(parse(content).notes)
-    assert note in said and bool(said) == bool(note)
+def test_a_column_that_numbers_the_rows_is_refused(content, message, cure, parse):
+    with pytest.raises(ValueError, match=message):
+        parse(content)
+    assert len(parse(content, **cure).y) > 1
 
 
-@pytest.mark.parametrize("new", ["301,7,8", "301,7,8,NA", "7,8", "7,8,NA", "7,8,?", "7,8,0"])
+@pytest.mark.parametrize(
+    "content",
+    ["acid,valid,label\n3,7,0\n9,8,1\n", "site_id,label\n3,0\n3,1\n", "1 0:1 2:1\n2 0:1 1:1\n"],
+)
+def test_a_feature_is_not_taken_for_an_id(content, parse):
+    assert parse(content).notes == []
+
+
+@pytest.mark.parametrize("new", ["301,7,8\n302,7,9", "301,7,8,NA", "7,8", "7,8,NA", "7,8,?"])
 def test_ignored_columns_are_remembered(new, parse):
     layout = parse("101,6,7,NA\n205,9,9,x\n", ignore=["1"]).layout
-    assert_array_equal(parse(new, layout).X, [[7, 8]])
-    assert len(parse(new, layout).notes) == (new.count(",") == 2)
+    assert_array_equal(parse(new, layout).X[0], [7, 8])
     if new.startswith("301"):
-        assert_array_equal(parse(new, layout, ignore=["1"]).X, [[7, 8]])
+        assert_array_equal(parse(new, layout, ignore=["1"]).X[0], [7, 8])
 
 
-def test_a_last_feature_that_looks_like_the_label(parse):
-    layout = parse("101,0.1,0,0\n205,5.2,1,1\n", ignore=["1"]).layout
-    assert_array_equal(parse("301,0.1,1\n", layout).X, [[0.1, 1]])
+@pytest.mark.parametrize(
+    ("labels", "new"),
+    [("aabb", "1,6,1\n2,5,1\n"), ("1122", "1,6,1\n2,5,2\n"), ("1122", "1,6,2\n2,5,7\n")],
+)
+def test_an_extra_column_that_could_be_either_is_refused(labels, new, parse):
+    layout = parse("1,1,5,{}\n2,2,6,{}\n3,5,1,{}\n4,6,2,{}\n".format(*labels), ignore=["1"]).layout
+    with pytest.raises(ValueError, match="Pass --label or --ignore"):
+        parse(new, layout)
+    assert parse(new, layout, ignore=["1"]).X[:, 0].tolist() == [6, 5]
+    assert parse(new, layout, label="last").X[:, 0].tolist() == [1, 2]
 
 
 def test_dropping_columns_of_a_narrower_file_gets_a_note(parse):
     layout = parse("1,2,0.1,1\n2,5,0.2,2\n", ignore=["1", "2"]).layout
-    assert "took columns 3 as the features" in parse("7,0.1,1\n", layout).notes[0]
+    assert "took columns 3 as the features" in parse("7,0.1,1.5\n8,0.2,2.5\n", layout).notes[0]
 
 
 def test_an_extra_named_column_is_no_label(parse):
@@ -291,7 +317,7 @@ def test_an_encoding_that_is_guessed_gets_a_note(encoding, parse):
     assert ["as Windows-1252" in note for note in notes] == [True] * ("utf" not in encoding)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_the_end_mark_of_dos(encoding, parse):
     assert parse("1,2,a\r\n3,4,b\r\n\x1a".encode(encoding)).y.tolist() == ["a", "b"]
 
@@ -319,7 +345,15 @@ def test_a_label_with_a_terminal_s_colours(encoding, parse):
     ],
 )
 def test_an_open_quote_swallows_no_row_in_silence(content, line, parse):
-    assert f"line {line} spans lines" in parse(content, parse(CLEAN).layout).notes[-1]
+    with pytest.raises(ValueError, match=f"line {line} spans lines"):
+        parse(content, parse(CLEAN).layout)
+
+
+def test_an_open_quote_in_a_remark_swallows_no_row(parse):
+    with pytest.raises(ValueError, match="line 2 spans lines"):
+        parse('x,note\n1,"5 inch\n8,ok\n9,ok\n2,ok\n', parse("x,y\n1,a\n9,b\n").layout)
+    with pytest.raises(ValueError, match="line 2 spans lines"):
+        parse('x,note,y\n1,"5 inch,a\n8,6 inch",b\n9,ok,b\n2,ok,a\n', ignore=["note"])
 
 
 def test_a_remark_of_two_lines_is_read(parse):
@@ -328,7 +362,7 @@ def test_a_remark_of_two_lines_is_read(parse):
     assert not parse('1,2,"ok",x\n3,4,"fine",y\n', ignore=["3"]).notes
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-32"])
 def test_a_wide_character_at_every_offset(encoding, parse):
     rows = [f"{10**digits},2,🌲犬\n" for digits in range(16)]
     assert set(parse(("1,2,a\n" * 700 + "".join(rows)).encode(encoding)).y) == {"a", "🌲犬"}
@@ -341,8 +375,13 @@ def test_a_late_row_in_another_encoding(parse):
 
 
 def test_labels_that_differ_by_a_typographic_minus(parse):
-    data = parse("1;−1\n2;-1\n3;1\n")
-    assert "differ only" in data.notes[0] and plain(data.y).tolist() == ["-1", "-1", "1"]
+    assert parse("1;−1\n2;-1\n3;1\n").y.tolist() == [-1, -1, 1]
+
+
+def test_a_label_has_one_spelling(parse):
+    assert parse("1,café\n2,cafe\u0301\n3,x\n").y.tolist() == ["café", "café", "x"]
+    saved = "".join(f"{x:.18e} {y:.18e}\n" for x, y in [(0.5, 1), (0.7, 10), (0.1, 1)])
+    assert parse(saved).y.tolist() == [1, 10, 1]
 
 
 @pytest.mark.parametrize("padding", ["", "\xa0"])

@@ -10,7 +10,7 @@ from sklearn.kernel_approximation import Nystroem
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import cross_val_predict
 from sklearn.pipeline import make_pipeline
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import check_class_weight_classifiers, parametrize_with_checks
 
 import simplexcvx as sx
 
@@ -31,6 +31,7 @@ def expected_failures(estimator):
     }.get(type(estimator), {})
 
 
+@pytest.mark.filterwarnings("ignore:Pegasos ended at a gap")
 @parametrize_with_checks(
     [
         *(sx.SimplexSVC(formulation) for formulation in SVMS),
@@ -68,7 +69,7 @@ def test_balanced_counts_sample_weights():
     w = np.linspace(0.5, 3, len(y))
     balanced = sx.SimplexRidge(class_weight="balanced").fit(X, y, w)
     by_hand = sx.SimplexRidge().fit(X, y, w * w.sum() / (3 * np.bincount(y, w))[y])
-    assert_allclose(balanced.coef_, by_hand.coef_)
+    assert_allclose(balanced.dual_coef_, by_hand.dual_coef_)
 
 
 def test_precomputed_kernels_in_cross_validation():
@@ -105,7 +106,9 @@ def test_ridge_cv_picks_the_least_leave_one_out_loss():
     rows, labels = blobs(60, spread=2)
     model = sx.SimplexRidgeCV(Cs=[1e-3, 0.5, 1e5]).fit(rows, labels)
     assert model.C_ == 0.5
-    assert_allclose(model.coef_, sx.SimplexRidge(C=0.5).fit(rows, labels).coef_, atol=1e-9)
+    assert_allclose(
+        model.dual_coef_, sx.SimplexRidge(C=0.5).fit(rows, labels).dual_coef_, atol=1e-9
+    )
 
 
 def test_partial_fit_on_a_stream_nears_the_optimum():
@@ -118,6 +121,7 @@ def test_partial_fit_on_a_stream_nears_the_optimum():
         model.partial_fit(X, y + 1)
 
 
+@pytest.mark.filterwarnings("ignore:Pegasos ended at a gap")
 def test_partial_fit_goes_on_from_fit():
     model = sx.SimplexPegasos(random_state=0).fit(X, y)
     before = model.coef_
@@ -125,3 +129,34 @@ def test_partial_fit_goes_on_from_fit():
     assert (
         0 < np.linalg.norm(model.partial_fit(X, y).coef_ - before) < 0.05 * np.linalg.norm(before)
     )
+
+
+@pytest.mark.filterwarnings("ignore:Pegasos ended at a gap")
+def test_pegasos_fails_the_class_weight_check_for_the_stated_reason():
+    with pytest.raises(AssertionError):
+        check_class_weight_classifiers("SimplexPegasos", sx.SimplexPegasos())
+
+
+def test_the_first_batch_does_not_decide_what_a_stream_solves():
+    rows, labels = real("iris")
+    late, direct = (sx.SimplexPegasos(random_state=0) for _ in range(2))
+    late.partial_fit(rows[:1], labels[:1], classes=[0, 1, 2])
+    for _ in range(20):
+        for model in (late, direct):
+            model.partial_fit(rows, labels, classes=[0, 1, 2])
+    seen = sx.SCProblem(rows, labels, C=20, kernel="linear")  # each row has come 20 times
+    for model in (late, direct):
+        assert seen.certify(model.coef_, tol=0.1).status == "optimal"
+
+
+@pytest.mark.parametrize(
+    ("data", "C", "below"), [(real("wine", standardize=False), 1, 178), (real("iris"), 100, 7100)]
+)
+def test_pegasos_does_not_overshoot_and_warns_of_a_wide_gap(data, C, below):
+    with pytest.warns(sx.ConvergenceWarning, match="may be far from the optimum"):
+        assert sx.SimplexPegasos(C=C, random_state=0).fit(*data).solution_.objective < below
+
+
+def test_pegasos_is_quiet_near_the_optimum():
+    solution = sx.SimplexPegasos(random_state=0).fit(*real("iris")).solution_
+    assert solution.gap < 0.1 and solution.notes == ()

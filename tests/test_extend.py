@@ -38,12 +38,12 @@ def test_soft_written_by_a_user_equals_the_built_in_one(way, kernel, solver):
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_named_expressions_are_those_of_the_solution(kind, kernel):
-    program = make(kind, X, y, kernel=kernel, fit_intercept=True).primal()
+    program = make(kind, X, y, kernel=kernel, fit_intercept=True).primal(extra=NEW)
     at_new = program.scores_at(NEW)
     solution = program.extend(constraints=[at_new[0, 1] == 0.25]).solve()
     assert solution.decision_function(NEW)[0, 1] == pytest.approx(0.25, abs=1e-6)
     assert_allclose(at_new.value, solution.decision_function(NEW), atol=1e-6)
-    assert_allclose(program.scores.value, solution.scores, atol=1e-6)
+    assert_allclose(program.scores.value, solution.scores[:24], atol=1e-6)
     assert_allclose(program.coef.value, solution.coef, atol=1e-6)
     assert_allclose(program.intercept.value, solution.intercept, atol=1e-9)
 
@@ -102,7 +102,7 @@ POINT = [[2, 2, -1, -1]]
 def test_extra_points_join_the_basis(rows, tmp_path):
     features, labels = real("iris")
     problem = sx.SCProblem(rows(features), labels, gamma=1)
-    with pytest.warns(sx.ModelWarning, match="1 of these 2 points lie outside the span"):
+    with pytest.raises(ValueError, match=r"1 of these 2 points lie outside the span.*extra="):
         problem.primal().scores_at(np.r_[POINT, features[:1]])
     program = problem.primal(extra=POINT)
     solution = program.extend(constraints=[program.scores_at(POINT)[0, 1] >= 0.5]).solve()
@@ -164,6 +164,8 @@ def test_extra_points_under_other_kernels():
     assert sx.SCProblem(X, y, kernel="linear").primal(extra=NEW).solve().scores.shape == (24, 3)
     with pytest.raises(ValueError, match="precomputed"):
         sx.SCProblem(X @ X.T, y, kernel="precomputed").primal(extra=NEW)
+    with pytest.raises(ValueError, match=r"precomputed.*extra="):
+        sx.SCProblem(X @ X.T, y, kernel="precomputed").primal().scores_at(NEW @ X.T)
     far = sx.SCProblem(X, y).primal(extra=100 * NEW).solve()
     assert far.parameters["gamma"] == pytest.approx(1 / (3 * X.var()))
 

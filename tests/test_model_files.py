@@ -14,6 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import simplexcvx as sx
+from simplexcvx.files.output import atomically
 
 X, y = blobs()
 
@@ -166,3 +167,15 @@ def test_a_failed_save_leaves_the_earlier_file(tmp_path, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         sx.save(make("sc", X, y).solve(), path)
     assert path.read_text() == "earlier" and list(tmp_path.iterdir()) == [path]
+
+
+def test_the_draft_of_a_killed_save_is_removed_by_the_next(tmp_path):
+    killed = (
+        "import os, sys; from simplexcvx.files.output import atomically\n"
+        "with atomically(sys.argv[1]): os._exit(9)"
+    )
+    assert subprocess.run([sys.executable, "-c", killed, tmp_path / "m"]).returncode == 9
+    assert len(list(tmp_path.iterdir())) == 1
+    with atomically(tmp_path / "other"):  # the draft of a live process stays
+        sx.save(make("sc", *blobs()).solve(), tmp_path / "m")
+    assert sorted(each.name for each in tmp_path.iterdir()) == ["m", "other"]

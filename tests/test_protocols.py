@@ -251,9 +251,9 @@ def test_what_every_fold_would_refuse(options, message):
         sx.study(X, y, **options)
 
 
-def test_folds_beside_a_test_set_get_a_warning():
+def test_folds_beside_a_test_set_are_refused():
     X, y = blobs()
-    with pytest.warns(UserWarning, match="ignored beside a test set"):
+    with pytest.raises(ValueError, match="pass inner_folds"):
         sx.study(X, y, formulations="ls", Cs=[1], folds=KFold(2), test=(X, y))
 
 

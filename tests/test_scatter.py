@@ -113,3 +113,23 @@ def test_a_users_loss_alone_is_uncertified():
 def test_a_bad_loss_is_refused(options, message):
     with pytest.raises(ValueError, match=message):
         sx.ScatterProblem(*blobs(), **options)
+
+
+# Three points, each with 14 rows of its own class and 3 of each other.
+POINTS = np.repeat(np.eye(3), 20, axis=0)
+MIXED = (np.arange(3)[:, None] + np.repeat([0, 1, 2], [14, 3, 3])).ravel() % 3
+
+
+def test_the_default_mu_is_lowered_until_there_is_a_model():
+    model = sx.ScatterSVC().fit(POINTS, MIXED)
+    assert model.score(POINTS, MIXED) == 0.7 and model.solution_.status == "optimal"
+    again = sx.ScatterProblem(POINTS, MIXED, mu=model.solution_.parameters["mu"]).solve()
+    assert_same_optimum(again, model.solution_)
+
+
+def test_a_collapse_at_a_given_mu_is_refused_or_marked():
+    with pytest.raises(ValueError, match=r"collapsed.*smaller mu"):
+        sx.ScatterSVC(mu=0.2).fit(POINTS, MIXED)
+    with pytest.warns(sx.ConvergenceWarning, match="collapsed"):
+        path = sx.ScatterProblem(POINTS, MIXED).path([0.2, 0.06])
+    assert [each.status for each in path] == ["inaccurate", "optimal"]

@@ -5,7 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import KINDS, LOSSES, SVMS, assert_same_optimum, blobs, exact, make, quietly, real
+from helpers import (
+    KINDS,
+    LOSSES,
+    SVMS,
+    assert_same_optimum,
+    blobs,
+    exact,
+    make,
+    needs_ecos,
+    quietly,
+    real,
+)
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -168,18 +179,23 @@ def test_many_sparse_features(kind, n):
 @pytest.mark.parametrize(
     ("solver", "options", "message"),
     [
-        ("clarabel", {"warm_start": True}, "cannot use a warm start"),
-        ("interior", {"warm_start": True}, "cannot use a warm start"),
-        ("pg", {"form": "primal"}, "ignored"),
-        ("pg", {"solver_options": {"step": 1}}, "ignores the options"),
+        ("pg", {"form": "primal"}, "Drop form"),
+        ("pg", {"solver_options": {"step": 1}}, "cannot use the options"),
+        ("osqp", {"solver_options": {"max_iters": 50}}, "cannot use solver_options"),
+        ("clarabel", {"solver_options": {"max_iters": 50}}, "cannot use solver_options"),
+        pytest.param("ecos", {"solver_options": {"max_iter": 50}}, "cannot use", marks=needs_ecos),
     ],
 )
-def test_an_option_that_cannot_be_honoured_gets_a_warning(solver, options, message):
+def test_an_option_that_the_solver_cannot_use_is_refused(solver, options, message):
+    with pytest.raises(ValueError, match=message):
+        make("sc", *blobs()).solve(solver, **options)
+
+
+@pytest.mark.parametrize("solver", ["clarabel", "interior"])
+def test_a_warm_start_that_cannot_be_used_gets_a_warning(solver):
     problem = make("sc", *blobs())
-    if "warm_start" in options:
-        options = {"warm_start": problem.solve()}
-    with pytest.warns(UserWarning, match=message) as caught:
-        problem.solve(solver, **options)
+    with pytest.warns(UserWarning, match="cannot use a warm start") as caught:
+        problem.solve(solver, warm_start=problem.solve())
     assert caught[0].filename == __file__
 
 
@@ -261,10 +277,11 @@ def test_pegasos_comes_within_one_percent(kind):
 
 def test_pegasos_error_falls_like_one_over_the_steps():
     X, y = real("wine")
-    problem, epochs = make("sc", X, y, kernel="linear"), [10, 40, 160, 640]
+    problem, epochs = make("sc", X, y, kernel="linear"), [10, 160, 640, 2560]
     best = problem.solve(tol=1e-10).objective
     errors = [quietly(problem.solve, "pegasos", max_iter=k).objective - best for k in epochs]
-    assert -1.5 < np.polyfit(np.log(epochs), np.log(errors), 1)[0] < -0.75
+    assert errors[0] < 0.1 * best  # while the steps are still damped
+    assert -1.5 < np.polyfit(np.log(epochs[1:]), np.log(errors[1:]), 1)[0] < -0.75
 
 
 def test_pegasos_is_seeded_and_takes_sparse_rows_and_weights():

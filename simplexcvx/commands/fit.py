@@ -1,6 +1,7 @@
 """`simplexcvx fit`: choose a setting, train, and save the model."""
 
 from argparse import Namespace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,13 +14,14 @@ from ..display import abridged
 from ..files import model
 from ..files.dataset import Dataset
 from ..files.output import json_text
+from ..outcome import refuse_collapse
 from ..solution import Solution
 from .console import say, show
 from .flags import build, limits, output_path, refuse_unused, row_weights, scaled, solve, training
 
 
 def run(args: Namespace) -> int:
-    target = output_path(args.output, args.data)
+    output_path(args.output, args.data)
     refuse_unused(args, [args.formulation])
     data = training(args)
     weights = row_weights(args.class_weight, data.y)
@@ -33,14 +35,14 @@ def run(args: Namespace) -> int:
     problem = build(args.formulation, data.X, data.y, weights, args)
     if not args.json:
         say(_found(data))
-    solution = solve(problem, args.solver, data, args)
+    solution = refuse_collapse(solve(problem, args.solver, data, args))
     for note in solution.notes:
         say(f"warning: {note}")
     written = args.output
-    if solution.status != "optimal" and target.exists():
+    if solution.status != "optimal":
         written += ".inaccurate"
-        say(f"{args.output} is left as it was; the uncertified model is in {written}.")
-    model.save(solution, written)
+        say(f"the model is not certified, so it is in {written}, and not in {args.output}.")
+    model.save(_without_rows(solution) if args.kernel == "linear" else solution, written)
     (record,) = solutions.compare(solution, y=data.y).to_records()
     record = solutions.summary(solution) | {
         "training_accuracy": record["accuracy"],
@@ -56,6 +58,13 @@ def run(args: Namespace) -> int:
     printed = "formulation solver polished status objective gap training_accuracy rows features"
     show(json_text(record) if args.json else tabulate([record], [*printed.split(), "seconds"]))
     return 0 if solution.status == "optimal" else 3
+
+
+def _without_rows(solution: Solution) -> Solution:
+    """A linear model needs no training rows, and their scores could give the rows away."""
+    names = ("scores", "alpha", "slack", "support", "_multipliers")
+    arrays = {name: getattr(solution, name) for name in names}
+    return replace(solution, **{name: x[:0] for name, x in arrays.items() if x is not None})
 
 
 def _found(data: Dataset) -> str:
@@ -83,7 +92,9 @@ def _cross_validate(data: Dataset, weights: Array, args: Namespace) -> list[Reco
 
     def path(*arguments: Any) -> list[Solution]:
         built = problem(*arguments)
-        return built._path(Cs if args.C else [built._C], args.solver, **limits(args))
+        if args.C:
+            return built._path(Cs, args.solver, **limits(args))
+        return [built._solve(args.solver, **limits(args))]
 
     for gamma in gammas:  # refuse now what the last fit would refuse
         problem(data.X, data.y, weights, gamma)._solvers(args.solver)

@@ -17,6 +17,7 @@ from .. import checks, formulations, memory
 from ..coding import Array
 from ..files import dataset
 from ..files.dataset import Dataset
+from ..files.labels import plain
 from ..files.layout import Format, Layout
 from ..files.output import drafting
 from ..solution import Inputs, Solution
@@ -49,16 +50,22 @@ def training(args: Namespace) -> Dataset:
     else:
         data = read(args.data, args, None)
     if args.rows is not None and checks.count("--rows", args.rows, 2) < data.X.shape[0]:
-        rows = resample(
-            np.arange(data.X.shape[0]),
-            n_samples=args.rows,
-            replace=False,
-            stratify=data.y,
-            random_state=args.seed,
-        )
+        rows = _stratified_sample(np.asarray(data.y), args.rows, args.seed)
         groups = None if data.groups is None else data.groups[rows]
         data = replace(data, X=data.X[rows], y=np.asarray(data.y)[rows], groups=groups)
     return data
+
+
+def _stratified_sample(y: Array, size: int, seed: int) -> Array:
+    """The indices of its rows. A class whose share rounds to 0 gets a row from the largest."""
+    classes = np.unique(y, return_inverse=True)[1]
+    if size <= classes.max():
+        raise ValueError(f"--rows {size} cannot hold all {classes.max() + 1} classes: raise it.")
+    rows = resample(np.arange(len(y)), n_samples=size, replace=False, stratify=y, random_state=seed)
+    for missing in np.setdiff1d(classes, classes[rows]):
+        largest = np.bincount(classes[rows]).argmax()
+        rows[np.argmax(classes[rows] == largest)] = np.argmax(classes == missing)
+    return rows
 
 
 def scaled(data: Dataset, args: Namespace) -> Dataset:
@@ -94,11 +101,11 @@ def refuse_unused(args: Namespace, names: list[str]) -> None:
 
 def row_weights(given: list[str] | None, y: Any) -> Array:
     """Each row's, from --class-weight."""
-    labels, text = dataset.plain(y), " ".join(given or ())
+    labels, text = plain(y), " ".join(given or ())
     pairs = re.findall(r"(.+?)=([-+]?[\d.]+(?:[eE][-+]?\d+)?)(?:[, ]|$)", text)
     if text != "balanced" and len(text) != len(" ".join(map("=".join, pairs))):
         raise ValueError(f"--class-weight takes balanced, or LABEL=WEIGHT; got {text!r}.")
-    by_class = {dataset.plain(np.array([label])).item(): float(value) for label, value in pairs}
+    by_class = {plain(np.array([label])).item(): float(value) for label, value in pairs}
     if unknown := by_class.keys() - set(labels):
         known = np.unique(labels).tolist()
         raise ValueError(f"--class-weight names {sorted(unknown)}: the classes are {known}.")

@@ -5,7 +5,8 @@ from argparse import Namespace
 import numpy as np
 
 from ..coding import Array
-from ..files import dataset, model
+from ..files import model
+from ..files.labels import plain
 from ..files.layout import Layout
 from ..files.output import csv_text, json_text, write_csv
 from .console import say, show
@@ -16,6 +17,8 @@ def run(args: Namespace) -> int:
     if args.output:
         output_path(args.output, args.data, args.model)
     solution = model.load(args.model)
+    if solution.status == "inaccurate":
+        say(f"warning: this model is not certified. Its gap is {solution.gap:.1e}.")
     data = read(args.data, args, Layout.of(solution), labelled=False)
     scores = solution._widened(data.X.shape[1]).decision_function(data.X)
     labels = solution.classes[scores.argmax(axis=1)]
@@ -31,16 +34,13 @@ def run(args: Namespace) -> int:
         lines = csv_text(records).split("\r\n")[:-1] if args.scores else labels.tolist()
         show("\n".join(map(str, lines)))
     if data.y is not None:
-        _say_accuracy(*map(dataset.plain, (data.y, labels, solution.classes)))
+        _say_accuracy(*map(plain, (data.y, labels, solution.classes)))
     return 0
 
 
 def _say_accuracy(truth: Array, predicted: Array, classes: Array) -> None:
     if not np.isin(truth, classes).any():
-        say(
-            "the labels in this file are none of the model's classes. If that column is a feature, "
-            "pass --ignore for the one that is not."
-        )
+        say("the labels in this file are none of the model's classes, so there is no accuracy.")
         return
     given, right = np.count_nonzero(truth != ""), np.count_nonzero(truth == predicted)
     unseen = given - np.isin(truth, classes).sum()

@@ -193,7 +193,13 @@ def _solves(tables: Tables, everyone: list[Results]) -> list[str]:
     if counts := [f"{count} of {name}" for name, count in short.items() if count]:
         said.append(
             f"Some solves fell short of tol: {_listed(counts)}. The column not_optimal of the fits "
-            "shows at which settings. Standardise the features, or lower the largest C."
+            "shows at which settings. Loosen tol, or lower the largest C."
+        )
+    if collapsed := [row for row in tables["fits"] if row["collapsed"]]:
+        names = _listed(dict.fromkeys(row["formulation"] for row in collapsed))
+        said.append(
+            f"{names} collapsed to a model that classifies nothing in {len(collapsed)} of the fits "
+            "on all rows. The column collapsed of the fits shows at which settings."
         )
     if uncertified := [row["formulation"] for row in tables["tuned"] if row["uncertified"]]:
         said.append(

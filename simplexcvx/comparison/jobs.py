@@ -8,6 +8,7 @@ import numpy as np
 
 from ..coding import Array
 from ..notices import NotOptimal
+from ..outcome import is_collapsed
 from ..solution import Solution
 from . import geometry
 from .baselines import Baseline, support_of
@@ -42,8 +43,10 @@ class Trial:
 
 
 def fell_short(solution: Solution | None) -> bool:
-    """Whether this solve would have warned of its accuracy. A baseline is exempt."""
-    return solution is not None and any(isinstance(note, NotOptimal) for note in solution.notes)
+    """Whether this solve would have warned of its accuracy. Baselines and collapses are exempt."""
+    if solution is None or is_collapsed(solution):
+        return False
+    return any(isinstance(note, NotOptimal) for note in solution.notes)
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from ..coding import Array
 from ..formulations import Formulation
 from ..problems.ls import LSProblem
 from ..problems.margin import MarginProblem
+from ..programs.columns import require_no_shift
 from ..programs.program import Program
 from ..solution import Solution
 from .grids import Grid, Options, Setting, default_widths, paths
@@ -127,8 +128,12 @@ class Ours:
             return formulations.build(formulation, training.X, training.y, **arguments, **own)
         function = partial(formulation, **own) if own else formulation
         if self.is_loss:
-            return MarginProblem(training.X, training.y, loss=function, **arguments)
-        return formulations.call(function, training.X, training.y, arguments)
+            built = MarginProblem(training.X, training.y, loss=function, **arguments)
+        else:
+            built = formulations.call(function, training.X, training.y, arguments)
+        if isinstance(built, MarginProblem):
+            require_no_shift(built._loss.function, built._data.classes, training.missing_classes)
+        return built
 
     def _arguments(self, training: Training, setting: Setting) -> dict[str, Any]:
         """Those that every problem takes. A value that the user has bound is left as it is."""

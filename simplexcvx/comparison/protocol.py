@@ -7,7 +7,6 @@ import numpy as np
 
 from .. import checks
 from ..coding import Array
-from ..notices import warn
 from .sample import Sample
 from .splits import Split, copies_note, first_copies, is_splitter, joined, splits
 
@@ -35,7 +34,10 @@ class Protocol:
 
         if sample.has_test_set:
             if not (isinstance(folds, Real) and (folds, repeats) == (FOLDS, REPEATS)):
-                warn("folds and repeats are ignored beside a test set: the inner folds tune.")
+                raise ValueError(
+                    "A test set takes the place of folds and repeats: drop them. To set the folds "
+                    "that tune, pass inner_folds."
+                )
             self.outer = [(sample.present(rows), np.arange(sample.n, len(sample.y)))]
         else:
             # The user's own splits may be indices into all rows, with those of weight 0.

@@ -21,6 +21,7 @@ class Training(NamedTuple):
     X: Any
     y: Array
     weights: Array | None
+    missing_classes: Array  # those of the study that have no row here
 
 
 def scaled(X: Matrix, X_held: Matrix, weights: Array | None = None) -> tuple[Matrix, Matrix]:
@@ -69,7 +70,8 @@ class Sample:
             else:
                 X, X_held = self.frame.iloc[train], self.frame.iloc[held]
         weights = self._fit_weights(train) if self.weighted else None
-        return Training(X, self.y[train], weights), X_held
+        missing = np.setdiff1d(self.y[: self.n], self.y[train])
+        return Training(X, self.y[train], weights, missing), X_held
 
     def training(self, rows: Array | None = None, *, as_frames: bool = False) -> Training:
         """By default, all training rows."""

@@ -46,6 +46,8 @@ def compare(*solutions: Solution, X: Any = None, y: Any = None) -> Comparison:
     """
     if not solutions or not all(isinstance(solution, Solution) for solution in solutions):
         raise ValueError("compare takes solutions, one per argument: compare(a, b).")
+    if X is None and not all(len(each.scores) for each in solutions):
+        raise ValueError("A linear model from `simplexcvx fit` keeps no training rows: pass X=.")
     first = solutions[0]
     scores = [each.scores if X is None else each.decision_function(X) for each in solutions]
     for solution, own in zip(solutions, scores):

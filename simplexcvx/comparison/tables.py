@@ -5,6 +5,7 @@ from math import comb
 
 import numpy as np
 
+from ..outcome import is_collapsed
 from . import geometry
 from .estimates import Estimate
 from .grids import plain
@@ -22,7 +23,7 @@ from .solutions import summary
 # A tuned parameter gets a column of its own, so it cannot have one of these names.
 _COLUMNS = """formulation kind solver form status objective lower_bound gap n_iter seconds polished
     solver_gap support outside_hull furthest active has_hull not_optimal uncertified failed_folds
-    folds fold first second distance disagree disagreeing_rows coincide"""
+    folds fold first second distance disagree disagreeing_rows coincide collapsed"""
 
 
 def grid_parameters(methods: list[Method], metrics: tuple[str, ...]) -> tuple[str, ...]:
@@ -78,6 +79,7 @@ class Tabulator:
                 short += fell_short(fit.solution)
             record = summary(fit.solution) | self._names(results, k)
             record |= {"seconds": fit.seconds, "support": fit.support, "not_optimal": short}
+            record["collapsed"] = fit.solution is not None and is_collapsed(fit.solution)
             record |= geometry.describe(fit.solution, len(self._fitted_rows))
             records.append(record | self._held_out([trial.held_out for trial in trials]))
         return records

@@ -1,14 +1,23 @@
 """Which columns of a table are the features, and which is the label."""
 
+import re
 from collections import Counter
 
 import numpy as np
 
+from ..coding import Array
+from ..display import abridged
 from .delimited import LABEL_NAMES
+from .labels import plain
 from .layout import Format, Layout
-from .table import Table, number
+from .table import NUMBER, Table
 
 Choice = tuple[list[int], int | None]
+_ID = re.compile(r"(?i:(^|[\W_])id)$|[a-z]I[Dd]$")
+# These names may belong to a measurement too, such as a refractive index.
+_COUNTER = re.compile(
+    r"(?i)#|index|idx|n[or]\.?|(row|sample|obs)[ _.]?(no|num|number)?s?|unnamed: .*|\.+1"
+)
 
 
 def choose(table: Table, form: Format, model: Layout | None, labelled: bool) -> Choice:
@@ -82,17 +91,51 @@ def _by_place(
     def having(role: str, roles: str) -> list[int]:
         return [j for j, each in zip(columns, roles) if each == role]
 
-    def strangeness(roles: str) -> float:
-        """How far the first rows' features lie outside those of training, in their own widths."""
-        (low, high), features = np.array(model.ranges), having("x", roles)
-        X = np.array([[number(cells[j]) for j in features] for _, cells in table.head])
-        beyond = np.maximum(low - X, X - high).clip(0) / np.where(high > low, high - low, 1)
-        return float(np.nan_to_num(beyond, nan=np.inf, posinf=np.inf).sum())
+    def is_possible(roles: str) -> bool:
+        """Whether the first rows' features are numbers, and their labels could be labels.
 
-    # One column too many may be the label, or the one that was left out.
-    doubtful = len(fitting) > 1 and len(columns) == table.width and not labelled
-    roles = min(fitting, key=strangeness) if doubtful else fitting[0]
-    if doubtful or ("-" in roles and "y" not in roles and label is None):
-        taken = ", ".join(str(j + 1) for j in having("x", roles)[:12]) + ", ..." * (p > 12)
-        table.notes.append(f"took columns {taken} as the features; see --label and --ignore.")
+        Those are text, or some are classes, or all are one placeholder.
+        """
+        features, labels = (
+            [row[j] for _, row in table.head for j in having(x, roles)] for x in "xy"
+        )
+        measured = len(set(labels)) > 1 and all(map(NUMBER.fullmatch, labels))
+        strange = measured and not np.isin(plain(np.array(labels)), plain(model.classes)).any()
+        return all(map(NUMBER.fullmatch, features)) and not strange
+
+    # One column too many may be the label, or the one that was left out in training.
+    if len(fitting) > 1 and len(columns) == table.width and not labelled:
+        fitting = [roles for roles in fitting if is_possible(roles)] or fitting[:1]
+        if len({tuple(having("x", roles)) for roles in fitting}) > 1:
+            raise ValueError(
+                f"line {table.head[0][0]} has more columns than the model's {p} features, and they "
+                "could be the label or a column that was left out. Pass --label or --ignore."
+            )
+    roles = fitting[0]
+    if "-" in roles and "y" not in roles and label is None:
+        taken = abridged([j + 1 for j in having("x", roles)])
+        table.notes.append(f"took columns {taken} as the features, as in training.")
     return having("x", roles), having("y", roles)[0] if "y" in roles else label
+
+
+def require_no_identifier(table: Table, features: list[int], X: Array) -> None:
+    """A model would learn the order of the rows from an ID, and fail on new ones."""
+    for j, values in zip(features, X.T):
+        name = table.names[j] if table.names else None
+        if name is not None and _ID.search(name):
+            found = len(values) > 1 and len(np.unique(values)) == len(values)
+        else:
+            found = (name is None or _COUNTER.fullmatch(name) is not None) and _counts_rows(values)
+        if found:
+            rename = "give it another name" if name else "add a header that names it"
+            raise ValueError(
+                f"{table.title(j)} looks like an ID, since it has another value in every row. Pass "
+                f"--ignore {name or j + 1} to leave it out. If it is a feature, {rename}."
+            )
+
+
+def _counts_rows(values: Array) -> bool:
+    """From 0 or 1, in any order."""
+    if len(values) < 10 or (values[:10] % 1).any() or len(set(values[:10])) < 10:
+        return False
+    return values.min() in (0, 1) and bool((np.diff(np.sort(values)) == 1).all())

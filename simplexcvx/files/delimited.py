@@ -2,17 +2,20 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
 
-from .table import NUMBER, Row, Table, ragged, rows
+from .table import MISSING, NUMBER, Row, Table, ragged, rows
 
 LABEL_NAMES = ("label", "class", "target")
 _SEPARATORS = "\t;|, "  # on a tie the first wins, since a comma may be a decimal mark
 
 
-def parse(text: bytes, header: bool | None, label: str | None) -> Table:
-    """`header` is None to detect one; `label` is a name that the header may hold."""
+def parse(
+    text: bytes, header: bool | None, label: str | None, features: Sequence[str] | None
+) -> Table:
+    """`header` is None to detect one. `label` and `features` are names that it may hold."""
     hint = re.match(rb'"?sep=([\t -~])"?\n', text)  # Excel's own first line
     separator = hint[1].decode() if hint else max(_SEPARATORS, key=lambda each: _fit(text, each))
     head = list(islice(rows(text, separator, 2 if hint else 1), 500))
@@ -24,7 +27,11 @@ def parse(text: bytes, header: bool | None, label: str | None) -> Table:
     full = [i for i in range(start) if _used_width(head[i][1]) >= width]
     top = next((i for i in full if not head[i][1][0].startswith("#")), full[-1] if full else start)
     if header is None:
-        header = _is_header(head[top:], width, label, mostly_text=top < start)
+        named = features is not None and set(features) <= set(head[top][1])
+        header = named or _is_header(head[top:], width, label, mostly_text=top < start)
+    # Without a header, a line that has a number or a whole row's cells is a row with gaps.
+    while top and not header and _may_be_data(head[top - 1][1], width):
+        top -= 1
     for line, cells in head[:top]:
         filled, comment = sum(map(bool, cells)), cells[0].startswith("#")
         if not comment and (not any(cells[:2]) or (width > 3 and filled == width - 1)):
@@ -42,6 +49,10 @@ def parse(text: bytes, header: bool | None, label: str | None) -> Table:
     for line, cells in table.head:
         table.require_width(line, cells)
     return table
+
+
+def _may_be_data(cells: list[str], width: int) -> bool:
+    return not cells[0].startswith("#") and (_numeric(cells) > 0 or len(cells) >= width)
 
 
 def _numeric(cells: list[str]) -> int:
@@ -77,6 +88,8 @@ def _is_header(head: list[Row], width: int, label: str | None, *, mostly_text: b
     """Whether the first row holds names. Columns named 0, 1, 2, ... or by year look like data."""
     first, body = head[0][1], [cells for _, cells in head[1:]]
     words = [j for j, cell in enumerate(first) if cell and not _numeric([cell])]
+    if words and all(first[j].lower() in MISSING for j in words):
+        return False
     if any(cells[j : j + 1] == [first[j]] for j in words for cells in body):
         return mostly_text and first in body  # a label recurs, and a name only in a second header
     if mostly_text or any(first[j].lower() in LABEL_NAMES or first[j] == label for j in words):
@@ -84,9 +97,16 @@ def _is_header(head: list[Row], width: int, label: str | None, *, mostly_text: b
     if len(body) < 10:
         return False
     last = first[width - 1] if len(first) >= width else ""
-    a_name = last.isalpha() and last.lower() not in ("na", "nan", "inf", "null", "none")
+    a_name = last.isalpha() and last.lower() not in (*MISSING, "inf")
     if a_name and all(_numeric(cells[width - 1 : width]) for cells in body):
         return True
     counting = [[str(j + start) for j in range(width)] for start in (0, 1)]
     named = words == [width - 1]
-    return width > 3 and any(first[: width - named] == row[: width - named] for row in counting)
+    if width <= 3 or all(first[: width - named] != row[: width - named] for row in counting):
+        return False
+    if all(cell.lstrip("-").isdecimal() for cells in body for cell in cells[: width - named]):
+        raise ValueError(
+            f"line {head[0][0]} may be a header that numbers the columns, or a row of data. Pass "
+            "--header yes, or --header no."
+        )
+    return True

@@ -1,9 +1,14 @@
 """What is known of a file before it is read: from the user, and from a model's training file."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
+import numpy as np
+
+from ..coding import Array
 from ..solution import Inputs, Solution
+
+_STORED = ("zero_based", "label", "roles", "label_index")  # in a model file
 
 
 @dataclass(frozen=True)
@@ -24,13 +29,14 @@ class Layout:
     zero_based: bool | None = None  # how a LIBSVM file counted; None if there was none
     label: str | None = None  # the name of a table's label column
     roles: str | None = None  # of a table's columns: "x" a feature, "y" the label, "-" left out
-    ranges: list[list[float]] | None = None  # if any was: each feature's least and greatest value
     label_index: int | None = None  # in older models, for `roles`: the features before the label
+    classes: Array = field(default_factory=lambda: np.empty(0))  # the model's
 
     @classmethod
     def of(cls, solution: Solution) -> "Layout":
-        return cls(solution._inputs, **solution._attached)
+        stored = {name: solution._attached.get(name) for name in _STORED}
+        return cls(solution._inputs, classes=solution.classes, **stored)
 
     def attach_to(self, solution: Solution) -> Solution:
-        details = {name: value for name, value in vars(self).items() if name != "inputs"}
-        return replace(solution, _inputs=self.inputs, _attached=details)
+        stored = {name: getattr(self, name) for name in _STORED}
+        return replace(solution, _inputs=self.inputs, _attached=stored)

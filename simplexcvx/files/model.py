@@ -5,7 +5,7 @@ import math
 import os
 import zipfile
 from collections.abc import Iterator
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,6 @@ from ..coding import Array
 from ..formulations import facts_of
 from ..kernels import NAMES, Kernel
 from ..solution import Inputs, Solution
-from .layout import Layout
 from .output import PathLike, atomically
 
 FORMAT, VERSION = "simplexcvx-model", 1
@@ -126,7 +125,7 @@ def _assemble(meta: dict[str, Any], arrays: dict[str, Any]) -> Solution:
         _basis=arrays.get("basis"),
         _inputs=inputs,
     )
-    return Layout(inputs, **details).attach_to(solution)
+    return replace(solution, _attached=details)
 
 
 def _check(arrays: dict[str, Any], kernel: str, p: int) -> None:

@@ -4,20 +4,30 @@ import csv
 import io
 import json
 import os
+import platform
 import re
 import shutil
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
 
+import psutil
+
 PathLike = str | os.PathLike[str]
 
-# A spreadsheet turns these into formulas, numbers, dates or truth values.
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DIGITS = r"\d[\d\s.,:/%)$€£¥-]*"
+# A spreadsheet turns these into formulas, truth values, errors, numbers, times or dates.
 _NOT_TEXT = re.compile(
-    r"[\W\d]|(true|false)$|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[ /-]?\d", re.I
+    rf"\s*([=+@'-]|(true|false|#n/a|#\w+[/\d]*[!?])$|{_MONTH}[ /-]?\d"
+    rf"|[($€£¥−.,\s]*{_DIGITS}(e[-+]?\d+|[ap]m?|t{_DIGITS}z?|{_MONTH}[\d\s/-]*)?$)",
+    re.IGNORECASE,
 )
+# Followed by the process's number. A process on another machine may be writing to the same folder.
+_DRAFT = f".simplexcvx-draft-{zlib.crc32(platform.node().encode()):x}-"
 
 
 @contextmanager
@@ -29,11 +39,20 @@ def drafting(path: PathLike) -> Iterator[tuple[Path, Path]]:
     if target.exists() and not target.is_file():
         raise ValueError(f"Cannot write {path}: it is a folder or a device. Name a file.")
     try:
-        with TemporaryDirectory(prefix=".", dir=target.parent) as folder:
+        _remove_abandoned_drafts(target.parent)
+        with TemporaryDirectory(prefix=f"{_DRAFT}{os.getpid()}-", dir=target.parent) as folder:
             yield target, Path(folder, "draft")
     except OSError as error:  # it would name the draft, or nothing
         cause = f"{error.strerror}. Check the folder's permissions and free space"
         raise OSError(error.errno, cause, os.fspath(path)) from None
+
+
+def _remove_abandoned_drafts(folder: Path) -> None:
+    """A process that is killed cannot remove its own."""
+    for draft in folder.glob(f"{_DRAFT}*"):
+        owner = draft.name.removeprefix(_DRAFT).partition("-")[0]
+        if owner.isdecimal() and not psutil.pid_exists(int(owner)):
+            shutil.rmtree(draft, ignore_errors=True)
 
 
 @contextmanager

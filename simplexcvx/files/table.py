@@ -16,6 +16,8 @@ import pandas as pd
 
 NUMBER = re.compile(r"[+−-]?(\d+[.,]?\d*|[.,]\d+)([eE][+−-]?\d+)?", re.ASCII)
 MINUS = "−".encode()  # as Nordic locales write it
+#: What programs write for a missing value, in lower case.
+MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", ".")
 _AMBIGUOUS = re.compile(r"[+−-]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[+−-]?[1-9]\d{0,2}([.,'’\s]\d{3})+([.,]\d+)?")
 # Before 3.1, pandas rounds a last digit correctly only on request, and may cut a long row.
@@ -138,11 +140,17 @@ class Table:
                     self.refuse(line, cells, j, self._why_no_number(cells[j], j, mark))
             yield cells[: self.width]
 
-    def first_to_span_lines(self, words: pd.DataFrame) -> int | None:
-        """An open quote swallows the rows after it, but a remark may have several lines too."""
+    def require_no_swallowed_rows(self, words: pd.DataFrame) -> None:
+        """A remark may span lines. With a row's worth of separators, it is an open quote."""
         in_body = b'"' in self.text and "\n" in "".join(words.to_numpy(object, na_value="").flat)
         records = islice(_records(self.text, self.separator), None if in_body else self.head[0][0])
-        return next((line for line, cells in records if "\n" in "".join(cells)), None)
+        for line, cells in records:
+            for cell in (cell.rstrip("\n") for cell in cells):
+                if "\n" in cell and cell.count(self.separator) >= self.width - 1:
+                    raise ValueError(
+                        f"a cell on line {line} spans lines that look like rows of the table. "
+                        "Close its quote, or take the line breaks out of it."
+                    )
 
     def require_width(self, line: int, cells: list[str]) -> None:
         if len(cells) < self.width or any(cells[self.width :]):
@@ -165,7 +173,8 @@ class Table:
         elif isfinite(number(cell)):
             cure = f"The decimal mark here is {mark!r}: use one mark throughout."
         elif cell and not any(map(NUMBER.fullmatch, in_column)):
-            cure = "If that column is the label, pass --label; to leave it out, --ignore."
+            cure = "If that column is the label, pass --label. If it is a feature, encode it as "
+            cure += "numbers, or leave it out with --ignore."
             cure += " R's row names need a name in the header." * (column == 0 and not self.names)
         problem = f"{cell[:40]!r} is not a finite number" if cell else "the value is missing"
         return f"{problem}. {cure}"

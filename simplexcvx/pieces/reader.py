@@ -5,6 +5,8 @@ such atom is replaced by a variable. What is left is affine, and CVXPY gives all
 in one pass.
 """
 
+from decimal import Decimal, localcontext
+from functools import cache
 from itertools import combinations
 from math import comb
 from typing import Any, NamedTuple
@@ -13,10 +15,14 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
+from .. import memory
 from ..checks import dense
 from ..coding import Array
+from ..rounding import EPS
 from . import terms
 from .terms import Convex, Unreadable
+
+FLOATS_PER_ENTRY = 10.0  # of a piece, at the peak of reading `ww`
 
 
 def read(loss: cp.Expression, scores: cp.Variable) -> list[Convex]:
@@ -26,7 +32,7 @@ def read(loss: cp.Expression, scores: cp.Variable) -> list[Convex]:
     flat = _Flattened(scores)
     try:
         rows, matrix = flat.rows(loss), flat.coefficients()
-    except Unreadable:
+    except (Unreadable, memory.TooLarge):
         raise
     except Exception as error:  # CVXPY's atoms take more arguments with every release
         raise Unreadable(f"uses CVXPY in a way that we cannot read ({error})") from error
@@ -57,6 +63,9 @@ class _Flattened:
 
     def coefficients(self) -> sparse.csr_array:
         """Of each affine entry: on the scores, then on the atoms, then the constant."""
+        entries, T = sum(each.size for each in self._affine), self.shape[1]
+        what = f"reading a loss of {entries // T:,} pieces for each of {T:,} classes"
+        memory.require(FLOATS_PER_ENTRY * entries * T, what, "Use fewer classes, or 'sh-relaxed'.")
         vectors = [cp.vec(each, order="F") for each in (*self._variables, *self._affine)]
         program = cp.Problem(cp.Minimize(0), [cp.hstack(vectors) == 0])
         conic = program.get_problem_data(cp.CLARABEL)[0]
@@ -129,8 +138,54 @@ class _Flattened:
 
 
 def _name(atom: Any) -> str:
-    """The same in every release of CVXPY, which has renamed power and huber."""
-    return type(atom).__name__.lower().removesuffix("approx").removesuffix("atom")
+    """For an atom that we read, the name of its public function; else that of its class."""
+    known = (name for name, kind in _atom_types().items() if type(atom) is kind)
+    return next(known, type(atom).__name__)
+
+
+@cache
+def _atom_types() -> dict[str, type]:
+    """CVXPY renames its classes now and then, so they are taken from what its functions return."""
+    x = cp.Variable(3)
+    examples = {
+        "abs": cp.abs(x),
+        "cumsum": cp.cumsum(x),
+        "huber": cp.huber(x),
+        "max": cp.max(x),
+        "maximum": cp.maximum(x, 0),
+        "min": cp.min(x),
+        "minimum": cp.minimum(x, 0),
+        "norm1": cp.norm1(x),
+        "norm_inf": cp.norm_inf(x),
+        "pnorm": cp.pnorm(x, 2),
+        "power": cp.power(x, 2),
+        "quad_form": cp.quad_form(x, np.eye(3)),
+        "quad_over_lin": cp.quad_over_lin(x, 1),
+        "sum_largest": cp.sum_largest(x, 2),
+    }
+    return {name: type(example) for name, example in examples.items()}
+
+
+def _sum_of_squares(Q: Array) -> tuple[Array, Array]:
+    """d and L with xᵀQx = Σ_k d_k (L_k·x)², by a pivoted LDLᵀ factorisation.
+
+    It runs with 60 digits. In float64 a small pivot would be lost in the rounding of a large one.
+    """
+    pivots: list[Any] = []
+    rows = []
+    with localcontext(prec=60):
+        rest = np.frompyfunc(Decimal, 1, 1)(Q.astype(float))
+        rest, negligible = (rest + rest.T) / 2, Decimal(0)
+        while np.abs(rest).max() > negligible:
+            k = np.abs(rest.diagonal()).argmax()
+            if (pivot := rest[k, k]) == 0 or (pivots and pivot * pivots[0] < 0):
+                raise Unreadable("has a quad_form whose matrix is semidefinite only to rounding")
+            pivots.append(pivot)
+            rows.append(rest[k] / pivot)
+            rest = rest - np.outer(rest[k], rows[-1])
+            # A matrix such as A Aᵀ has a remainder of this size from its own rounding.
+            negligible = abs(pivot) * len(Q) * Decimal(2 * EPS)
+    return np.array(pivots or [0.0], dtype=float), np.array(rows or Q[:1], dtype=float)
 
 
 def _along(rows: Array, axis: Any) -> Array:
@@ -165,11 +220,9 @@ def _in_known_atoms(atom: Any, name: str, power: float | None) -> cp.Expression:
         return cp.max(_magnitude(x), **along)
     if name == "quad_over_lin" and atom.args[1].is_constant():
         return cp.sum(cp.square(x), **along) / atom.args[1]
-    if name == "quadform" and atom.args[1].is_constant() and x.is_affine():
-        values, vectors = np.linalg.eigh(dense(atom.args[1].value))
-        return np.where(np.abs(values) > 1e-14 * np.abs(values).max(), values, 0) @ cp.square(
-            vectors.T @ cp.vec(x, order="F")
-        )
+    if name == "quad_form" and atom.args[1].is_constant():
+        pivots, rows = _sum_of_squares(dense(atom.args[1].value))
+        return pivots @ cp.square(rows @ cp.vec(x, order="F"))
     atom = name if power is None else f"power with p = {power:g}"
     raise Unreadable(f"uses the atom {atom}, which we cannot read into pieces")
 

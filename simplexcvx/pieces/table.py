@@ -8,7 +8,8 @@ from .. import rounding
 from ..coding import Array, centre
 from .terms import Convex, Term
 
-FAR = 1e6  # a lead of the own class at which a loss has its final slope
+#: The leads of the own class at which we look for a loss to be flat, the largest first.
+LEADS = 2.0 ** np.arange(20, -11, -1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +39,7 @@ class Pieces:
         T = len(losses)
         affine, singles, groups = np.empty((T, T + 1)), [], []
         for y, loss in enumerate(losses):
-            affine[y], terms = loss.terms(at=np.r_[FAR * centre(np.eye(T)[y]), 1])
+            affine[y], terms = _from_flattest_point(loss, centre(np.eye(T)[y]))
             walls = np.c_[-np.eye(T), np.full(T, -1 / (T - 1))][hull[y]]
             terms = [*map(_scaled, terms), *(Term(wall[None], np.inf) for wall in walls)]
             singles.append([term for term in terms if not _is_group(term)])
@@ -92,6 +93,22 @@ class Pieces:
                 )
                 losses[rows] += (a * (u - curvatures * a / 2)).sum(axis=1)
         return losses
+
+
+def _from_flattest_point(loss: Convex, direction: Array) -> tuple[Array, list[Term]]:
+    """The loss as an affine part and terms that are 0 where it is flattest.
+
+    From a steep base piece, the dual's weights would have to cancel that slope, and lose digits.
+    """
+    best, least = None, np.inf
+    for lead in LEADS:
+        affine, terms = loss.terms(at=np.r_[lead * direction, 1])
+        if (slope := np.abs(centre(affine[:-1])).sum()) < least or best is None:
+            best, least = (affine, terms), slope
+        if least == 0:
+            break
+    assert best is not None
+    return best
 
 
 def _is_group(term: Term) -> bool:

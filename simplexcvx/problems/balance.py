@@ -8,13 +8,11 @@ from ..solvers.piece_dual import PieceDual
 
 
 def balanced(dual: PieceDual, weights: Array) -> Array | None:
-    """Feasible weights near these; None if there are none, as when the primal is unbounded."""
-    slopes = np.abs(dual.pieces.D).sum(axis=2, keepdims=True)
+    """Weights near these that balance to rounding; None if there are none."""
     # Weights strictly inside move first: at an optimum, moving them costs nothing to first order.
     for move in (_inside, _inside, _blended, _blended, None):
         miss = dual.imbalance(weights)
-        size = dual.by_class(weights, slopes).sum() + np.abs(dual.B0).sum()
-        if np.abs(miss).max() <= 1e-14 * size:
+        if np.abs(miss).max() <= 1e-14 * dual.mass(weights):
             return weights
         if move is not None:
             weights = dual.inside(move(dual, weights, miss))
@@ -52,8 +50,8 @@ def _blended(dual: PieceDual, weights: Array, miss: Array) -> Array:
 
     def against_theta(sums: Array, limits: Array) -> sparse.csr_array:
         """The rows  sums·u_y − limits[y]·θ_y."""
-        thetas = sparse.block_diag([-limit[:, None] for limit in limits])
-        return sparse.hstack([thetas, sparse.block_diag([sums] * T)], format="csr")
+        thetas = sparse.block_diag([sparse.csr_array(-limit[:, None]) for limit in limits])
+        return sparse.hstack([thetas, sparse.block_diag([sparse.csr_array(sums)] * T)], "csr")
 
     capped = pieces.upper < np.inf
     caps = against_theta(np.eye(J), np.where(capped, pieces.upper, 0))[np.flatnonzero(capped)]

@@ -11,6 +11,7 @@ import cvxpy as cp
 import numpy as np
 
 from .. import checks, display, outcome
+from ..advice import Advice
 from ..certificate import Bounds, Candidate, Model, Witness
 from ..coding import Array
 from ..data import Data
@@ -21,6 +22,7 @@ from ..programs import uncertified
 from ..programs.function import PrimalFunction
 from ..programs.program import DualProgram, PrimalProgram, Program
 from ..programs.statement import Dual, Primal
+from ..rounding import LEAST_GAP
 from ..solution import Solution
 from ..solvers import reference, registry
 from ..solvers.registry import Solver
@@ -34,6 +36,7 @@ class Problem(ABC):
     """Checked data and one formulation."""
 
     formulation: str
+    _cost_name = "C"
 
     def __init__(self, C: float, data: Data):
         self._C, self._data, self._workspace = C, data, Workspace()
@@ -188,8 +191,9 @@ class Problem(ABC):
     ) -> Solution:
         """Judge a model, a dual point, or both, from another solver.
 
-        With both, nothing is solved. With one, the other comes from our own solver, which runs
-        on the first call only. What is not feasible is repaired, and is then ``"infeasible"``.
+        With both, nothing is solved. With one, the other comes from our own solver. It runs on
+        the first call, and once more if a point is as accurate as its own.
+        What is not feasible is repaired, and is then ``"infeasible"``.
 
         :param coef: laid out like `Solution.coef`. It is centred over the classes.
         :param alpha: with the shape and sign of this problem's `Solution.alpha`.
@@ -206,14 +210,21 @@ class Problem(ABC):
             given["B"] = self._B(foreign.alpha(data, alpha, like=self._alpha(1.0 * data.own)))
             given["weights"] = None
 
+        def judged(candidate: Candidate) -> Bounds:
+            return self._objectives.bounds(candidate, limits.tol, may_resize=coef is None)
+
         if coef is not None and alpha is not None:
             candidate, reason = Candidate(**given), "Certify each alone to see which falls short."
+            bounds = judged(candidate)
         else:
-            ours = self._own_optimum(limits.tol)
+            ours = self._own_optimum(limits.tol / foreign.SHARPER)
+            bounds = judged(candidate := replace(ours.point, **given))
+            if ours.gap > bounds.gap / 10:  # much of this gap may be ours, and not the user's
+                ours = self._own_optimum(LEAST_GAP)
+                bounds = judged(candidate := replace(ours.point, **given))
             lacking = "model" if alpha is None else "dual point"
-            candidate = replace(ours.point, **given)
-            reason = ours.reason or f"A better {lacking} exists: compare it with problem.solve()."
-        bounds = self._objectives.bounds(candidate, limits.tol, may_resize=coef is None)
+            reason = f"A better {lacking} exists: compare it with problem.solve()."
+            reason = ours.reason if ours.gap > limits.tol else reason
         off = 0.0 if alpha is None else self._dual_violation(candidate.B)
         run = Run(bounds, limits, "certify", 0, reason).then(bounds, "certify")
         notes = foreign.notes(bounds.model, off, limits.tol)
@@ -257,7 +268,7 @@ class Problem(ABC):
         if structure.quadratic is None and plan.first.name in reference.QP_ONLY:
             reference.require_qp(plan.first.name, build().problem)
         if structure.no_dual:
-            run = uncertified.solve(build(), plan.first.name, limits, options)
+            run = uncertified.solve(build(), plan.first.name, limits, options, self._advice)
             return self._outcome(run, "primal", self._why_uncertified())
 
         request = Request(
@@ -293,10 +304,14 @@ class Problem(ABC):
 
     def _own_optimum(self, tol: float) -> foreign.OwnOptimum:
         """A subgradient at a foreign point would give a useless bound, so solve for our own."""
-        tol, kept = max(tol / foreign.SHARPER, 1e-12), self._kept
-        if kept is None or kept.C != self._C or kept.tol > tol:
+        tol, kept = max(tol, LEAST_GAP), self._kept
+        kept = kept if kept and kept.C == self._C else None
+        if kept is None or kept.tol > tol:
+            start = None if kept is None else self.bounds(kept.point)
             structure, data = self._structure(), self._data
-            request = Request(structure, data, self._C, self._workspace, self.dual, tol)
+            request = Request(
+                structure, data, self._C, self._workspace, self.dual, tol, start=start
+            )
             run = drive(self._judge, self._solvers("auto"), request, Limits(tol), "another solver")
             self._kept = kept = foreign.OwnOptimum.of(run, self._C)
         return kept
@@ -305,6 +320,7 @@ class Problem(ABC):
         self, run: Run, form: str | None, notes: Sequence[Note] = (), violation: float = 0.0
     ) -> Solution:
         model, witness = run.bounds
+        outcome.require_precise_kernel(self._data, run.bounds, self._scale)
         multipliers = self._multipliers(witness) if witness.exists else None
         if multipliers is not None:
             multipliers = self._data.spread(multipliers, absent=np.nan)
@@ -316,8 +332,12 @@ class Problem(ABC):
             alpha=self._data.spread(self._alpha(witness.B)),
             _multipliers=multipliers,
             _arguments=self._arguments | {"tol": run.limits.tol},
-            **outcome.fields(self._data, run, notes, violation),
+            **outcome.fields(self._advice, run, notes, violation),
         )
+
+    @property
+    def _advice(self) -> Advice:
+        return Advice(self._data, self._cost_name)
 
     @property
     def _settings(self) -> dict[str, Any]:
@@ -335,7 +355,7 @@ class Problem(ABC):
 
     @property
     def _judge(self) -> Judge:
-        return Judge(self.bounds, self._objectives.at_zero, self._hopeless)
+        return Judge(self.bounds, self._objectives.at_zero, self._hopeless, self._advice)
 
     def _parameter(self) -> cp.Parameter:
-        return cp.Parameter(nonneg=True, value=self._C, name="C")
+        return cp.Parameter(nonneg=True, value=self._C, name=self._cost_name)

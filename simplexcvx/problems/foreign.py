@@ -20,13 +20,14 @@ class OwnOptimum(NamedTuple):
     point: Candidate
     C: float
     tol: float
-    reason: str  # why its solve fell short
+    gap: float
+    reason: str  # why its solve fell short, if it did
 
     @classmethod
     def of(cls, run: Run, C: float) -> "OwnOptimum":
         (model, witness), tol = run.bounds, run.limits.tol
         point = Candidate(witness.B, model.coef, model.intercept, weights=witness.weights)
-        return cls(point, C, tol, "" if run.bounds.optimal(SHARPER * tol) else run.reason)
+        return cls(point, C, tol, run.bounds.gap, run.reason)
 
 
 def model(data: Data, coef: Any, intercept: Any) -> tuple[Array, Array]:

@@ -14,6 +14,7 @@ from ..data import Data
 from ..notices import Note
 from ..pieces.loss import Loss
 from ..pieces.terms import Unreadable
+from ..programs.columns import require_stable_columns
 from ..programs.convexity import require_convex
 from ..programs.function import DualFunction, PrimalFunction
 from ..programs.program import DualProgram
@@ -22,9 +23,10 @@ from ..solution import Solution
 from ..solvers.piece_dual import PieceDual
 from ..solvers.request import Structure
 from ..solvers.row_prox import weights_of
+from . import balance_proof
 from .balance import balanced
 from .base import Problem
-from .objectives import DualPoint, Trial, unequal_sums
+from .objectives import DualPoint, Trial
 
 
 class MarginProblem(Problem):
@@ -69,6 +71,9 @@ class MarginProblem(Problem):
         self._name = loss if named else getattr(loss, "__name__", "custom")
         self._constraint, self._hull = constraint, losses.hull(constraint, data.own)
         self._loss = Loss(loss if callable(loss) else losses.MARGIN[loss], data.own)
+
+        if not named:
+            require_stable_columns(self._loss.function, data)
 
         # Our own losses treat all rows of a class alike, so one row of each is enough to check.
         one_each = np.eye(data.T, dtype=bool)
@@ -141,18 +146,17 @@ class MarginProblem(Problem):
     def _with_weights(self, weights: Array) -> DualPoint:
         dual, data = self._piece_dual, self._data
         pieces, weights = dual.pieces, dual.inside(weights)
-        feasible = balanced(dual, weights) if data.fit_intercept else weights
-        weights = weights if feasible is None else feasible
+        moved, lost = 0.0, 0.0
+        if data.fit_intercept:
+            moved, lost = 0.0, np.inf
+            if (near := balanced(dual, weights)) is not None:
+                weights = near
+                moved, lost = balance_proof.repair(dual, weights) or (moved, lost)
         curved = dual.by_class(weights, pieces.bend) ** 2 / (2 * dual.cost)
         gains = np.hstack([dual.t * weights, dual.cost * pieces.t0[data.y, None], -curved])
-        if feasible is None:
-            gains = np.array([-np.inf])
-        B = dual.B(weights)
-        terms = dual.by_class(weights, np.abs(pieces.D)) + np.abs(dual.B0)
-        stray = rounding.piece(weights.shape[1]) * terms.sum()
-        if data.fit_intercept:
-            stray += unequal_sums(B)
-        return DualPoint(B, gains, (B, B), stray, 2 * np.abs(pieces.t).max(), weights)
+        B, stray = dual.B(weights), rounding.piece(weights.shape[1]) * dual.mass(weights) + moved
+        # The gains' own rounding goes by their size, and the allowance of their sum covers it.
+        return DualPoint(B, np.append(gains, -lost), (B, B), stray, target=0.0, weights=weights)
 
     def _dual_violation(self, B: Array) -> float:
         """The weights are ours, so this is how far B is from any that feasible weights give."""
@@ -224,6 +228,6 @@ class MarginProblem(Problem):
 
 def _row_by_row(a: cp.Expression, matrices: Array) -> cp.Expression:
     """Row i of `a` times matrices[i]."""
-    whole = sparse.block_diag(list(matrices.transpose(0, 2, 1)), format="csr")
+    whole = sparse.block_diag([sparse.coo_array(matrix.T) for matrix in matrices], format="csr")
     whole.eliminate_zeros()
     return cp.reshape(whole @ cp.vec(a, order="C"), (len(matrices), matrices.shape[2]), order="C")

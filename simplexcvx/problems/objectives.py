@@ -106,7 +106,7 @@ class Objectives:
         # So use it only on a point that nothing else keeps from being certified.
         face_value = self.upper(f.at_face_value()).objective
         excess = face_value - witness.value - witness.allowance
-        if not (np.isfinite(excess) and excess <= tol / 2 * bounds.size):
+        if not (np.isfinite(excess) and excess <= max(tol, rounding.LEAST_GAP) / 2 * bounds.size):
             allowance = bounds.model.objective - face_value if np.isfinite(face_value) else 0.0
             return Bounds(replace(bounds.model, allowance=allowance), witness)
         if witness.allowance > tol / 4 * bounds.size:

@@ -10,6 +10,8 @@ from .. import checks, rounding
 from ..certificate import Bounds, Model
 from ..coding import Array, placed
 from ..data import Data
+from ..notices import Collapsed, NotOptimal
+from ..outcome import is_collapsed
 from ..programs.function import DualFunction, PrimalFunction
 from ..programs.statement import Dual, Primal
 from ..solution import ScatterSolution, Solution
@@ -25,6 +27,7 @@ class ScatterProblem(Problem):
     """Scatter SVM: each row's own class should beat the average class by a margin ρ.
 
     :param mu: the weight of the loss. None takes four times the least value that the hinge allows.
+        If the model collapses there, `solve` lowers it, and the problem keeps the lower value.
     :param loss: ``"hinge"``, ``"squared_hinge"``, ``"logistic"``, or a convex, non-decreasing
         CVXPY function, applied entry by entry.
     :param conjugate: the Fenchel conjugate of your own loss, as a CVXPY function that is right
@@ -34,6 +37,7 @@ class ScatterProblem(Problem):
     """
 
     formulation = "scatter"
+    _cost_name = "mu"
 
     def __init__(
         self,
@@ -57,6 +61,7 @@ class ScatterProblem(Problem):
         self._mass = 1 if data.fit_intercept else data.T
         self._mean_alpha = self._mass / (data.weights @ self._groups)
         super().__init__(self._feasible(4 * self._mean_alpha.max() if mu is None else mu), data)
+        self._may_lower_mu = mu is None
 
     def _primal(self, f: PrimalFunction, C: cp.Parameter) -> Primal:
         """The primal ([JKZSM] 5), in the variables w_c − w̄, which sum to 0:
@@ -165,7 +170,19 @@ class ScatterProblem(Problem):
         return 1.0
 
     def _with_C(self, C: Any) -> Self:
-        return super()._with_C(self._feasible(C))
+        other = super()._with_C(self._feasible(C))
+        other._may_lower_mu = False
+        return other
+
+    def _solve(self, *arguments: Any, **options: Any) -> Solution:
+        solution = super()._solve(*arguments, **options)
+        # Halve the way to the least μ, and end there: its prototypes are the class means.
+        for share in (1 / 2, 1 / 2, 1 / 2, 1 / 2, 1 / 2, 0) if self._may_lower_mu else ():
+            if not (is_collapsed(solution) and self._least_mu):
+                break
+            self._C = self._least_mu + share * (self._C - self._least_mu)
+            solution = super()._solve(*arguments, **options)
+        return solution
 
     @property
     def _least_mu(self) -> float:
@@ -199,6 +216,9 @@ class ScatterProblem(Problem):
 
     def _solution(self, model: Model, **fields: Any) -> Solution:
         data = self._data
+        if fields["history"][-1].stage == "collapse":
+            notes = fields["notes"]
+            fields["notes"] = tuple(Collapsed(x) if isinstance(x, NotOptimal) else x for x in notes)
         weights = placed(data.own, fields["alpha"][data.rows])
         prototypes = data.gram.coef_of(weights) if data.linear else data.spread(weights)
         return ScatterSolution(rho=float(model.rho), prototypes=prototypes.T, **fields)

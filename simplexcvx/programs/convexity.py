@@ -4,8 +4,6 @@ from typing import Any
 
 import cvxpy as cp
 
-BY_THE_RULES = "by CVXPY's rules (DCP). Rewrite it with CVXPY's convex atoms."
-
 
 def require_convex(name: str, expression: Any, shape: tuple[int, ...], wanted: str) -> None:
     if not isinstance(expression, cp.Expression) or expression.shape != shape:
@@ -16,4 +14,18 @@ def require_convex(name: str, expression: Any, shape: tuple[int, ...], wanted: s
         )
         raise ValueError(f"The {name} must be a CVXPY expression, {wanted}; got {got}.")
     if not expression.is_convex():
-        raise ValueError(f"The {name} is not convex {BY_THE_RULES}")
+        raise not_convex(f"The {name}", expression)
+
+
+def not_convex(subject: str, expression: Any) -> ValueError:
+    """The error names the innermost atom whose own arguments still follow the rules."""
+    atom = expression
+    while broken := [argument for argument in atom.args if not argument.is_dcp()]:
+        atom = broken[0]
+    given = " and ".join(dict.fromkeys(each.curvature.lower() for each in atom.args))
+    place = f"its {type(atom).__name__}, of an argument that is {given}"
+    fault = "it is concave" if atom.is_dcp() else f"they fail at {place}"
+    return ValueError(
+        f"{subject} is not convex by CVXPY's rules (DCP): {fault}. Rewrite it with CVXPY's convex "
+        "atoms, such as logistic(x) for log(1 + exp(x))."
+    )

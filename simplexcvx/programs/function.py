@@ -13,7 +13,6 @@ from scipy import fft, sparse
 
 from ..coding import Array, centre
 from ..data import Data
-from ..notices import ModelWarning, warn
 from ..rounding import EPS
 from ..solvers import reference
 from .basis import Basis
@@ -38,7 +37,7 @@ def _mixing(data: Data) -> Any:
     # More groups are cheaper to store and mix less. Their number was set by trial.
     groups = np.array_split(np.arange(rank), data.T // 2)
     blocks = [fft.dct(np.eye(len(group)), norm="ortho") for group in groups if len(group)]
-    return sparse.block_diag(blocks, format="csr")
+    return sparse.block_diag([*map(sparse.coo_array, blocks)], format="csr")
 
 
 class PrimalFunction:
@@ -68,17 +67,21 @@ class PrimalFunction:
         data, X = self._data, self._data.inputs.check(X)
         if data.linear:
             return self._with_intercept(X @ self._W)
+        if data.X is None:
+            raise ValueError(
+                "With a precomputed kernel, f cannot be constrained at new points. Pass features "
+                "and a kernel, and build the program with problem.primal(extra=those_points). For "
+                "the training rows, use program.scores."
+            )
         coordinates = self._basis.coordinates(X)
-        if data.X is not None:  # a precomputed kernel does not tell us k(x, x)
-            held, whole = (coordinates**2).sum(axis=1), data.kernel.diagonal(X)
-            cut = data.n * EPS * data.gram.diagonal.max()  # where the kernel's factor ends
-            if outside := int((whole - held > OUTSIDE * whole + cut).sum()):
-                warn(
-                    f"{outside} of these {len(whole)} points lie outside the span that f is kept "
-                    "in, so a constraint or a penalty on them solves a smaller problem than you "
-                    "mean. Build the program with problem.primal(extra=those_points).",
-                    ModelWarning,
-                )
+        held, whole = (coordinates**2).sum(axis=1), data.kernel.diagonal(X)
+        cut = data.n * EPS * data.gram.diagonal.max()  # where the kernel's factor ends
+        if outside := int((whole - held > OUTSIDE * whole + cut).sum()):
+            raise ValueError(
+                f"{outside} of these {len(whole)} points lie outside the span that f is kept in, "
+                "so a constraint or a penalty on them would solve another problem. Build the "
+                "program with problem.primal(extra=those_points)."
+            )
         return self._with_intercept(coordinates @ self._W)
 
     def model(self, *, extra: bool) -> tuple[Array, Array]:

@@ -14,8 +14,10 @@ from ..data import Data
 from ..outcome import announce
 from ..solution import Solution
 from ..solvers import reference
-from .convexity import BY_THE_RULES, require_convex
+from .columns import require_stable_columns
+from .convexity import not_convex, require_convex
 from .function import PrimalFunction
+from .quad_forms import lifted
 from .statement import Dual, Primal
 
 
@@ -67,7 +69,7 @@ class Program:
         return (
             f"<{'Extended ' + self.form if self._extended else self.form.title()} program of "
             f"{self._title}: {rows}, {data.T} classes, {data.kernel.name} kernel, "
-            f"C = {float(self.C.value):g}\n  {self._objective_text()}\n"
+            f"{self.C.name()} = {float(self.C.value):g}\n  {self._objective_text()}\n"
             f"  subject to  {', '.join(self._constraint_texts()) or 'nothing'}>"
         )
 
@@ -164,7 +166,7 @@ class PrimalProgram(Program):
         return self._f.intercept
 
     def scores_at(self, X: Any) -> cp.Expression:
-        """The scores of other points. With a kernel, pass them to ``primal(extra=)`` as well."""
+        """The scores of other points. With a kernel, they must be in ``primal(extra=)`` too."""
         return self._f.scores_at(X)
 
     @property
@@ -175,8 +177,9 @@ class PrimalProgram(Program):
     @cached_property
     def problem(self) -> cp.Problem:
         """The ``cvxpy.Problem``."""
-        objective = cp.Minimize(self._stated.minimise(self.loss) + self._penalty)
-        constraints, added = self.constraints, self._added or ()
+        cost, ties = lifted(self._stated.minimise(self.loss) + self._penalty)
+        objective, constraints = cp.Minimize(cost), self.constraints
+        added = [*(self._added or ()), *ties]
         used = [v.id for part in (objective, *added) for v in part.variables()]
         # If the loss was replaced, the slacks would float free.
         if "margin" in constraints and self.slack.id not in used:
@@ -200,8 +203,9 @@ class PrimalProgram(Program):
             if not isinstance(constraint, cp.Constraint):
                 raise ValueError(f"Constraint {i} is {constraint!r}: write it on program.scores.")
             if not constraint.is_dcp():
-                raise ValueError(f"Constraint {i} is not convex {BY_THE_RULES}")
+                raise not_convex(f"Constraint {i}", constraint)
         if callable(loss):
+            require_stable_columns(loss, self._data)
             loss = loss(self.scores, self.own)
         if loss is not None:
             require_convex("loss", loss, self.loss.shape, "one entry per row")
@@ -235,7 +239,11 @@ class PrimalProgram(Program):
         solved = {variable.id for variable in self.problem.variables()}
         in_use = all(variable.id in solved for variable in self.slack.variables())
         slack = self.slack.value if in_use else np.zeros(self.slack.shape)
-        objective, rho = float(self.problem.objective.value), self._rho()
+        with np.errstate(all="ignore"):
+            objective, rho = float(self.problem.objective.value), self._rho()
+        # The point may lie outside an atom's domain, by the solver's tolerance.
+        if np.isnan(objective):
+            objective = float(self.problem.solution.opt_val)
         return Model(
             coef, intercept, scores, slack, objective, 0.0, rho, extra if extra.size else None
         )

@@ -10,6 +10,7 @@ from itertools import count
 
 import numpy as np
 
+from .. import memory
 from ..certificate import Candidate
 from ..coding import Array, centre
 from .box import Box
@@ -17,6 +18,7 @@ from .request import Candidates, GaveUp, Request
 from .small_qp import SmallQP
 from .threads import one_thread
 
+MATRICES = 4.0  # of the working set's size, at the peak of a round
 MAX_ENTRIES = 6000  # of a working set: its dense Hessian then takes 0.3 GB
 NEWCOMERS = 200  # per round, at least. It and the counts below were set by trial on the benchmarks
 
@@ -71,6 +73,8 @@ def _rounds(request: Request, B: Array, multipliers: Array) -> Candidates:
 def require_size(size: int, most: float = MAX_ENTRIES) -> None:
     if size > min(most, MAX_ENTRIES):
         raise GaveUp(f"met {size:,} free dual variables, more than it can factor")
+    if not memory.fits(MATRICES * size**2):
+        raise GaveUp(f"met {size:,} free dual variables, more than the memory holds")
 
 
 def _violated(box: Box, B: Array, gradient: Array) -> Array:

@@ -32,8 +32,12 @@ def run(request: Request) -> Candidates:
     size, way_out = F.shape[1] * (data.T - 1), "Use solver='active', or fewer features."
     if request.taking_over and size > MOST_AS_LAST_RESORT:
         raise GaveUp(f"met {size:,} unknowns, more than it can factor")
-    floats = 3.0 * size**2 + 5.0 * data.n * sum(sums.shape) ** 2
-    memory.require(floats, f"a Newton system of {size:,} x {size:,}", way_out)
+    shared, by_row = 3.0 * size**2, 5.0 * data.n * sum(sums.shape) ** 2
+    what = f"a Newton system of {size:,} x {size:,}"
+    if by_row > shared:
+        what = f"a system of {sum(sums.shape):,} unknowns for each of {data.n:,} rows"
+        way_out = "Use solver='active', or fewer rows."
+    memory.require(shared + by_row, what, way_out)
     # The model is W·basisᵀ, with an orthonormal basis of the centred scores.
     basis, ridge = data.codes / np.sqrt(data.scale), (np.arange(F.shape[1]) < p) / data.scale
     d, curvature = (dual.pieces.D @ basis)[data.y], dual.H[data.y] / dual.cost[:, :, None]

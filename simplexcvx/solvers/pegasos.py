@@ -30,6 +30,19 @@ class Pegasos:
     last: Array
     mean: Array  # of the iterates, with the later ones counting more
     steps: int = 0
+    #: The running mean of a batch's squared subgradient, and the number of steps that it covers.
+    energy: float = 0.0
+    measured: int = 0
+    #: For a stream: the rows seen so far, and whether their weight stands in for that of all rows.
+    rows: int = 0
+    open_ended: bool = False
+
+    def take_in(self, w: Array, C: float) -> None:
+        """Count the weights of a stream's next rows."""
+        seen = self.mean_weight * self.rows + w.sum()
+        self.rows += int(np.count_nonzero(w))
+        self.mean_weight = seen / self.rows if self.rows else self.mean_weight
+        self.cost = C * seen if self.open_ended else self.cost
 
     def epoch(self, X: Matrix, own: Array, w: Array, batch_size: int, order: Array) -> Array:
         """One pass over the rows. Return each row's negated subgradient in the scores."""
@@ -38,20 +51,30 @@ class Pegasos:
         # Every loss is 1 at W = 0, and the optimum has λ‖W‖² ≤ 1 for the hinges. For the square
         # loss λ‖W‖² = 2·mean⟨c − f, f⟩ ≤ ½, so the same ball holds it.
         radius = np.sqrt(scale * self.cost)
-        # That loss has no bounded subgradient: keep the first steps below 1/curvature.
-        curvature = 2 * (w[:, 0] * Kernel("linear").diagonal(X)).max()
-        delay = curvature * self.cost / 2 if self.formulation == "ls" else 0
-        pulls = np.empty(own.shape)
+        curvature = (w[:, 0] * Kernel("linear").diagonal(X)).max()
+        pulls, margins = np.empty(own.shape), np.where(own, 1, -1 / (T - 1))
         for part in np.array_split(order, -(-len(order) // batch_size)):
             rows = X[part]
-            pulls[part] = pull = self._pull(rows @ self.last, own[part])
+            S = rows @ self.last
+            pulls[part] = pull = self._pull(S, own[part])
             self.steps += 1
-            rate = 1 / (self.steps + delay)
-            push = rows.T @ centre(w[part] * pull) * (scale * self.cost / len(part))
-            self.last = self.last + rate * (push - self.last)
+            descent = rows.T @ centre(w[part] * pull) / len(part)
+            # The paper's steps of 1/(λt) overshoot by far at first, so they are damped.
+            if self.formulation == "ls":
+                rate = 1 / (self.steps + self.cost * curvature)
+            else:
+                loss = np.vdot(w[part] * pull, margins[part] - S) / len(part)
+                rate = 1 / max(self.steps, scale * self.cost * self._spread(descent) / max(loss, 1))
+            self.last = self.last + rate * (scale * self.cost * descent - self.last)
             self.last *= radius / max(radius, np.linalg.norm(self.last))
             self.mean = self.mean + 4 / (self.steps + 3) * (self.last - self.mean)
         return pulls
+
+    def _spread(self, descent: Array) -> float:
+        """‖g‖²·√t. Damped by that, a step changes a hinge loss by 1/√t at most, whatever λ is."""
+        self.measured += 1
+        self.energy += 4 / (self.measured + 3) * (float((descent**2).sum()) - self.energy)
+        return self.energy * self.steps**0.5
 
     def _pull(self, S: Array, own: Array) -> Array:
         m = 1 / (S.shape[1] - 1)

@@ -68,6 +68,11 @@ class PieceDual:
     def B(self, weights: Array) -> Array:
         return self.B0 + self.by_class(weights, self.pieces.D)
 
+    def mass(self, weights: Array) -> float:
+        """The absolute sum of the terms that make up B."""
+        slopes = np.abs(self.pieces.D).sum(axis=2, keepdims=True)
+        return float(self.by_class(weights, slopes).sum() + np.abs(self.B0).sum())
+
     def gradient(self, weights: Array, S: Array) -> Array:
         """Of the negated dual, given centred scores with their intercept."""
         gradient = self.by_class(S, self.pieces.D.transpose(0, 2, 1)) - self.t

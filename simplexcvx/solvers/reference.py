@@ -174,9 +174,28 @@ def call(
         with _one_at_a_time if name in CATCH_CTRL_C else nullcontext(), np.errstate(all="ignore"):
             problem.solve(solver=name.upper(), **(settings | limits | options))
     except Exception as error:  # each solver has exceptions of its own
+        if options:
+            _require_options(name, options)
         raise GaveUp(f"raised {type(error).__name__} ({error})") from error
     finally:
         problem.measured = False
     if problem.status not in cp.settings.SOLUTION_PRESENT:
         raise GaveUp(f"returned no point (status {problem.status})")
     return int(problem.solver_stats.num_iters or 0)
+
+
+def _require_options(name: str, options: dict[str, Any]) -> None:
+    """If the solver fails on a trivial program too, the user's options are at fault."""
+    x = cp.Variable()
+    trivial = Interruptible(cp.Minimize(cp.square(x)), [x >= 1])
+    trivial.measured = True
+    try:
+        with _one_at_a_time:
+            trivial.solve(solver=name.upper(), **options)
+    except Exception as error:  # each solver has exceptions of its own
+        if hasattr(trivial, "raw"):  # it took the options, and ran
+            return
+        raise ValueError(
+            f"{name} cannot use solver_options={options} ({error}). Spell them as its own manual "
+            "does. For limits, pass max_iter or time_limit to solve."
+        ) from None

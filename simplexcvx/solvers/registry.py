@@ -142,13 +142,15 @@ def plan(
     first = solvers[0]
     used = built or first.form or form or reference.better_form(first.name, structure, data)
     if form not in (None, used):
-        warn(
-            f"form={form!r} is ignored: {first.name} solves the {used} here. "
-            "A CVXPY solver takes either."
+        solves = "This program is" if built else f"{first.name} solves"
+        raise ValueError(
+            f"{solves} the {used}, so form={form!r} cannot be met. Drop form, or call "
+            "problem.solve with a CVXPY solver such as 'clarabel', which takes either."
         )
     if first.form is not None and (unknown := sorted(set(options) - set(first.options))):
-        warn(
-            f"{first.name} ignores the options {unknown}. It takes {list(first.options) or 'none'}."
+        raise ValueError(
+            f"{first.name} cannot use the options {unknown}, so drop them. It takes "
+            f"{list(first.options) or 'none'}."
         )
     return Plan(solvers, used, "another solver" if name == "auto" else "solver='auto'")
 
