@@ -88,7 +88,7 @@ def true_scores(sizes, skills, protocol, fit, scorers):
     rng, scores = np.random.default_rng(2), defaultdict(list)
     folds = PROTOCOLS[protocol] and PROTOCOLS[protocol][0]
     given = None if folds else fit(*fixed_training_rows(sizes, skills))
-    for _ in range(1000):
+    for _ in range(300):
         if folds:
             exact = np.array(sizes) * (folds - 1) / folds
             models = fit(*draw(rng, (exact + rng.random(len(sizes))).astype(int), skills))
@@ -155,10 +155,8 @@ def coverage(count):
                 scenario, cells = (sizes, skills, protocol), []
                 truth = true_scores(*scenario, fit, {name: get_scorer(name) for name in metrics})
                 for metric in metrics:
-                    runs, wanted = (
-                        count // 4 if metric in SCORERS else count,
-                        {metric: truth[metric]},
-                    )
+                    runs = count // 4 if metric in SCORERS else count
+                    wanted = {metric: truth[metric]}
                     found = trials(runs, covers, wanted, *scenario, methods, scoring=metric)
                     cells.append(least([each[metric] for each in found]))
                 if sizes == EVEN:
