@@ -34,11 +34,15 @@ class Data:
         names = checks.column_names(X)
         X = checks.matrix(X)
         self.n_given, p = X.shape
+        categories = getattr(getattr(y, "dtype", None), "categories", None)  # of pandas
         y = checks.labels(y, self.n_given)
         w = checks.weights(sample_weight, self.n_given)
 
         self.rows, self.absent = np.flatnonzero(w), np.flatnonzero(w == 0)
-        self.weights, self.given_classes = w[self.rows], np.unique(y)
+        self.weights, self.given_classes = (
+            w[self.rows],
+            np.unique(y if categories is None else categories.tolist()),
+        )
         self.classes, self.y = np.unique(y[self.rows], return_inverse=True)
         self.n, self.T = len(self.rows), len(self.classes)
         if self.T < 2:

@@ -245,7 +245,7 @@ class SimplexPegasos(Classifier):
             notes.insert(0, NotOptimal(f"{far} {cure}"))
         solution = replace(solution, notes=tuple(notes))
         w = checks.weights(weights, len(y))
-        self._state = self._fresh(w[w > 0], w.sum(), solution.coef.T)
+        self._state = self._fresh(w[w > 0], solution.coef.T)
         self._state.steps = solution.n_iter * -(-int(np.count_nonzero(w)) // self.batch_size)
         self._state.rows = int(np.count_nonzero(w))
         return announce(solution)
@@ -307,14 +307,14 @@ class SimplexPegasos(Classifier):
             raise ValueError(
                 "Give a positive class_weight to 2 classes, and to a row of this batch."
             )
-        self._state = self._fresh(w, w.sum(), np.zeros((n_features, weighted.sum())))
-        self._state.open_ended = True
+        self._state = self._fresh(w, np.zeros((n_features, weighted.sum())))
         self.classes_, self._weighted, self.n_iter_ = classes, weighted, 0
         self.intercept_ = np.where(weighted, 0, NEVER)
 
-    def _fresh(self, w: Array, total: float, coef: Array) -> Pegasos:
+    def _fresh(self, w: Array, coef: Array) -> Pegasos:
         checks.choice("formulation", self.formulation, Pegasos.LOSSES)
-        return Pegasos(self.formulation, checks.positive("C", self.C) * total, w.mean(), coef, coef)
+        cost = checks.positive("C", self.C) * w.sum()
+        return Pegasos(self.formulation, cost, w.mean(), coef, coef, open_ended=True)
 
     def _seed(self) -> int:
         return int(check_random_state(self.random_state).randint(2**31 - 1))

@@ -11,14 +11,16 @@ from .kernels import blocks
 def is_single_precision(K: Array) -> bool:
     """Whether K was rounded to float32, whatever its type is now.
 
-    Its entries then fit into 24 bits, and some need the last of them, as small integers do not.
+    Its entries then fit into 24 bits, and some need the last of them. Whole numbers below 2²⁴ are
+    no sign of rounding. The diagonal is left out, since a ridge may have been added later.
     """
     needs_all = False
     for rows in blocks(len(K), len(K)):
-        significands = np.frexp(K[rows])[0] * 2**24
+        block = np.where(np.arange(len(K))[rows, None] == np.arange(len(K)), 0, K[rows])
+        significands = np.frexp(block)[0] * 2**24
         if (significands % 1).any():
             return False
-        needs_all |= bool((significands % 2).any())
+        needs_all |= bool(((significands % 2 > 0) & (significands != block)).any())
     return needs_all
 
 

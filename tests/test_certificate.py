@@ -128,8 +128,17 @@ def test_a_gram_matrix_whose_rounding_moves_the_optimum_is_refused(dtype):
     K = (X @ X.T).astype("float32").astype(dtype)
     with pytest.raises(ValueError, match=r"float32.*Compute the matrix in float64"):
         sx.SCProblem(K, y, kernel="precomputed").solve()
+    with pytest.raises(ValueError, match="float32"):
+        sx.SCProblem(K + 1.1 * np.eye(178), y, kernel="precomputed").solve()
     solution = quietly(sx.SCProblem(X @ X.T, y, kernel="precomputed").solve)
     assert solution.objective == pytest.approx(27.28, abs=0.005)
+
+
+def test_a_gram_matrix_of_whole_numbers_is_not_taken_as_rounded():
+    X, y = real("wine", standardize=False)
+    X = np.round(2 * X[:, [0, 3, 4, 9, 12]])
+    solution = quietly(sx.SCProblem(X @ X.T, y, kernel="precomputed").solve)
+    assert solution.objective == pytest.approx(exact("sc", X, y, kernel="linear").objective, 1e-5)
 
 
 def test_a_tol_out_of_reach_still_gets_the_best_gap():

@@ -41,6 +41,7 @@ def parse(tmp_path):
         CLEAN.split("\n", 1)[1],
         CLEAN.replace("-3", "−3"),
         ("\ufeff" + CLEAN).encode("utf-16-be"),
+        "Trees,,\n" + CLEAN.split("\n", 1)[1],
         CLEAN.replace("é", "e\u0301"),
         "Trees of 2024\n\n" + CLEAN,
         "Trees,,\nExported,today,\n,,\n" + CLEAN,
@@ -109,6 +110,12 @@ def test_labels_are_integers_only_if_plainly_so(parse):
         (b"PK\x03\x04\x14\x00\x06\x00\x08\x00", "workbook"),
         (CLEAN.replace("3.25", "3\x0025") * 9, "binary"),
         (CLEAN.encode("utf-16")[:-1], "cut short"),
+        ((CLEAN + "1,2,é").encode()[:-1], "cut short"),
+        (CLEAN.encode("utf-8-sig") + "1,2,é".encode("cp1252"), "mixed with another encoding"),
+        ('"x","y"\n1,"a"\n2,NA\n3,"b"\n', "line 3, column 2.*label is missing"),
+        ("x,y\n1,TRUE\n2,NA\n3,FALSE\n", "line 3, column 2.*label is missing"),
+        ("x,y\n1,a\n2,?\n3,b\n", "line 3, column 2.*label is missing"),
+        ("0,1,2\n0.5,7,0\n0.7,8,1\n0.1,9,2\n", "header that numbers the columns"),
         (CLEAN.encode("utf-16-le"), "no byte-order mark"),
         ("400,410,420,grade\n1,2,3,a\n4,5,6,b\n7,8,9,a\n", "line 1 may be a header.*--header"),
         ("x,y\n1,1\n2,1\n5,NA\n8,2\n9,2\n", "line 4, column 2.*label is missing"),
@@ -263,10 +270,34 @@ def test_a_column_that_numbers_the_rows_is_refused(content, message, cure, parse
 
 @pytest.mark.parametrize(
     "content",
-    ["acid,valid,label\n3,7,0\n9,8,1\n", "site_id,label\n3,0\n3,1\n", "1 0:1 2:1\n2 0:1 1:1\n"],
+    [
+        "acid,valid,label\n3,7,0\n9,8,1\n",
+        "refractive index,label\n1.5,0\n1.6,1\n",
+        "1 0:1 2:1\n2 0:1 1:1\n",
+    ],
 )
 def test_a_feature_is_not_taken_for_an_id(content, parse):
     assert parse(content).notes == []
+
+
+@pytest.mark.parametrize(
+    "name", ["rowid", "PATIENTID", "ID_code", "row.names", "X", "S.No", "#", "Sample code number"]
+)
+def test_the_usual_names_of_an_id(name, parse):
+    body = "".join(f"{1001 + i + i // 5},0.5,{i % 2}\n" for i in range(12))
+    with pytest.raises(ValueError, match="looks like an ID"):
+        parse(f"{name},a,y\n{body}", header=True)
+
+
+def test_an_id_in_new_rows_is_not_taken_for_a_feature(parse):
+    layout = parse("0.5,0,0\n0.7,1,1\n").layout
+    with pytest.raises(ValueError, match="looks like an ID"):
+        parse("".join(f"{301 + i},0.5,{i % 2}\n" for i in range(12)), layout)
+
+
+def test_a_counter_under_another_name_is_a_feature(parse):
+    data = parse("year,y\n" + "".join(f"{2000 + i},{i % 2}\n" for i in range(12)))
+    assert data.X[:, 0].tolist() == list(range(2000, 2012)) and "--ignore year" in data.notes[0]
 
 
 @pytest.mark.parametrize("new", ["301,7,8\n302,7,9", "301,7,8,NA", "7,8", "7,8,NA", "7,8,?"])

@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import SVMS, blobs, exact, real
+from helpers import SVMS, blobs, exact, quietly, real
 from numpy.testing import assert_allclose
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.kernel_approximation import Nystroem
@@ -139,13 +139,14 @@ def test_pegasos_fails_the_class_weight_check_for_the_stated_reason():
 
 def test_the_first_batch_does_not_decide_what_a_stream_solves():
     rows, labels = real("iris")
-    late, direct = (sx.SimplexPegasos(random_state=0) for _ in range(2))
+    late, fitted, direct = (sx.SimplexPegasos(random_state=0) for _ in range(3))
+    quietly(fitted.fit, rows[::30], labels[::30])
     late.partial_fit(rows[:1], labels[:1], classes=[0, 1, 2])
     for _ in range(20):
-        for model in (late, direct):
+        for model in (late, fitted, direct):
             model.partial_fit(rows, labels, classes=[0, 1, 2])
     seen = sx.SCProblem(rows, labels, C=20, kernel="linear")  # each row has come 20 times
-    for model in (late, direct):
+    for model in (late, fitted, direct):
         assert seen.certify(model.coef_, tol=0.1).status == "optimal"
 
 

@@ -3,6 +3,7 @@
 import cvxpy as cp
 import numpy as np
 import own_losses
+import pandas as pd
 import pytest
 from helpers import assert_same_optimum, blobs, quietly, real
 from sklearn.model_selection import KFold
@@ -33,9 +34,18 @@ def test_a_loss_whose_best_intercept_is_huge(e):
     assert solution.status == "optimal" or e == 1e-12
 
 
-def test_a_loss_that_is_blind_to_some_intercepts_is_certified():
+@pytest.mark.parametrize(
+    "shape",
+    [
+        lambda r, own: cp.abs(r),
+        lambda r, own: cp.maximum(0.7 * r, -0.3 * r),
+        lambda r, own: cp.multiply(own @ [1, 0.7, 1.3, 0.1], cp.abs(r)),
+        lambda r, own: 0.3 * cp.pos(r) + 0.1 * cp.square(r + 0.5),
+    ],
+)
+def test_a_loss_that_is_blind_to_some_intercepts_is_certified(shape):
     def of_the_mean_rank(S, own):
-        return cp.abs(S @ np.arange(4) - own @ np.arange(4))
+        return shape(S @ [1, 2, 3, 4.1] - own @ np.arange(4), own)
 
     problem = sx.MarginProblem(*blobs(T=4), loss=of_the_mean_rank, fit_intercept=True)
     assert_same_optimum(problem.solve(), problem.solve("clarabel", polish=False))
@@ -71,6 +81,17 @@ def test_an_ill_conditioned_quad_form(k):
     limit = 2 * w @ w + 6 * ((rows @ w - z) ** 2).sum()
     solution = quietly(sx.MarginProblem(rows, y[::5], loss=loss, kernel="linear").solve)
     assert solution.lower_bound <= limit <= solution.objective * (1 + 1e-8) and solution.gap < 1e-3
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_singular_quad_form_is_certified(seed):
+    P = np.eye(4) - 1 / 4
+    Q = P @ np.diag(10 ** np.random.default_rng(seed).uniform(-1, 1, 4)) @ P
+
+    def loss(S, own):
+        return cp.hstack([cp.quad_form(r, Q) for r in S - own])
+
+    assert sx.MarginProblem(*blobs(8, T=4), loss=loss).solve().status == "optimal"
 
 
 def test_a_steep_kink_that_no_score_reaches():
@@ -113,6 +134,8 @@ def test_a_missing_class_never_shifts_the_columns_of_a_loss():
     z = np.array([0, 2, 3])[y]
     with pytest.raises(ValueError, match="have a gap"):
         sx.MarginProblem(X, z, loss=ordinal)
+    with pytest.raises(ValueError, match=r"classes \[1\] have no row"):
+        sx.MarginProblem(X, pd.Categorical(z, range(4), ordered=True), loss=ordinal)
     z[0] = 1
     with pytest.raises(ValueError, match=r"classes \[1\] have no row"):
         sx.MarginProblem(X, z, loss=ordinal, sample_weight=1.0 * (z != 1))
@@ -120,7 +143,18 @@ def test_a_missing_class_never_shifts_the_columns_of_a_loss():
         sx.SCProblem(X, z, sample_weight=1.0 * (z != 1)).primal().extend(loss=ordinal)
 
 
-def test_nor_in_a_fold_of_a_study():
+def test_a_loss_that_is_keyed_by_label_may_lack_a_class():
+    z, ranks = np.array([0, 2, 3])[y], np.array([0, 2, 3])
+    z[0] = 1
+
+    def keyed(S, own):
+        return cp.max(S + own @ np.abs(ranks[:, None] - ranks), axis=1) - S[own]
+
+    solution = sx.MarginProblem(X, z, loss=keyed, sample_weight=1.0 * (z != 1)).solve()
+    assert solution.objective == pytest.approx(25.01, abs=0.005)
+
+
+def test_a_fold_of_a_study_never_shifts_the_columns():
     z = np.array(["a", "c", "d"])[y[::5]]
     z[0] = "b"
     folds = KFold(2, shuffle=True, random_state=0)

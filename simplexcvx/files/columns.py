@@ -1,11 +1,9 @@
 """Which columns of a table are the features, and which is the label."""
 
-import re
 from collections import Counter
 
 import numpy as np
 
-from ..coding import Array
 from ..display import abridged
 from .delimited import LABEL_NAMES
 from .labels import plain
@@ -13,11 +11,6 @@ from .layout import Format, Layout
 from .table import NUMBER, Table
 
 Choice = tuple[list[int], int | None]
-_ID = re.compile(r"(?i:(^|[\W_])id)$|[a-z]I[Dd]$")
-# These names may belong to a measurement too, such as a refractive index.
-_COUNTER = re.compile(
-    r"(?i)#|index|idx|n[or]\.?|(row|sample|obs)[ _.]?(no|num|number)?s?|unnamed: .*|\.+1"
-)
 
 
 def choose(table: Table, form: Format, model: Layout | None, labelled: bool) -> Choice:
@@ -116,26 +109,3 @@ def _by_place(
         taken = abridged([j + 1 for j in having("x", roles)])
         table.notes.append(f"took columns {taken} as the features, as in training.")
     return having("x", roles), having("y", roles)[0] if "y" in roles else label
-
-
-def require_no_identifier(table: Table, features: list[int], X: Array) -> None:
-    """A model would learn the order of the rows from an ID, and fail on new ones."""
-    for j, values in zip(features, X.T):
-        name = table.names[j] if table.names else None
-        if name is not None and _ID.search(name):
-            found = len(values) > 1 and len(np.unique(values)) == len(values)
-        else:
-            found = (name is None or _COUNTER.fullmatch(name) is not None) and _counts_rows(values)
-        if found:
-            rename = "give it another name" if name else "add a header that names it"
-            raise ValueError(
-                f"{table.title(j)} looks like an ID, since it has another value in every row. Pass "
-                f"--ignore {name or j + 1} to leave it out. If it is a feature, {rename}."
-            )
-
-
-def _counts_rows(values: Array) -> bool:
-    """From 0 or 1, in any order."""
-    if len(values) < 10 or (values[:10] % 1).any() or len(set(values[:10])) < 10:
-        return False
-    return values.min() in (0, 1) and bool((np.diff(np.sort(values)) == 1).all())

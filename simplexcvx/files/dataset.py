@@ -11,7 +11,7 @@ from sklearn.utils.extmath import row_norms
 from ..checks import Matrix, dense
 from ..coding import Array
 from ..solution import Inputs
-from . import columns, delimited, labels, libsvm, text
+from . import columns, delimited, identifiers, labels, libsvm, text
 from .layout import Format, Layout
 from .table import Table
 
@@ -44,6 +44,8 @@ def read(path: str, form: Format, model: Layout | None = None, *, labelled: bool
         if labelled and data.y is None:
             raise ValueError("found no label column. Add one, or name it with --label.")
         if model is None and data.y is not None:
+            if notes:  # the encoding was a guess
+                labels.require_not_garbled(data.y)
             data.notes.extend(labels.vetted(data.y))
             data = replace(data, layout=replace(data.layout, classes=pd.unique(data.y)))
     except ValueError as error:
@@ -77,11 +79,10 @@ def _from_libsvm(content: bytes, form: Format, model: Layout | None) -> Dataset:
 
 
 def _numbers_its_rows(X: Matrix) -> bool:
-    """Whether the first column gives each row a number of its own, which is one of the columns."""
+    """Whether the first column holds mostly different numbers, each that of a column."""
     first = dense(X[:, :1]).ravel()
-    return len(np.unique(first)) == len(first) > 1 and bool(
-        np.isin(first, range(1, X.shape[1])).all()
-    )
+    is_column = np.isin(first, range(1, X.shape[1]))
+    return len(np.unique(first)) > max(1, len(first) / 2) and bool(is_column.all())
 
 
 def _from_table(table: Table, form: Format, model: Layout | None, labelled: bool) -> Dataset:
@@ -102,8 +103,8 @@ def _from_table(table: Table, form: Format, model: Layout | None, labelled: bool
             raise ValueError("--groups and --label name the same column. Name another for one.")
         groups = labels.parsed(frame[column].to_numpy(object, na_value=""))
         labels.require_filled(table, column, groups, "group")
-    if model is None:
-        columns.require_no_identifier(table, features, X)
+    if model is None or not (names and model.inputs.names):
+        identifiers.require_none(table, features, X)
     roles = np.full(table.width, "-")
     roles[features] = "x"
     if label is not None:

@@ -29,7 +29,7 @@ def parse(
     if header is None:
         named = features is not None and set(features) <= set(head[top][1])
         header = named or _is_header(head[top:], width, label, mostly_text=top < start)
-    # Without a header, a line that has a number or a whole row's cells is a row with gaps.
+    # Without a header, a line that starts like a row is a row with gaps, and no title.
     while top and not header and _may_be_data(head[top - 1][1], width):
         top -= 1
     for line, cells in head[:top]:
@@ -52,7 +52,9 @@ def parse(
 
 
 def _may_be_data(cells: list[str], width: int) -> bool:
-    return not cells[0].startswith("#") and (_numeric(cells) > 0 or len(cells) >= width)
+    if _numeric(cells[:1]) or cells[0].lower() in MISSING:
+        return True
+    return not cells[0].startswith("#") and len(cells) >= width and _numeric(cells) > 0
 
 
 def _numeric(cells: list[str]) -> int:
@@ -94,19 +96,22 @@ def _is_header(head: list[Row], width: int, label: str | None, *, mostly_text: b
         return mostly_text and first in body  # a label recurs, and a name only in a second header
     if mostly_text or any(first[j].lower() in LABEL_NAMES or first[j] == label for j in words):
         return True
+    counting = [[str(j + start) for j in range(width)] for start in (0, 1)]
+    doubt = ValueError(
+        f"line {head[0][0]} may be a header that numbers the columns, or a row of data. Pass "
+        "--header yes, or --header no."
+    )
+    if body and first == counting[0] and (width == 3 or (width > 3 and len(body) < 10)):
+        raise doubt  # pandas writes that header
     if len(body) < 10:
         return False
     last = first[width - 1] if len(first) >= width else ""
     a_name = last.isalpha() and last.lower() not in (*MISSING, "inf")
     if a_name and all(_numeric(cells[width - 1 : width]) for cells in body):
         return True
-    counting = [[str(j + start) for j in range(width)] for start in (0, 1)]
     named = words == [width - 1]
     if width <= 3 or all(first[: width - named] != row[: width - named] for row in counting):
         return False
     if all(cell.lstrip("-").isdecimal() for cells in body for cell in cells[: width - named]):
-        raise ValueError(
-            f"line {head[0][0]} may be a header that numbers the columns, or a row of data. Pass "
-            "--header yes, or --header no."
-        )
+        raise doubt
     return True

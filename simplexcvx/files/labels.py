@@ -13,6 +13,9 @@ from .table import MISSING, NUMBER, Table
 
 _INTEGER = re.compile(r"([+-]?(?:0|[1-9]\d{0,17}))(?:[.,]0*)?", re.ASCII)
 _SCIENTIFIC = re.compile(r"[+-]?\d\.\d+[eE][+-]\d+", re.ASCII)  # as numpy.savetxt writes
+_NO_LABEL = {"", "?", "nan", "NaN", "#N/A", "<NA>", "\\N"}
+# Among words, these may be classes, such as North America.
+_SELDOM_A_LABEL = {"NA", "N/A", "n/a", "None", "NULL", "null", "."}
 
 
 def parsed(cells: Array) -> Array:
@@ -45,15 +48,30 @@ def require_filled(table: Table, column: int, values: Array, what: str) -> None:
     if values.dtype.kind != "U":
         return
     distinct = pd.unique(values).tolist()
-    # Among words, NA may be a class, such as North America. Among numbers it is a missing value.
-    present = [value for value in distinct if value.lower() not in MISSING]
-    missing = (
-        set(distinct) - set(present) if present and all(map(NUMBER.fullmatch, present)) else {""}
-    )
+    missing = _NO_LABEL | (_SELDOM_A_LABEL if _shows_gaps(table, distinct) else set())
     if wrong := [value for value in distinct if value in missing or "\n" in value]:
         i = int(np.isin(values, wrong).argmax())
         problem = "spans lines: close its quote" if "\n" in values[i] else "is missing: fill it in"
         table.refuse(*next(islice(table.body(), i, None)), column, f"the {what} {problem}.")
+
+
+def _shows_gaps(table: Table, labels: list[str]) -> bool:
+    """Whether the true labels are numbers or truth values, or have quotes that NA lacks."""
+    others = set(labels) - _NO_LABEL - _SELDOM_A_LABEL
+    if len(others) in (0, len(labels)):
+        return False
+    if all(NUMBER.fullmatch(label) or label in ("TRUE", "FALSE") for label in others):
+        return True
+    return {label for label in labels if f'"{label}"'.encode() in table.text} == others
+
+
+def require_not_garbled(y: Array) -> None:
+    """For a file that was read as Windows-1252, where an accented letter of UTF-8 starts with Ã."""
+    if garbled := [x for x in pd.unique(y).tolist() if re.search("Ã[\xa0-\xbf]", str(x))]:
+        raise ValueError(
+            f"the label {garbled[0]!r} is garbled, so the file is UTF-8 that is cut short or mixed "
+            "with another encoding. Save it again in UTF-8."
+        )
 
 
 def require_no_header(table: Table, y: Array, model: Layout | None) -> None:

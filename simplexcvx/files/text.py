@@ -18,7 +18,7 @@ def read(path: str) -> tuple[bytes, list[str]]:
     raw = _unpack(path)
     _require_within_limit(len(raw))
     # It takes a byte-order mark, and else the first encoding that fits. Any bytes fit the last.
-    decoded = UnicodeDammit(raw, user_encodings=["utf-8", "cp1252", "latin-1"])
+    decoded = UnicodeDammit(raw or b"\n", user_encodings=["utf-8", "cp1252", "latin-1"])
     encoding = decoded.original_encoding
     if encoding != "utf-8":
         raw = (decoded.unicode_markup or "").encode()

@@ -175,16 +175,18 @@ def _sum_of_squares(Q: Array) -> tuple[Array, Array]:
     rows = []
     with localcontext(prec=60):
         rest = np.frompyfunc(Decimal, 1, 1)(Q.astype(float))
-        rest, negligible = (rest + rest.T) / 2, Decimal(0)
-        while np.abs(rest).max() > negligible:
-            k = np.abs(rest.diagonal()).argmax()
-            if (pivot := rest[k, k]) == 0 or (pivots and pivot * pivots[0] < 0):
+        rest, sizes = (rest + rest.T) / 2, np.sqrt(np.abs(Q.diagonal()))
+        # A singular matrix, such as A Aᵀ, leaves a remainder of this size from its own rounding.
+        negligible = 2 * len(Q) * EPS * np.outer(sizes, sizes)
+        while (left := np.abs(rest.astype(float)) > negligible).any():
+            k = np.abs(rest.diagonal() * left.diagonal().tolist()).argmax()
+            if not left[k, k] or (pivots and rest[k, k] * pivots[0] < 0):
+                if np.abs(rest).max() <= 2 * negligible.max():  # small entries may have cancelled
+                    break
                 raise Unreadable("has a quad_form whose matrix is semidefinite only to rounding")
-            pivots.append(pivot)
-            rows.append(rest[k] / pivot)
+            pivots.append(rest[k, k])
+            rows.append(rest[k] / rest[k, k])
             rest = rest - np.outer(rest[k], rows[-1])
-            # A matrix such as A Aᵀ has a remainder of this size from its own rounding.
-            negligible = abs(pivot) * len(Q) * Decimal(2 * EPS)
     return np.array(pivots or [0.0], dtype=float), np.array(rows or Q[:1], dtype=float)
 
 

@@ -82,15 +82,15 @@ class _Totals:
         costs = C * np.array([_rational(w) @ counts.astype(object) for w, counts in counted])
         upper = np.append(costs[:, None] * _rational(caps), np.inf)
         x = np.where(self.x < (1 - 4 * rounding.SUM) * self.upper, _rational(self.x), upper)
-        A = _rational(self.A)
-        residual = _rational(self.A0) @ costs
-        for i, j in zip(*np.nonzero(self.A)):
-            residual[i] += A[i, j] * x[j]
-        x[-1] += residual[0]
+        # The costs join in as fixed variables, so that the equations are homogeneous.
+        lower, x, upper = (np.r_[each, costs] for each in (_rational(self.lower), x, upper))
+        A = np.c_[self.A, self.A0]
+        residual = np.array([_rational(row[row != 0]) @ x[row != 0] for row in A], dtype=object)
+        x[len(self.x) - 1] += residual[0]
         residual[: data.T] -= residual[0]
-        if (found := _simplex(A, residual, x, _rational(self.lower), upper)) is None:
+        if (found := _simplex(A, residual, x, lower, upper)) is None:
             return None
-        solved, sensitivity = found
+        solved, sensitivity = (each[: len(self.x)] for each in found)
         return np.abs(solved - _rational(self.x)).astype(float) + 2 * sensitivity @ self.error
 
 
@@ -110,10 +110,14 @@ def _simplex(
 
     The residuals are further variables, fixed at 0, and form the first basis. In each step, a basic
     variable that is out of its bounds is put on them, and leaves the basis.
+
+    Reading a loss rounds its slopes, so that those of 0.7·r and −0.3·r are no longer parallel. An
+    entry that cancels to within that rounding is therefore taken as 0.
     """
     (m, N), zeros = A.shape, 0 * residual
     values, lower, upper = np.r_[x, residual], np.r_[lower, zeros], np.r_[upper, zeros]
-    tableau, basic = np.c_[A, -np.eye(m, dtype=int).astype(object)], N + np.arange(m)
+    tableau, basic = _rational(np.c_[A, -np.eye(m)]), N + np.arange(m)
+    noise = rounding.piece(0) * np.abs(np.c_[A, np.zeros((m, m))])
     for _ in range(2 * (m + N)):  # this pivoting rule could cycle
         needed = np.minimum(np.maximum(values[basic], lower[basic]), upper[basic]) - values[basic]
         if not needed.any():
@@ -132,8 +136,14 @@ def _simplex(
         step = needed[i] / tableau[i, entering]
         values[basic] += tableau[:, entering] * step
         values[entering] += step
-        row = tableau[i, used] = row / -Fraction(tableau[i, entering])
-        others = np.setdiff1d(np.flatnonzero(tableau[:, entering]), i)
-        tableau[np.ix_(others, used)] += np.outer(tableau[others, entering], row)
+        noise[i] /= abs(float(tableau[i, entering]))
+        row = tableau[i, used] = row / -tableau[i, entering]
         basic[i] = entering
+        for k in np.setdiff1d(np.flatnonzero(tableau[:, entering]), i):
+            noise[k] += abs(float(tableau[k, entering])) * noise[i]
+            tableau[k, used] += tableau[k, entering] * row
+            if basic[k] >= N:
+                cancelled = used[np.abs(tableau[k, used].astype(float)) <= noise[k, used]]
+                values[basic[k]] -= tableau[k, cancelled] @ values[cancelled]
+                tableau[k, cancelled] = 0
     return None

@@ -182,8 +182,8 @@ class MarginProblem(Problem):
         if balanced(dual, dual.idle()) is not None:
             return None
         return (
-            "The dual has no point, so an intercept can lower this loss without end. "
-            "Bound the loss below, or pass fit_intercept=False."
+            "We found no dual point, so an intercept can lower this loss without end, or until it "
+            "is huge. Bound the loss below, scale its slopes alike, or pass fit_intercept=False."
         )
 
     def _multipliers(self, witness: Witness) -> Array | None:

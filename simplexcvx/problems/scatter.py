@@ -208,10 +208,11 @@ class ScatterProblem(Problem):
         size = data.gram.diagonal.mean() * (1e-12 * max(data.contrast, 0) + 1e-14)
         if bounds.witness.value < -size or self._loss.value(np.zeros(1))[0] != 0:
             return None
+        mu, least = self._C, self._least_mu
+        smaller = f"a smaller mu (it is {mu:.3g}, and can go down to {least:.3g}), or "
         return (
             "The Scatter SVM collapsed to w = 0 and classifies nothing: the classes' reduced hulls "
-            f"meet. Use a smaller mu (it is {self._C:.3g}, and can go down to "
-            f"{self._least_mu:.3g}), or a more flexible kernel."
+            f"meet. Use {smaller if mu > least else ''}a more flexible kernel."
         )
 
     def _solution(self, model: Model, **fields: Any) -> Solution:

@@ -13,14 +13,12 @@ Loss = Callable[[Any, Array], Any]
 
 
 def require_stable_columns(loss: Loss, data: Data) -> None:
-    """For the classes of weight 0, and for those that a gap in whole-number labels implies."""
+    """For classes of weight 0, unused categories, and gaps in whole-number labels."""
     require_no_shift(loss, data.classes, np.setdiff1d(data.given_classes, data.classes))
     labels = data.classes
     if labels.dtype.kind not in "iuf" or (labels % 1).any() or len(set(np.diff(labels))) == 1:
         return
-    # A loss that is written for just this many classes would fail by itself if one were missing.
-    one_more = np.eye(data.T + 1, dtype=bool)
-    if _values(loss, one_more, 0.0 * one_more) is not None and _goes_by_position(loss, data.T):
+    if _would_shift(loss, data.T):
         raise ValueError(
             f"The loss treats its columns by position, and the labels {labels.tolist()} have a "
             "gap. If a class is missing from these rows, the columns have shifted: give every "
@@ -29,12 +27,18 @@ def require_stable_columns(loss: Loss, data: Data) -> None:
 
 
 def require_no_shift(loss: Loss, classes: Array, missing: Array) -> None:
-    if missing.size and missing[0] < classes[-1] and _goes_by_position(loss, len(classes)):
+    if missing.size and missing[0] < classes[-1] and _would_shift(loss, len(classes)):
         raise ValueError(
             f"The loss treats its columns by position, and the classes {missing.tolist()} have no "
             "row of positive weight here, so the later columns would shift. Give every class a "
             "row, in each fold too; or drop that class, and write the loss for the others."
         )
+
+
+def _would_shift(loss: Loss, T: int) -> bool:
+    """A loss that takes just T classes was written for these, and fails if one is missing."""
+    one_more = np.eye(T + 1, dtype=bool)
+    return _values(loss, one_more, 0.0 * one_more) is not None and _goes_by_position(loss, T)
 
 
 def _goes_by_position(loss: Loss, T: int) -> bool:

@@ -22,10 +22,11 @@ def not_convex(subject: str, expression: Any) -> ValueError:
     atom = expression
     while broken := [argument for argument in atom.args if not argument.is_dcp()]:
         atom = broken[0]
+    name = type(atom).__name__.replace("AddExpression", "sum")
     given = " and ".join(dict.fromkeys(each.curvature.lower() for each in atom.args))
-    place = f"its {type(atom).__name__}, of an argument that is {given}"
-    fault = "it is concave" if atom.is_dcp() else f"they fail at {place}"
+    fault = "it is concave" if atom.is_dcp() else f"they fail at its {name} of {given} terms"
+    example = ", such as logistic(x) for log(1 + exp(x))" if name == "log" else ""
     return ValueError(
         f"{subject} is not convex by CVXPY's rules (DCP): {fault}. Rewrite it with CVXPY's convex "
-        "atoms, such as logistic(x) for log(1 + exp(x))."
+        f"atoms{example}."
     )
