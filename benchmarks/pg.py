@@ -10,7 +10,7 @@ from unittest.mock import patch
 import numpy as np
 from common import HINGES, header, load, parser, problem, raced, row, timed
 
-from simplexcvx.gram import KernelGram
+from simplexcvx.data.gram import KernelGram
 
 CASES = [  # name, whether standardised, C
     *(("glass", True, C) for C in (0.1, 1, 10, 1000)),

@@ -32,7 +32,7 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
-    from .coding import simplex_code as simplex_code
+    from .basics.coding import simplex_code as simplex_code
     from .comparison.solutions import compare as compare
     from .comparison.study import study as study
     from .estimators import ScatterSVC as ScatterSVC

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .coding import Array
+from .basics.coding import Array
 
 POLISH = "polish"  # the stage at which a method of ours works on a CVXPY solver's point
 

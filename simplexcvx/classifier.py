@@ -9,8 +9,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from . import checks
-from .coding import Array
+from .basics import checks
+from .basics.coding import Array
 from .solution import Solution
 
 NEVER = -1.0  # the score of a class of weight 0. The others sum to 0, so one of them is higher

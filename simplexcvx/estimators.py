@@ -7,17 +7,18 @@ import numpy as np
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 
-from . import checks, formulations
-from .advice import Advice
+from . import formulations
+from .basics import checks
+from .basics.coding import Array
 from .classifier import NEVER, Classifier
-from .coding import Array
 from .formulations import Formulation
 from .notices import NotOptimal
-from .outcome import announce, refuse_collapse
 from .problems.ls import LSProblem
 from .problems.scatter import ScatterProblem
 from .solution import Solution
 from .solvers.pegasos import BATCH_SIZE, Pegasos
+from .solving.advice import Advice
+from .solving.outcome import announce, refuse_collapse
 
 ROUGH_GAP = 0.1  # Pegasos is for rough answers, so it warns only of a larger gap
 

@@ -75,7 +75,7 @@ def build(
     formulation: Formulation, X: Any, y: Any, *, hull_cost: float | None = None, **arguments: Any
 ) -> "Problem | Program":
     """`hull_cost` goes only where it applies. A function gets those arguments that it names."""
-    from . import checks
+    from .basics import checks
 
     if callable(formulation):
         if not is_loss(formulation, y):

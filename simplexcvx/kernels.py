@@ -10,9 +10,9 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.utils.extmath import row_norms
 
-from . import checks
-from .checks import Matrix, dense
-from .coding import Array
+from .basics import checks
+from .basics.checks import Matrix, dense
+from .basics.coding import Array
 
 NAMES = ("linear", "rbf", "poly", "precomputed")
 # From this γ‖x‖² on, RBF distances are taken by subtracting, which is slow and exact.

@@ -6,10 +6,10 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from . import checks, display
+from .basics import checks, display
+from .basics.checks import Matrix, dense
+from .basics.coding import Array, simplex_code
 from .certificate import Step, gap_before_polish, was_polished
-from .checks import Matrix, dense
-from .coding import Array, simplex_code
 from .kernels import Kernel, blocks
 
 ON_THE_HULL = 1e-4  # in units of a score

@@ -12,9 +12,11 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from . import checks, formulations, losses
-from .coding import Array, simplex_code
-from .programs.convexity import require_convex
+from . import formulations
+from .basics import checks
+from .basics.coding import Array, simplex_code
+from .losses import named
+from .losses.convexity import require_convex
 
 __all__ = [
     "Counterexample",
@@ -63,9 +65,9 @@ class _Inner:
         stated = loss(S, own) if callable(loss) else _built_in(loss, S, own, hull_cost)
         self.losses, self.constraints = stated if isinstance(stated, tuple) else (stated, [])
         require_convex("loss", self.losses, (T,), "one entry per row")
-        checks.choice("constraint", constraint, losses.CONSTRAINTS)
+        checks.choice("constraint", constraint, named.CONSTRAINTS)
         if constraint:
-            self.constraints = [*self.constraints, S[losses.hull(constraint, own)] >= -1 / (T - 1)]
+            self.constraints = [*self.constraints, S[named.hull(constraint, own)] >= -1 / (T - 1)]
 
     def program(self, *more: cp.Constraint) -> cp.Problem:
         return cp.Problem(cp.Minimize(self.p @ self.losses), [*self.constraints, *more])
@@ -80,7 +82,7 @@ class _Inner:
 
 def _built_in(name: str, S: cp.Expression, own: Array, hull_cost: float | None) -> Any:
     checks.choice("loss", name, _NAMED)
-    function = getattr(losses, _NAMED[name])
+    function = getattr(named, _NAMED[name])
     if hull_cost is None:
         return function(S, own)
     return function(S, own, checks.positive("hull_cost", hull_cost, or_zero=True))

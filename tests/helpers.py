@@ -1,6 +1,7 @@
 """Data, and optima found without the library's builders, bounds or solvers."""
 
 import warnings
+from pathlib import Path
 
 import cvxpy as cp
 import numpy as np
@@ -9,6 +10,9 @@ from sklearn import datasets
 from sklearn.preprocessing import StandardScaler
 
 import simplexcvx as sx
+
+ROOT = Path(__file__).parent.parent
+FIXTURES = ROOT / "tests" / "fixtures"
 
 HINGES = ["sc", "sh-full", "sh-reduced", "sh-relaxed"]
 SVMS = [*HINGES, "sh-soft"]

@@ -3,7 +3,7 @@
 Only the names that the manual shows are pinned. To pin a release, install it, build its manual as
 text, and run this file:
 
-    sphinx-build -b text docs manual && python tests/surface.py manual tests/data/release-NAME
+    sphinx-build -b text docs manual && python tests/surface.py manual tests/fixtures/release-NAME
 """
 
 import argparse
@@ -25,7 +25,7 @@ from scipy import sparse
 import simplexcvx as sx
 from simplexcvx import cli, plots, theory
 
-SMALL = Path(__file__).parent / "data" / "small.csv"
+SMALL = Path(__file__).parent / "fixtures" / "small.csv"
 TABLE = np.loadtxt(SMALL, delimiter=",", skiprows=1, dtype=str)
 X, y = TABLE[:, :3].astype(float), TABLE[:, 3]
 STUDY_TABLES = ("fits", "pairs", "tuned", "recall", "differences", "folds", "failures")

@@ -3,11 +3,11 @@
 import ast
 import graphlib
 import re
-from pathlib import Path
+
+from helpers import ROOT
 
 from simplexcvx import formulations
 
-ROOT = Path(__file__).parent.parent
 PACKAGE = ROOT / "simplexcvx"
 TREES = {
     path.relative_to(PACKAGE).with_suffix("").parts: ast.parse(path.read_text("utf-8"))
@@ -46,8 +46,13 @@ def test_imports_point_down_the_map():
             assert order.index(module[0]) <= order.index(target[0]), (module, target)
 
 
+def test_the_bounds_share_nothing_with_the_solvers_duals():
+    used = {target[0] for module in TREES if module[0] == "bounds" for target in imports(module)}
+    assert "certificate" in used and "duals" not in used
+
+
 def test_no_solver_names_a_formulation():
     for module, tree in TREES.items():
-        if module[0] in ("solvers", "driver", "outcome", "programs") and module[-1] != "pegasos":
+        if module[0] in ("solvers", "duals", "solving", "programs") and module[-1] != "pegasos":
             texts = {node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)}
             assert texts.isdisjoint(formulations.NAMES), module

@@ -3,15 +3,13 @@
 import re
 import shlex
 import shutil
-from pathlib import Path
 
 import pytest
-from helpers import HAS_ECOS
+from helpers import FIXTURES, HAS_ECOS, ROOT
 
 import simplexcvx as sx
 from simplexcvx import cli, plots, theory
 
-ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -40,7 +38,7 @@ def test_the_python_in_a_page_runs(page, tmp_path, monkeypatch):
 def test_the_commands_in_a_page_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("train.csv", "test.csv"):
-        shutil.copy(ROOT / "tests" / "data" / "small.csv", name)
+        shutil.copy(FIXTURES / "small.csv", name)
     for command in commands(page):
         assert cli.main(shlex.split(command, comments=True)[1:]) == 0
 

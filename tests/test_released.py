@@ -2,12 +2,11 @@
 
 import json
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pytest
 import surface
-from helpers import quietly
+from helpers import FIXTURES, quietly
 from numpy.testing import assert_allclose
 from sklearn.base import clone
 from surface import X, y
@@ -15,8 +14,7 @@ from surface import X, y
 import simplexcvx as sx
 from simplexcvx import cli
 
-DATA = Path(__file__).parent / "data"
-PINNED = json.loads((DATA / "release-8993baf.json").read_text())
+PINNED = json.loads((FIXTURES / "release-8993baf.json").read_text())
 # These now default to None, for a choice that the study makes. CHANGELOG.md says which.
 CHOSEN_BY_THE_STUDY = {
     ("simplexcvx.study", "gamma"),
@@ -36,7 +34,7 @@ def api():
 
 
 def unpickled(release):
-    return pickle.loads((DATA / f"release-{release}.pickle").read_bytes())
+    return pickle.loads((FIXTURES / f"release-{release}.pickle").read_bytes())
 
 
 @pytest.fixture(params=["bea8d8a", "8993baf"])
@@ -104,7 +102,7 @@ def test_pickled_solutions_are_whole(stored, tmp_path):
 def test_a_released_model_file_opens_whole(name):
     (kept, scores), loaded = (
         unpickled("8993baf")[name],
-        sx.load(DATA / f"release-8993baf-{name}.sx"),
+        sx.load(FIXTURES / f"release-8993baf-{name}.sx"),
     )
     assert_allclose(loaded.decision_function(X), scores, atol=1e-12)
     for field in ("alpha", "scores", "slack", "support", "objective", "lower_bound"):

@@ -3,7 +3,7 @@
 from argparse import Namespace
 from typing import Any
 
-from .. import memory
+from ..basics import memory
 from ..comparison import solutions
 from ..files.dataset import Dataset
 from ..files.output import json_text

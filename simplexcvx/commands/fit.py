@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from ..coding import Array
+from ..basics.coding import Array
+from ..basics.display import abridged
 from ..comparison import solutions, tuning
 from ..comparison.report import Record, tabulate
 from ..comparison.splits import copies_note, first_copies
-from ..display import abridged
 from ..files import model
 from ..files.dataset import Dataset
 from ..files.output import json_text
-from ..outcome import refuse_collapse
 from ..solution import Solution
+from ..solving.outcome import refuse_collapse
 from .console import say, show
 from .flags import build, limits, output_path, refuse_unused, row_weights, scaled, solve, training
 

@@ -13,8 +13,9 @@ from sklearn.datasets import load_wine
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import resample
 
-from .. import checks, formulations, memory
-from ..coding import Array
+from .. import formulations
+from ..basics import checks, memory
+from ..basics.coding import Array
 from ..files import dataset
 from ..files.dataset import Dataset
 from ..files.labels import plain

@@ -4,7 +4,7 @@ from argparse import Namespace
 
 import numpy as np
 
-from ..coding import Array
+from ..basics.coding import Array
 from ..files import model
 from ..files.labels import plain
 from ..files.layout import Layout

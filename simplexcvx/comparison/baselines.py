@@ -12,8 +12,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
-from .. import checks
-from ..coding import Array
+from ..basics import checks
+from ..basics.coding import Array
 from .grids import Grid, Options, Setting, default_widths, paths
 from .sample import Sample, Training
 from .scores import Scoring

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..coding import Array
+from ..basics.coding import Array
 from . import intervals
 from .intervals import LEVEL, Interval, RowValues
 from .predictions import Predictions

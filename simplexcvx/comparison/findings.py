@@ -7,7 +7,7 @@ from math import inf
 from pathlib import Path
 from typing import Any
 
-from .. import checks, display
+from ..basics import checks, display
 from ..files.output import PathLike, json_text, write_csv, write_text
 from .main_table import main_table
 from .report import Record, Tables

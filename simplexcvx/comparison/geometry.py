@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..coding import Array, centre
+from ..basics.coding import Array, centre
 from ..formulations import NESTED, facts_of
 from ..solution import ON_THE_HULL, ScatterSolution, Solution
 from .predictions import Predictions

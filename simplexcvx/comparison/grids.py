@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import checks, kernels
+from .. import kernels
+from ..basics import checks
 from .sample import Training
 
 Setting = dict[str, Any]  # a value for each parameter

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from ..coding import Array
+from ..basics.coding import Array
 
 Interval = tuple[float, float]
 LEVEL = 0.05

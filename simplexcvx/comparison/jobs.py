@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..coding import Array
+from ..basics.coding import Array
 from ..notices import NotOptimal
-from ..outcome import is_collapsed
 from ..solution import Solution
+from ..solving.outcome import is_collapsed
 from . import geometry
 from .baselines import Baseline, support_of
 from .grids import Setting

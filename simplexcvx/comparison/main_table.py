@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ..display import Column
+from ..basics.display import Column
 from .report import Record, cell
 
 

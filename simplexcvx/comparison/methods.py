@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from .. import checks, formulations
+from .. import formulations
+from ..basics import checks
 from .baselines import Baseline
 from .grids import Options, checked_grid, plain
 from .ours import Ours

@@ -9,13 +9,14 @@ from typing import Any
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
-from .. import checks, formulations, memory
-from ..checks import Matrix
-from ..coding import Array
+from .. import formulations
+from ..basics import checks, memory
+from ..basics.checks import Matrix
+from ..basics.coding import Array
 from ..formulations import Formulation
+from ..losses.columns import require_no_shift
 from ..problems.ls import LSProblem
 from ..problems.margin import MarginProblem
-from ..programs.columns import require_no_shift
 from ..programs.program import Program
 from ..solution import Solution
 from .grids import Grid, Options, Setting, default_widths, paths

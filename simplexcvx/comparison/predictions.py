@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
-from ..coding import Array
+from ..basics.coding import Array
 
 
 @dataclass(frozen=True)

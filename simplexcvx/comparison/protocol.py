@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import checks
-from ..coding import Array
+from ..basics import checks
+from ..basics.coding import Array
 from .sample import Sample
 from .splits import Split, copies_note, first_copies, is_splitter, joined, splits
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ..display import Column, as_text
+from ..basics.display import Column, as_text
 
 Record = dict[str, Any]
 Tables = dict[str, list[Record]]

@@ -8,10 +8,10 @@ import pandas as pd
 from scipy import sparse
 from sklearn.preprocessing import StandardScaler
 
-from .. import checks, memory
-from ..checks import Matrix, dense
-from ..coding import Array
-from ..data import Data
+from ..basics import checks, memory
+from ..basics.checks import Matrix, dense
+from ..basics.coding import Array
+from ..data.data import Data
 from ..problems.sc import SCProblem
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import get_scorer, get_scorer_names
 
-from ..coding import Array
+from ..basics.coding import Array
 from ..solution import ON_THE_HULL
 from .predictions import Predictions, Replay
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import checks, display
+from ..basics import checks, display
 from ..solution import Solution
 from .report import Record, columns, tabulate
 

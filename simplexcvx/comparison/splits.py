@@ -10,9 +10,9 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedGroupKFold, check_cv
 
-from .. import checks
-from ..checks import Matrix, dense
-from ..coding import Array
+from ..basics import checks
+from ..basics.checks import Matrix, dense
+from ..basics.coding import Array
 from ..kernels import blocks
 
 Split = tuple[Array, Array]

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from math import prod
 from typing import Any
 
-from .. import checks
+from ..basics import checks
 from ..formulations import STUDIED
 from . import runner
 from .conclusions import conclusions

@@ -5,7 +5,7 @@ from math import comb
 
 import numpy as np
 
-from ..outcome import is_collapsed
+from ..solving.outcome import is_collapsed
 from . import geometry
 from .estimates import Estimate
 from .grids import plain

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import Matrix
-from ..coding import Array
+from ..basics.checks import Matrix
+from ..basics.coding import Array
 from ..solution import Solution
 from .progress import with_progress
 from .report import Record

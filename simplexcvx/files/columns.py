@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from ..display import abridged
+from ..basics.display import abridged
 from .delimited import LABEL_NAMES
 from .labels import plain
 from .layout import Format, Layout

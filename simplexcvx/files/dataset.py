@@ -8,8 +8,8 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils.extmath import row_norms
 
-from ..checks import Matrix, dense
-from ..coding import Array
+from ..basics.checks import Matrix, dense
+from ..basics.coding import Array
 from ..solution import Inputs
 from . import columns, delimited, identifiers, labels, libsvm, text
 from .layout import Format, Layout

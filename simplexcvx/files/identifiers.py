@@ -5,7 +5,7 @@ import shlex
 
 import numpy as np
 
-from ..coding import Array
+from ..basics.coding import Array
 from .table import Table
 
 _ID = re.compile(r"(?i:(^|[\W_])(row|uu?|gu)?id($|[\W_]))|[a-z]Id$|ID$")

@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from ..coding import Array
+from ..basics.coding import Array
 from .layout import Layout
 from .table import MISSING, NUMBER, Table
 

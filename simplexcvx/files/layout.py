@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ..coding import Array
+from ..basics.coding import Array
 from ..solution import Inputs, Solution
 
 _STORED = ("zero_based", "label", "roles", "label_index")  # in a model file

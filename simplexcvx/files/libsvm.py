@@ -10,8 +10,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.datasets import load_svmlight_file
 
-from ..checks import Matrix
-from ..coding import Array
+from ..basics.checks import Matrix
+from ..basics.coding import Array
 from .table import MINUS, is_number, number
 
 MAX_INDEX = 5_000_000

@@ -12,8 +12,8 @@ import numpy as np
 from scipy import sparse
 
 from .. import solution as solutions
+from ..basics.coding import Array
 from ..certificate import Step
-from ..coding import Array
 from ..formulations import facts_of
 from ..kernels import NAMES, Kernel
 from ..solution import Inputs, Solution

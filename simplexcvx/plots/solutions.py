@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.lines import Line2D
 
-from .. import checks
-from ..coding import Array, simplex_code
+from ..basics import checks
+from ..basics.coding import Array, simplex_code
 from ..solution import ON_THE_HULL, Solution
 from .style import TEXT, axes, legend, shifted, style, text
 

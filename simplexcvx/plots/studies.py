@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from .. import checks
+from ..basics import checks
 from ..comparison.findings import Study
 from ..comparison.report import Record, cell
 from ..comparison.scores import ACCURACIES

@@ -10,26 +10,26 @@ from typing import Any, Self
 import cvxpy as cp
 import numpy as np
 
-from .. import checks, display, outcome
-from ..advice import Advice
+from ..basics import checks, display
+from ..basics.coding import Array
+from ..basics.rounding import LEAST_GAP
+from ..bounds.objectives import DualPoint, Objectives, Trial
 from ..certificate import Bounds, Candidate, Model, Witness
-from ..coding import Array
-from ..data import Data
-from ..driver import Judge, Limits, Run, drive
+from ..data.data import Data
 from ..notices import Note
-from ..outcome import announce
 from ..programs import uncertified
 from ..programs.function import PrimalFunction
 from ..programs.program import DualProgram, PrimalProgram, Program
 from ..programs.statement import Dual, Primal
-from ..rounding import LEAST_GAP
 from ..solution import Solution
 from ..solvers import reference, registry
 from ..solvers.registry import Solver
 from ..solvers.request import Request, Structure
 from ..solvers.workspace import Workspace
-from . import foreign, points
-from .objectives import DualPoint, Objectives, Trial
+from ..solving import foreign, outcome, points
+from ..solving.advice import Advice
+from ..solving.driver import Judge, Limits, Run, drive
+from ..solving.outcome import announce
 
 
 class Problem(ABC):

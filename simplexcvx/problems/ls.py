@@ -7,17 +7,17 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from .. import checks, memory
+from ..basics import checks, memory
+from ..basics.coding import Array, centre
+from ..bounds.objectives import DualPoint, Trial, simplex_point
 from ..certificate import Model
-from ..coding import Array, centre
-from ..data import Data
+from ..data.data import Data
 from ..programs.function import DualFunction, PrimalFunction
 from ..programs.statement import Dual, Primal
 from ..solution import LSSolution, Solution
 from ..solvers import direct
 from ..solvers.request import Structure
 from .base import Problem
-from .objectives import DualPoint, Trial, simplex_point
 
 
 @dataclass(frozen=True, eq=False)

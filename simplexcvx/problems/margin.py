@@ -7,26 +7,27 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from .. import checks, losses, rounding
+from ..basics import checks, rounding
+from ..basics.coding import Array, centre
+from ..bounds.objectives import DualPoint, Trial
 from ..certificate import Bounds, Candidate, Model, Witness
-from ..coding import Array, centre
-from ..data import Data
+from ..data.data import Data
+from ..duals import balance_proof
+from ..duals.balance import balanced
+from ..duals.piece_dual import PieceDual
+from ..duals.row_prox import weights_of
+from ..losses import named
+from ..losses.columns import require_stable_columns
+from ..losses.convexity import require_convex
+from ..losses.pieces.loss import Loss
+from ..losses.pieces.terms import Unreadable
 from ..notices import Note
-from ..pieces.loss import Loss
-from ..pieces.terms import Unreadable
-from ..programs.columns import require_stable_columns
-from ..programs.convexity import require_convex
 from ..programs.function import DualFunction, PrimalFunction
 from ..programs.program import DualProgram
 from ..programs.statement import Dual, Primal
 from ..solution import Solution
-from ..solvers.piece_dual import PieceDual
 from ..solvers.request import Structure
-from ..solvers.row_prox import weights_of
-from . import balance_proof
-from .balance import balanced
 from .base import Problem
-from .objectives import DualPoint, Trial
 
 
 class MarginProblem(Problem):
@@ -59,30 +60,30 @@ class MarginProblem(Problem):
         fit_intercept: bool = False,
         sample_weight: Any = None,
     ):
-        checks.choice("constraint", constraint, losses.CONSTRAINTS)
+        checks.choice("constraint", constraint, named.CONSTRAINTS)
         if not callable(loss):
-            checks.choice("loss", loss, losses.MARGIN)
+            checks.choice("loss", loss, named.MARGIN)
         super().__init__(
             checks.positive("C", C),
             Data(X, y, kernel, gamma, degree, coef0, fit_intercept, sample_weight),
         )
-        data, named = self._data, isinstance(loss, str)
-        self.formulation = "-".join(filter(None, [str(loss) if named else "margin", constraint]))
-        self._name = loss if named else getattr(loss, "__name__", "custom")
-        self._constraint, self._hull = constraint, losses.hull(constraint, data.own)
-        self._loss = Loss(loss if callable(loss) else losses.MARGIN[loss], data.own)
+        data, is_named = self._data, isinstance(loss, str)
+        self.formulation = "-".join(filter(None, [str(loss) if is_named else "margin", constraint]))
+        self._name = loss if is_named else getattr(loss, "__name__", "custom")
+        self._constraint, self._hull = constraint, named.hull(constraint, data.own)
+        self._loss = Loss(loss if callable(loss) else named.MARGIN[loss], data.own)
 
-        if not named:
+        if not is_named:
             require_stable_columns(self._loss.function, data)
 
         # Our own losses treat all rows of a class alike, so one row of each is enough to check.
         one_each = np.eye(data.T, dtype=bool)
-        checked = Loss(self._loss.function, one_each) if named else self._loss
+        checked = Loss(self._loss.function, one_each) if is_named else self._loss
         stated = checked.function(cp.Variable(checked.own.shape), checked.own.copy())
         require_convex("loss", stated, (len(checked.own),), "one entry per row")
         self._read: PieceDual | Unreadable
         try:
-            pieces = checked.pieces(stated, losses.hull(constraint, one_each))
+            pieces = checked.pieces(stated, named.hull(constraint, one_each))
             self._read = PieceDual(pieces, data, self._cost)
         except Unreadable as reason:
             self._read = reason

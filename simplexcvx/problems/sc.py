@@ -5,17 +5,17 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from .. import checks
+from ..basics import checks
+from ..basics.coding import Array, placed
+from ..bounds.objectives import DualPoint, Trial, simplex_point
+from ..bounds.repair import feasible
 from ..certificate import Model
-from ..coding import Array, placed
-from ..data import Data
+from ..data.data import Data
+from ..duals.box import Box, Entries
 from ..programs.function import DualFunction, PrimalFunction
 from ..programs.statement import Dual, Primal
-from ..solvers.box import Box, Entries
 from ..solvers.request import Structure
 from .base import Problem
-from .objectives import DualPoint, Trial, simplex_point
-from .repair import feasible
 
 
 class SCProblem(Problem):

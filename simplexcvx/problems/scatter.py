@@ -6,21 +6,21 @@ from typing import Any, Self
 import cvxpy as cp
 import numpy as np
 
-from .. import checks, rounding
+from ..basics import checks, rounding
+from ..basics.coding import Array, placed
+from ..bounds.objectives import DualPoint, Trial
+from ..bounds.repair import with_sums
 from ..certificate import Bounds, Model
-from ..coding import Array, placed
-from ..data import Data
+from ..data.data import Data
+from ..duals.box import Box
+from ..losses import scatter
 from ..notices import Collapsed, NotOptimal
-from ..outcome import is_collapsed
 from ..programs.function import DualFunction, PrimalFunction
 from ..programs.statement import Dual, Primal
 from ..solution import ScatterSolution, Solution
-from ..solvers.box import Box
 from ..solvers.request import Structure
-from . import scatter_losses
+from ..solving.outcome import is_collapsed
 from .base import Problem
-from .objectives import DualPoint, Trial
-from .repair import with_sums
 
 
 class ScatterProblem(Problem):
@@ -54,7 +54,7 @@ class ScatterProblem(Problem):
         fit_intercept: bool = True,
         sample_weight: Any = None,
     ):
-        self._loss = scatter_losses.resolve(loss, conjugate)
+        self._loss = scatter.resolve(loss, conjugate)
         data = Data(X, y, kernel, gamma, degree, coef0, fit_intercept, sample_weight)
         # α sums to 1 over each class or, without a bias, to T over all rows.
         self._groups = data.own if data.fit_intercept else np.ones((data.n, 1), dtype=bool)
@@ -117,7 +117,7 @@ class ScatterProblem(Problem):
             rho = own[order[np.searchsorted(np.cumsum(cost[order])[:-1], T)]]
         else:
             with np.errstate(over="ignore"):
-                rho = scatter_losses.minimise(rest, own.mean())[0]
+                rho = scatter.minimise(rest, own.mean())[0]
         slack = rho - f.scores[self._data.own]
         return f.charged(-T * rho, cost * self._loss.value(rho - own), slack=slack, rho=rho)
 

@@ -5,15 +5,15 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from .. import checks
+from ..basics import checks
+from ..basics.coding import Array, placed
+from ..bounds.objectives import DualPoint, Trial
 from ..certificate import Model, Witness
-from ..coding import Array, placed
-from ..data import Data
+from ..data.data import Data
 from ..programs.function import PrimalFunction
 from ..programs.statement import Dual, Primal
 from ..solvers.request import Structure
 from .base import Problem
-from .objectives import DualPoint, Trial
 from .sh_forms import Full, Reduced, Relaxed, Soft
 
 

@@ -9,9 +9,9 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg
 
-from ..checks import Matrix
-from ..coding import Array
-from ..data import Data
+from ..basics.checks import Matrix
+from ..basics.coding import Array
+from ..data.data import Data
 
 IN_SPAN = 1e-12  # of k(x, x): a rest below this is rounding
 

@@ -11,9 +11,9 @@ import cvxpy as cp
 import numpy as np
 from scipy import fft, sparse
 
-from ..coding import Array, centre
-from ..data import Data
-from ..rounding import EPS
+from ..basics.coding import Array, centre
+from ..basics.rounding import EPS
+from ..data.data import Data
 from ..solvers import reference
 from .basis import Basis
 

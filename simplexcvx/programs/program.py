@@ -8,14 +8,14 @@ from typing import Any, ClassVar
 import cvxpy as cp
 import numpy as np
 
+from ..basics.coding import Array
 from ..certificate import Candidate, Model
-from ..coding import Array
-from ..data import Data
-from ..outcome import announce
+from ..data.data import Data
+from ..losses.columns import require_stable_columns
+from ..losses.convexity import not_convex, require_convex
 from ..solution import Solution
 from ..solvers import reference
-from .columns import require_stable_columns
-from .convexity import not_convex, require_convex
+from ..solving.outcome import announce
 from .function import PrimalFunction
 from .quad_forms import lifted
 from .statement import Dual, Primal

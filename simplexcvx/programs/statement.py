@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import cvxpy as cp
 
-from ..coding import Array
+from ..basics.coding import Array
 from .function import DualFunction
 
 

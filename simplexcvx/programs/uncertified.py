@@ -6,12 +6,12 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from ..advice import Advice
 from ..certificate import Bounds, Witness
-from ..driver import Limits, Run
 from ..notices import warn
 from ..solvers import reference
 from ..solvers.request import GaveUp
+from ..solving.advice import Advice
+from ..solving.driver import Limits, Run
 from . import estimate
 from .program import PrimalProgram
 

@@ -8,12 +8,12 @@ leave-one-out residuals follow Rifkin and Lippert, *Notes on Regularized Least S
 import numpy as np
 from scipy import linalg
 
-from .. import memory
+from ..basics import memory
+from ..basics.checks import dense
+from ..basics.coding import Array
 from ..certificate import Candidate
-from ..checks import dense
-from ..coding import Array
-from ..data import Data
-from ..gram import require_matrices
+from ..data.data import Data
+from ..data.gram import require_matrices
 from .request import Candidates, Request
 from .workspace import Spectrum, Workspace
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..coding import Array
+from ..basics.coding import Array
 from ..kernels import blocks
 
 # Its place, the part left of its diagonal block, and the inverse of that block.

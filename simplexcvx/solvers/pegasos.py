@@ -8,10 +8,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from .. import checks
+from ..basics import checks
+from ..basics.checks import Matrix
+from ..basics.coding import Array, centre
 from ..certificate import Candidate
-from ..checks import Matrix
-from ..coding import Array, centre
 from ..kernels import Kernel
 from .request import Candidates, GaveUp, Request
 

@@ -6,11 +6,12 @@ from itertools import islice
 
 import numpy as np
 
+from ..basics.coding import centre
 from ..certificate import POLISH, Candidate
-from ..coding import centre
-from . import active, active_pieces, fista
+from ..duals.row_prox import weights_of
+from .newton import active, active_pieces
+from .pg import fista
 from .request import Candidates, GaveUp, Request
-from .row_prox import weights_of
 
 MOST_CANDIDATES = 6  # by trial: from a good start one or two do, and from a bad one no number
 

@@ -9,9 +9,9 @@ import cvxpy as cp
 import numpy as np
 from cvxpy.problems.problem import SolverStats
 
-from .. import memory
+from ..basics import memory
 from ..certificate import Candidate
-from ..data import Data
+from ..data.data import Data
 from . import polish
 from .request import Candidates, GaveUp, OutOfIterations, Request, Structure
 

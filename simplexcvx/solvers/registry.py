@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from .. import checks, memory
-from ..data import Data
-from ..gram import KernelGram, require_matrices
+from ..basics import checks, memory
+from ..data.data import Data
+from ..data.gram import KernelGram, require_matrices
+from ..duals.piece_dual import PieceDual
 from ..notices import warn
-from . import active, active_pieces, admm, direct, interior, interior_pieces, pegasos, pg, reference
-from .piece_dual import PieceDual
+from . import direct, pegasos, reference
+from .admm import admm
+from .newton import active, active_pieces, interior, interior_pieces
+from .pg import pg
 from .request import Candidates, Request, Structure
 from .workspace import Workspace
 

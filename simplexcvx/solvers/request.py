@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from ..basics.coding import Array
 from ..certificate import Bounds, Candidate
-from ..coding import Array
-from ..data import Data
-from .box import Box
-from .piece_dual import PieceDual
+from ..data.data import Data
+from ..duals.box import Box
+from ..duals.piece_dual import PieceDual
 from .workspace import Workspace
 
 Candidates = Generator[Candidate, None, None]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..coding import Array
+from ..basics.coding import Array
 from .factor import Factor
 
 

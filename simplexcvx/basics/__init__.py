@@ -1,0 +1,1 @@
+"""What every layer needs: argument checks, the simplex code, rounding, memory and tables."""

@@ -1,0 +1,1 @@
+"""Checked training data, and the kernel on its rows."""

@@ -1,0 +1,162 @@
+"""Checked training data."""
+
+from copy import copy
+from functools import cached_property
+from math import comb
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import lapack
+
+from .. import kernels
+from ..basics import checks, memory
+from ..basics.checks import Matrix, dense, stacked
+from ..basics.coding import Array, simplex_code
+from ..solution import Inputs
+from .gram import FeatureGram, Gram, KernelGram
+
+
+class Data:
+    """The rows of positive weight, their classes and their kernel. It owns copies of all."""
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        kernel: Any,
+        gamma: Any,
+        degree: Any,
+        coef0: Any,
+        fit_intercept: Any,
+        sample_weight: Any,
+    ):
+        self.fit_intercept = checks.flag("fit_intercept", fit_intercept)
+        names = checks.column_names(X)
+        X = checks.matrix(X)
+        self.n_given, p = X.shape
+        categories = getattr(getattr(y, "dtype", None), "categories", None)  # of pandas
+        y = checks.labels(y, self.n_given)
+        w = checks.weights(sample_weight, self.n_given)
+
+        self.rows, self.absent = np.flatnonzero(w), np.flatnonzero(w == 0)
+        self.weights, self.given_classes = (
+            w[self.rows],
+            np.unique(y if categories is None else categories.tolist()),
+        )
+        self.classes, self.y = np.unique(y[self.rows], return_inverse=True)
+        self.n, self.T = len(self.rows), len(self.classes)
+        if self.T < 2:
+            raise ValueError(
+                f"y has only one class ({self.classes[0]}) among the rows of positive weight: "
+                "give rows of at least 2 classes."
+            )
+        memory.require(
+            30.0 * self.n * self.T,
+            f"scores for {self.n:,} rows and {self.T:,} classes",
+            "Check that y holds class labels, not identifiers or measurements.",
+        )
+        self.own = self.y[:, None] == np.arange(self.T)
+        self.codes = simplex_code(self.T)
+        self.m = 1 / (self.T - 1)
+        self.scale = self.T * self.m  # the Gram matrix of the codes is this times a projector
+
+        self.X_absent, self.X = X[self.absent], X[self.rows]
+        self.X_extra: Matrix = None
+        self.kernel = kernels.resolve(kernel, gamma, degree, coef0, self.X, self.weights)
+        self.linear = self.kernel.name == "linear"
+        precomputed = self.kernel.name == "precomputed"
+        if precomputed and p != self.n_given:
+            raise ValueError(
+                f"A precomputed kernel must be square, and X has shape {X.shape}. "
+                "Pass the matrix of k(x_i, x_j), or name a kernel to apply to these features."
+            )
+        self.inputs = Inputs(p, None if precomputed else names)
+        if precomputed:
+            K, self.X = self.X, None
+            self.gram: Gram = KernelGram(self.kernel, K[:, self.rows] if self.absent.size else K)
+        else:
+            self.gram = FeatureGram(self.X) if self.linear else KernelGram(self.kernel, self.X)
+
+    def with_extra(self, X: Any) -> "Data":
+        """With more rows of weight 0 at the end, which a program may put in the basis of f."""
+        if self.X is None:
+            raise ValueError(
+                "A precomputed kernel has no values for extra points. Pass features and a kernel."
+            )
+        X = self.inputs.check(X)
+        if self.linear:
+            return self
+        X = sparse.csr_array(X, copy=True) if sparse.issparse(self.X) else dense(X).copy()
+        other = copy(self)
+        other.X_extra, other.X_absent = X, stacked(self.X_absent, X)
+        other.n_given = self.n_given + X.shape[0]
+        other.absent = np.r_[self.absent, self.n_given : other.n_given]
+        return other
+
+    def features(self, X: Matrix) -> Matrix:
+        """What multiplies a model's `coef` to give its scores at the rows of X."""
+        if self.linear:
+            return X
+        return dense(X[:, self.rows]) if self.X is None else self.kernel(X, self.X)
+
+    def spread(self, values: Array, absent: float = 0.0) -> Array:
+        """Per-row values, with `absent` put back for the rows of weight 0."""
+        full = np.full((self.n_given, *values.shape[1:]), absent)
+        full[self.rows] = values
+        return full
+
+    def pooled(self, values: Array) -> Array:
+        """Dual variables, shared out by weight among equal rows of one class.
+
+        Only their sum is determined, and each solver splits it in its own way.
+        """
+        group = self._equals
+        sums = np.column_stack([np.bincount(group, column) for column in values.T])
+        return sums[group] * (self.weights / np.bincount(group, self.weights)[group])[:, None]
+
+    @cached_property
+    def _equals(self) -> Array:
+        """A number for each row, which the equal rows of its class share."""
+        rows = self.gram.matrix if self.X is None else self.X
+        probe = np.random.default_rng(0).random(rows.shape[1])
+        # Row by row, since a matrix product may round equal rows differently.
+        parts = kernels.blocks(self.n, rows.size // self.n)
+        marks = np.concatenate([(rows[part] * probe).sum(axis=1) for part in parts])
+        return np.unique(np.c_[marks, self.y], axis=0, return_inverse=True)[1].ravel()
+
+    @cached_property
+    def contrast(self) -> float:
+        """Mean squared distance from the centroid over mean k(x, x), on a sample of rows."""
+        K = self._sample_kernel(128)
+        size = K.diagonal().mean()
+        return float(1 - K.mean() / size) if size > 0 else 0.0
+
+    @cached_property
+    def is_standardised(self) -> bool:
+        """Whether standardising would change little. A precomputed kernel has no features."""
+        if self.X is None:
+            return True
+        means = np.asarray(self.X.mean(axis=0)).ravel()
+        with np.errstate(over="ignore", invalid="ignore"):
+            variances = np.asarray((self.X * self.X).mean(axis=0)).ravel() - means**2
+            varying = variances[variances > 1e-12 * means**2]
+        typical = np.median(varying) if varying.size else 0
+        return bool(np.abs(means).max() <= 1 and variances.max() <= 4 and typical >= 1 / 4)
+
+    @cached_property
+    def low_rank(self) -> bool:
+        """Whether a sample of rows has a singular kernel, as under RBF on one or two features."""
+        # By trial: below four fifths of full rank, the interior method beats the splitting one.
+        return self.n > 300 and 0 < lapack.dpstrf(self._sample_kernel(300))[2] < 240
+
+    @property
+    def most_rank(self) -> int:
+        """Of the kernel matrix. A polynomial kernel has one feature per monomial."""
+        if self.kernel.name != "poly":
+            return min(self.n, self.gram.width)
+        variables = self.inputs.n_features + (self.kernel.coef0 != 0)
+        return min(self.n, comb(variables + self.kernel.degree - 1, self.kernel.degree))
+
+    def _sample_kernel(self, size: int) -> Array:
+        return self.gram.block(np.linspace(0, self.n - 1, min(self.n, size)).astype(int))

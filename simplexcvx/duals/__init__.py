@@ -1,0 +1,1 @@
+"""A formulation's dual, in the forms that the fast solvers work on."""

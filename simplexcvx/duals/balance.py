@@ -1,0 +1,70 @@
+"""Move the weights of a dual of pieces onto an intercept's equality, Σ_i centre(B_i) = 0."""
+
+import numpy as np
+from scipy import optimize, sparse
+
+from ..basics.coding import Array, centre
+from .piece_dual import PieceDual
+
+
+def balanced(dual: PieceDual, weights: Array) -> Array | None:
+    """Weights near these that balance to rounding; None if there are none."""
+    # Weights strictly inside move first: at an optimum, moving them costs nothing to first order.
+    for move in (_inside, _inside, _blended, _blended, None):
+        miss = dual.imbalance(weights)
+        if np.abs(miss).max() <= 1e-14 * dual.mass(weights):
+            return weights
+        if move is not None:
+            weights = dual.inside(move(dual, weights, miss))
+    return None
+
+
+def _inside(dual: PieceDual, weights: Array, miss: Array) -> Array:
+    """The least change, with each weight moving in proportion to its distance from its bounds."""
+    room, D = np.minimum(weights, dual.upper - weights), centre(dual.pieces.D)
+    grouped = dual.groups(room)
+    shares = grouped / np.maximum(grouped.sum(axis=2, keepdims=True), 1e-300)
+
+    def change(force: Array) -> Array:
+        push = np.ascontiguousarray((D @ force)[dual.data.y])
+        dual.groups(push)[:] -= (shares * dual.groups(push)).sum(axis=2, keepdims=True)
+        return room * push
+
+    effects = [np.einsum("yj,yjc->c", dual.data.own.T @ change(code), D) for code in dual.E.T]
+    step = change(dual.E @ np.linalg.lstsq(np.transpose(effects), -miss, rcond=1e-12)[0])
+    return weights + step / max(1.0, np.max(np.abs(step) / np.where(room > 0, room, 1)))
+
+
+def _blended(dual: PieceDual, weights: Array, miss: Array) -> Array:
+    """a_i ← (1 − θ_y) a_i + C_i u_y, where u_y/θ_y is a feasible row of class y and cost 1.
+
+    The least such blend is a linear program in T(J + 1) unknowns, whatever n is. It has a solution
+    exactly if the dual has one.
+    """
+    pieces, y, own = dual.pieces, dual.data.y, dual.data.own
+    (T, J), total = pieces.t.shape, dual.cost.sum()
+    mass, unit = own.T @ dual.cost[:, 0] / total, np.abs(miss).max() / total
+    directions = pieces.D @ dual.E
+    present = np.einsum("yj,yjc->cy", own.T @ weights / total, directions)
+    balance = np.hstack([-present, (mass[:, None, None] * directions).reshape(T * J, -1).T])
+
+    def against_theta(sums: Array, limits: Array) -> sparse.csr_array:
+        """The rows  sums·u_y − limits[y]·θ_y."""
+        thetas = sparse.block_diag([sparse.csr_array(-limit[:, None]) for limit in limits])
+        return sparse.hstack([thetas, sparse.block_diag([sparse.csr_array(sums)] * T)], "csr")
+
+    capped = pieces.upper < np.inf
+    caps = against_theta(np.eye(J), np.where(capped, pieces.upper, 0))[np.flatnonzero(capped)]
+    groups = against_theta(dual.sums.T, pieces.totals)
+    found = optimize.linprog(
+        np.r_[mass, np.repeat(mass, J) / J],
+        A_ub=caps,
+        b_ub=np.zeros(caps.shape[0]),
+        A_eq=sparse.vstack([sparse.csr_array(balance), groups]),
+        b_eq=np.r_[-miss @ dual.E / (total * unit), np.zeros(groups.shape[0])],
+        bounds=[(0, 1 / unit)] * T + [(0, None)] * (T * J),
+    )
+    if not found.success:
+        return weights
+    theta, u = unit * found.x[:T, None], unit * found.x[T:].reshape(T, J)
+    return (1 - theta[y]) * weights + dual.cost * u[y]

@@ -1,0 +1,1 @@
+"""The splitting method, for duals in which most variables are in use."""

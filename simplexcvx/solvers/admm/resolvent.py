@@ -1,0 +1,66 @@
+"""The linear half-step of the splitting method:  V ↦ (X, b)  with  scale·K X + b = ρ(V − X)."""
+
+import numpy as np
+
+from ...basics.coding import Array, centre, centre_fully
+from ..factor import Factor
+from ..request import GaveUp, Request
+
+
+class Resolvent:
+    """It moves the working `rows` of X. With an intercept, the columns of X sum to 0.
+
+    The factor is applied only to the change in V since the last `refine`, so its error fades as
+    the iteration settles.
+    """
+
+    def __init__(self, request: Request, rho: float, working: Array):
+        self._data, self._rho, self._scale = request.data, rho, request.either_dual.scale
+        self._factor = _factor_for(request, self._scale / rho, working)
+        self.rows = self._factor.rows
+        self._ones = self._factor.solve(np.ones((len(self.rows), 1)))[:, 0]
+
+    def __call__(self, V: Array) -> tuple[Array, Array]:
+        X = self._image + centre(self._factor.solve(V - self._anchor))
+        if not self._data.fit_intercept:
+            return X, np.zeros(V.shape[1])
+        b = (X.sum(axis=0) + self._other_sums) / self._ones.sum()
+        return X - np.outer(self._ones, b), self._rho * b
+
+    def refine(self, V: Array, X: Array, b: Array) -> Array:
+        """Correct a guess (X, b) of the step from V against K itself, and start anew from there.
+
+        X has every row. Return its scores.
+        """
+        gram, moving = self._data.gram, X[self.rows]
+        S = gram.scores(centre_fully(gram.coef_of(self._scale * X))) + b
+        correction = centre(self._factor.solve(V - moving - S[self.rows] / self._rho))
+        self._anchor, self._image = V, moving + np.outer(self._ones, b / self._rho) + correction
+        self._other_sums = np.delete(X, self.rows, axis=0).sum(axis=0)
+        return S
+
+    def without(self, X: Array, unused: Array) -> Array:
+        """The step's X with the `unused` among its rows at 0, and the others making up for them."""
+        units = np.zeros((len(X), len(unused)))
+        units[unused, np.arange(len(unused))] = 1
+        responses = self._factor.solve(units)
+        X = X - responses @ np.linalg.solve(responses[unused], X[unused])
+        X[unused] = 0
+        return X
+
+
+def _factor_for(request: Request, weight: float, working: Array) -> Factor:
+    """The one at hand with more rows, if that will do."""
+
+    def check_time() -> None:
+        if request.seconds_left() <= 0:
+            raise GaveUp("ran out of time")
+
+    workspace = request.workspace
+    factor, workspace.factor = workspace.factor, None
+    if factor is None or abs(factor.weight / weight - 1) > 1e-12 or not working[factor.rows].all():
+        del factor  # two at once might not fit
+        factor = Factor(request.data.gram.matrix, weight)
+    factor.extend(np.setdiff1d(np.flatnonzero(working), factor.rows), check_time)
+    workspace.factor = factor
+    return factor

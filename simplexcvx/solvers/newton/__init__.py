@@ -1,0 +1,1 @@
+"""The active-set and interior-point methods."""

@@ -1,0 +1,145 @@
+"""From a run's best bounds to a Solution, with what its user should be told."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..basics.checks import stacked
+from ..basics.coding import centre
+from ..certificate import Bounds, Model, gap_before_polish, was_polished
+from ..data.data import Data
+from ..data.gram import KernelGram
+from ..notices import Collapsed, FarPolish, FlatKernel, Note, NotOptimal, warn
+from ..solution import Solution
+from .advice import Advice
+from .driver import Run
+
+LEAST_CONTRAST = 0.01  # see Data.contrast; standardised features have about 0.8 under RBF
+MOST_FROM_ROUNDING = 1e-3  # of the objective
+FAR = 1e-4  # a gap that a solver with a right program and scaled data is well below
+
+
+def announce(solution: Solution) -> Solution:
+    """Issue a solution's notes as warnings."""
+    for note in solution.notes:
+        if isinstance(note, Note):
+            warn(str(note), note.category)
+    return solution
+
+
+def is_collapsed(solution: Solution) -> bool:
+    return any(isinstance(note, Collapsed) for note in solution.notes)
+
+
+def refuse_collapse(solution: Solution) -> Solution:
+    """For callers that hand on a classifier, which a collapsed solution is not."""
+    if is_collapsed(solution):
+        raise ValueError(str(solution.notes[0]))
+    return solution
+
+
+def require_precise_kernel(data: Data, bounds: Bounds, scale: float) -> None:
+    """Refuse an answer that owes much to the rounding of a kernel matrix that the user computed."""
+    if not (isinstance(data.gram, KernelGram) and data.gram.noise.any()):
+        return
+    model, witness = bounds
+    coef = scale * centre(witness.B) if np.isfinite(witness.B).all() else model.coef
+    doubt = data.gram.noise @ (coef**2).sum(axis=1) / (2 * scale)
+    shown = bounds.excess if witness.exists else 0.0  # by the gap already
+    if doubt > max(MOST_FROM_ROUNDING * abs(model.objective), shown):
+        raise ValueError(
+            "The kernel matrix has been rounded, as to float32, and here that could move the "
+            f"optimum by {doubt / abs(model.objective):.1g} of its value. Compute the matrix in "
+            "float64, from standardised features."
+        )
+
+
+def fields(
+    advice: Advice, run: Run, more_notes: Sequence[Note] = (), violation: float = 0.0
+) -> dict[str, Any]:
+    """The fields of a Solution that do not depend on the formulation."""
+    (model, witness), data = run.bounds, advice.data
+    status, notes = _verdict(run, advice)
+    notes += _far_polish(run, advice) + _doubts(advice, model, solved=status != "inaccurate")
+    used = (centre(witness.B) if data.linear else model.coef).any(axis=1)
+    support, basis = data.rows[used], None if data.linear or data.X is None else data.X[used]
+    coef, scores = model.coef if data.linear else data.spread(model.coef), data.spread(model.scores)
+    if data.absent.size:
+        scores[data.absent] = data.features(data.X_absent) @ model.coef + model.intercept
+    if model.extra is not None:
+        places, used = data.absent[-len(model.extra) :], model.extra.any(axis=1)
+        coef[places] = model.extra
+        scores[data.absent] += data.kernel(data.X_absent, data.X_extra) @ model.extra
+        support, basis = np.r_[support, places[used]], stacked(basis, data.X_extra[used])
+    return {
+        "fit_intercept": data.fit_intercept,
+        "status": "infeasible" if violation > run.limits.tol else status,
+        "violation": float(violation),
+        "objective": float(model.objective),
+        "lower_bound": float(witness.value),
+        "gap": float(run.bounds.gap),
+        "estimated_gap": float(run.bounds.gap if run.estimated_gap is None else run.estimated_gap),
+        "classes": data.classes.copy(),
+        "scores": scores,
+        "coef": coef.T.copy(),
+        "intercept": model.intercept,
+        "slack": data.spread(model.slack),
+        "support": support,
+        "solver": run.solver,
+        "n_iter": run.n_iter,
+        "seconds": run.limits.seconds,
+        "history": run.history,
+        "notes": (*notes, *more_notes),
+        "_kernel": data.kernel,
+        "_basis": basis,
+        "_inputs": data.inputs,
+    }
+
+
+def _verdict(run: Run, advice: Advice) -> tuple[str, list[Note]]:
+    best, tol = run.bounds, run.limits.tol
+    if not best.witness.exists:
+        return "uncertified", [NotOptimal(f"Not optimal: {run.reason}")] if run.reason else []
+    if not run.optimal:
+        text = f"Not optimal: the gap is {best.gap:.1e}, and tol is {tol:g}. {run.reason}"
+        return "inaccurate", [NotOptimal(text)]
+    if not best.resolves_f(tol, leeway=10):
+        text = (
+            "f is zero, or so small that the gap does not pin it down, so its predictions say "
+            "little. "
+        ) + advice("raise {C}", "use a more flexible kernel")
+        return "optimal", [Note(text)]
+    return "optimal", []
+
+
+def _far_polish(run: Run, advice: Advice) -> list[Note]:
+    alone = gap_before_polish(run.history)
+    if not was_polished(run.history) or alone <= max(FAR, 100 * run.limits.tol):
+        return []
+    text = (
+        f"{run.solver} reached a gap of only {alone:.1e}, and our polish went on from there, so "
+        "this answer is no independent check of the fast methods. "
+        f"{advice('try another solver or form')} polish=False shows what a solver does alone."
+    )
+    return [FarPolish(text)]
+
+
+def _doubts(advice: Advice, model: Model, *, solved: bool) -> list[Note]:
+    data = advice.data
+    doubts: list[Note] = []
+    if data.contrast < LEAST_CONTRAST:
+        cure = advice("raise gamma" if data.kernel.name == "rbf" else "use another kernel")
+        text = (
+            f"The kernel is nearly constant on these rows, so it can hardly tell them apart. {cure}"
+        )
+        doubts.append(FlatKernel(text))
+    never = np.delete(data.classes, np.unique(model.scores.argmax(axis=1)))
+    if solved and never.size:
+        # Scatter's bias gives every class the same mass, whatever its weight.
+        biased = advice.cost == "mu" and data.fit_intercept
+        other = "drop the bias (fit_intercept=False)" if biased else "give them more weight"
+        cure = advice("raise {C}", other, "use a more flexible kernel")
+        text = f"Classes {never.tolist()} are never predicted on the training rows. {cure}"
+        doubts.append(Note(text))
+    return doubts

@@ -1,0 +1,78 @@
+"""Points that no solver made: an earlier solution, and a pruned optimum."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..basics.coding import Array, centre
+from ..certificate import Bounds, Candidate
+from ..data.data import Data
+from ..duals.box import Box
+from ..solution import Solution
+
+
+def warm_start(
+    old: Solution, data: Data, box: Box | None, C: float, judge: Callable[[Candidate], Bounds]
+) -> Bounds:
+    """An earlier solution, of any formulation, as a point of this problem."""
+    if len(old.scores) != data.n_given or old.classes.tolist() != data.classes.tolist():
+        raise ValueError(
+            f"warm_start has {len(old.scores)} rows and the classes {old.classes.tolist()}; this "
+            f"problem has {data.n_given} and {data.classes.tolist()}. Leave warm_start out."
+        )
+
+    def fitted(B: Array) -> Array:
+        """A constant added to a row leaves f alone, and can bring its own entry into the box."""
+        if box is None:
+            return B
+        shift = (np.clip(B, box.lower, box.upper) - B)[data.own]
+        return B + shift[:, None] * (old.alpha.ndim == 2)
+
+    # Where most of B is at a bound it grows with C; where the margin is hard it stays.
+    B = _dual_point(old, data)
+    witnesses = (judge(Candidate(fitted(ratio * B))).witness for ratio in {1.0, C / old.C})
+    witness = max(witnesses, key=lambda witness: witness.value)
+    coef = None
+    if not data.linear and old._kernel.name != "linear":
+        coef = data.gram.coef_of(old.coef.T[data.rows])
+    elif data.linear and old._kernel.name == "linear" and old.coef.shape[1] == data.gram.width:
+        coef = old.coef.T
+    return judge(Candidate(witness.B, coef, old.intercept, weights=witness.weights))
+
+
+def _dual_point(old: Solution, data: Data) -> Array:
+    """B, from an `alpha` of any shape and sign."""
+    alpha = np.nan_to_num(old.alpha[data.rows])  # an extended program has none
+    if alpha.ndim == 1:
+        return data.own * alpha[:, None]
+    if alpha.shape[1] < data.T:
+        return alpha @ data.codes.T / data.scale
+    # B's inner product with the scores of its own f is ‖f‖², which is positive.
+    return -alpha if np.vdot(alpha, (old.scores - old.intercept)[data.rows]) < 0 else alpha
+
+
+def pruned(
+    best: Bounds,
+    threshold: float,
+    data: Data,
+    box: Box | None,
+    tol: float,
+    judge: Callable[[Candidate, float], Bounds],
+) -> Bounds | None:
+    """Without the rows whose dual variables are below a share of the largest, if that certifies."""
+    model, witness = best
+    size = np.abs(centre(witness.B)).max(axis=1)
+    in_use = size > 0 if data.linear else (size > 0) | model.coef.any(axis=1)
+    keep = size > threshold * size.max()
+    if not (in_use & ~keep).any():
+        return best
+    # A row of B adds nothing to f if it is constant.
+    idle = witness.B[data.own][:, None] if box and not box.own_only else 0.0
+    B = np.where(keep[:, None], witness.B, idle)
+    kept = model.coef if data.linear else data.gram.coef_of(model.coef * keep[:, None])
+    weights = None if witness.weights is None or box else witness.weights * keep[:, None]
+    for coef in (kept, None):
+        bounds = judge(Candidate(B, coef, model.intercept, weights=weights), tol)
+        if bounds.optimal(tol) and bounds.resolves_f(tol):
+            return bounds
+    return None

@@ -1,0 +1,156 @@
+"""The routes of "auto", and the parts of the splitting method."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from helpers import assert_same_optimum, blobs, exact, make, quietly, real
+from numpy.testing import assert_allclose
+from scipy import sparse
+from sklearn.metrics.pairwise import rbf_kernel
+
+import simplexcvx as sx
+from simplexcvx.basics.coding import centre
+from simplexcvx.certificate import Candidate
+from simplexcvx.duals.box_rows import BoxRows
+from simplexcvx.solvers import registry
+from simplexcvx.solvers.admm import admm
+from simplexcvx.solvers.factor import Factor
+from simplexcvx.solving import driver
+
+
+@pytest.mark.parametrize(("weight", "error"), [(3.0, 1e-4), (1e8, 1e-4)])
+def test_a_factor_that_grows_solves_its_own_rows(weight, error):
+    K, order = rbf_kernel(blobs(600)[0]), np.random.default_rng(0).permutation(600)
+    factor = Factor(K, weight)
+    for rows in np.split(order[:590], [300, 301]):
+        factor.extend(rows, lambda: None)
+        X = np.random.default_rng(1).normal(size=(len(factor.rows), 3))
+        V = X + weight * K[np.ix_(factor.rows, factor.rows)] @ X
+        assert_allclose(factor.solve(V), X, atol=10 * error)
+
+
+def test_a_factor_made_in_float64_may_be_applied_in_float32():
+    K, V = rbf_kernel(blobs(600)[0]), np.random.default_rng(1).normal(size=(600, 3))
+    factor = Factor(K, 1e6)
+    factor.extend(np.arange(600), lambda: None)
+    assert_allclose(factor.solve(V), np.linalg.solve(np.eye(600) + 1e6 * K, V), atol=1e-2)
+
+
+def test_a_factor_goes_on_in_float64_if_float32_fails():
+    factor = Factor(K := 1 + 1e-9 * np.eye(300), 1e9)
+    factor._dtype, factor._quick_dtype = np.float32, np.float64
+    factor.extend(np.arange(300), lambda: None)
+    assert_allclose(factor.solve((np.eye(300) + 1e9 * K)[:, :2]), np.eye(300)[:, :2], atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("kind", "intercept"), [("sc", True), ("sh-reduced", False), ("sh-full", True)]
+)
+def test_rows_that_sit_out_too_soon_come_back(kind, intercept, monkeypatch):
+    sizes, extend = [], Factor.extend
+
+    def spy(self, rows, check_time):
+        sizes.append((len(self.rows), len(rows)))
+        extend(self, rows, check_time)
+
+    monkeypatch.setattr(Factor, "extend", spy)
+    monkeypatch.setattr(admm, "SETTLED", 0)
+    monkeypatch.setattr(admm, "FAR", np.inf)
+    monkeypatch.setattr(admm, "WORTH_A_FACTOR", 1)
+    X, y = blobs(150, p=2, spread=1.5)
+    solution = make(kind, X, y, 30, fit_intercept=intercept).solve("admm")
+    assert any(known and new for known, new in sizes) and solution.status == "optimal"
+    assert_same_optimum(solution, exact(kind, X, y, 30, fit_intercept=intercept))
+
+
+def test_a_method_hands_over_after_its_turn(monkeypatch):
+    monkeypatch.setitem(registry.FAST, "admm", replace(registry.FAST["admm"], turn=10))
+    problem = sx.SHProblem(*real("iris"), C=10)
+    turn = 150 // 4
+    solution = problem.solve(max_iter=10**6)
+    assert solution.solver == "pg" and solution.history[1][:2] == ("admm", 2 * turn)
+    assert problem.solve("admm").n_iter > 2 * turn
+    assert quietly(problem.solve, max_iter=50).n_iter == 50
+
+
+@pytest.mark.parametrize("solver", ["auto", "interior"])
+@pytest.mark.parametrize("kind", ["sc", "sh-full", "sh-relaxed"])
+def test_wide_features_are_solved_through_their_kernel(kind, solver):
+    X, y = np.random.default_rng(0).normal(size=(12, 200_000)) / 400, np.arange(12) % 3
+    solution = make(kind, X, y, kernel="linear", fit_intercept=True).solve(solver)
+    assert_same_optimum(solution, exact(kind, X @ X.T, y, kernel="precomputed", fit_intercept=True))
+
+
+def test_many_sparse_rows_get_no_square_matrix(monkeypatch):
+    monkeypatch.setattr(registry, "SMALL_SQUARE", 1e5)
+    X = sparse.random_array((600, 900), density=1e-2, random_state=0)
+    problem = sx.SCProblem(X, np.arange(600) % 3, kernel="linear")
+    assert problem.solve(tol=1e-2).solver == "pg" and "matrix" not in vars(problem._data.gram)
+
+
+@pytest.mark.parametrize(("intercept", "mu"), [(True, 1 / 48), (False, 3 / 178)])
+def test_logistic_scatter_at_the_least_mu(intercept, mu):
+    problem = sx.ScatterProblem(*real("wine"), loss="logistic", mu=mu, fit_intercept=intercept)
+    assert problem.solve(max_iter=100).status == "optimal"
+
+
+def test_a_lower_c_certifies_a_hard_margin_that_rounding_blurs():
+    X, y = np.random.default_rng(0).integers(0, 10_000, size=(12, 2000)), np.arange(12) % 3
+    with pytest.warns(sx.ConvergenceWarning, match="rounding.*lower C"):
+        blurred = sx.SHProblem(X, y, kernel="linear").solve()
+    sharp = sx.SHProblem(X, y, kernel="linear", C=1e-6).solve()
+    assert_allclose(sharp.scores, blurred.scores, atol=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["sh-reduced", "sh-full"])
+def test_nearly_equal_rows_under_a_hull(kind):
+    X, y = blobs(120, p=2, spread=1.5)
+    X, y = np.r_[X, X + 1e-3 * np.random.default_rng(0).normal(size=X.shape)], np.r_[y, y]
+    solution = make(kind, X, y, 10).solve("admm", max_iter=700)
+    assert_same_optimum(solution, exact(kind, X, y, 10))
+
+
+def test_a_row_far_above_its_bounds_comes_down_in_one_step():
+    box = sx.SHProblem(np.eye(3), [0, 1, 2], C=5)._structure().box
+    U = centre(np.eye(3))
+    # The dual falls with a constant in the row, so the best row rests on a bound: here the own one.
+    assert_allclose(BoxRows(box, 1e3, np.full((3, 3), 1e6))(U), 4 + np.eye(3), atol=1e-2)
+
+
+@pytest.mark.parametrize(("nearly", "last"), [(0, "pg"), (np.inf, "admm")])
+def test_a_method_that_is_nearly_there_gets_a_second_turn(nearly, last, monkeypatch):
+    problem = sx.SHProblem(*real("iris"), C=100)
+    turn = problem.solve("admm").n_iter // 2 + 1
+    monkeypatch.setitem(registry.FAST, "admm", replace(registry.FAST["admm"], turn=turn))
+    monkeypatch.setattr(driver, "NEARLY", nearly)
+    assert sx.SHProblem(*real("iris"), C=100).solve().solver == last
+
+
+def test_short_rows_keep_their_rank_beside_long_ones():
+    X = blobs(60, p=2)[0] * np.geomspace(1e-3, 1e3, 60)[:, None]
+    gram = sx.SCProblem(X, np.arange(60) % 3, kernel="poly", gamma=1, coef0=1e-6)._data.gram
+    lengths = np.sqrt(np.outer(gram.diagonal, gram.diagonal))
+    assert_allclose(gram.factor @ gram.factor.T / lengths, gram.matrix / lengths, atol=1e-12)
+
+
+def test_a_hard_margin_is_cleared_by_a_slightly_larger_model():
+    # By symmetry f(x_i) = c_i is optimal, with ½‖f‖² = 3/2. C = 1e13 magnifies any allowance.
+    problem = sx.SCProblem(np.eye(3), [0, 1, 2], kernel="linear", C=1e13)
+    coef, alpha = 1.5 * centre(np.eye(3)), 1 - np.eye(3)
+    bounds = problem.bounds(Candidate(-alpha, coef), tol=1e-6)
+    assert bounds.optimal(1e-6) and bounds.model.objective == pytest.approx(1.5)
+    assert_allclose(quietly(problem.certify, coef, alpha=alpha, tol=1e-3).coef, coef, rtol=1e-12)
+
+
+def test_a_kernel_beyond_the_range_of_float32():
+    factor = Factor(1e45 * np.eye(5), 1e-45)
+    factor.extend(np.arange(5), lambda: None)
+    assert_allclose(factor.solve(np.eye(5)), np.eye(5) / 2, atol=1e-6)
+
+
+def test_large_collinear_features_under_the_interior_method():
+    X, y = blobs(300, T=5, p=4, spread=3)
+    nearly_their_sum = X[:, 0] + X[:, 1] + 1e-7 * np.random.default_rng(0).normal(size=300)
+    problem = sx.SHProblem(1e5 * np.c_[X, nearly_their_sum], y, C=1e3, kernel="linear")
+    assert problem.solve("interior").status == "optimal"
