@@ -85,25 +85,30 @@ def overreach(case, solution):
 
 
 def judged(seed, kinds):
-    """The kind of a seeded problem, its solution, and how far a bound overreaches."""
+    """The kind of a seeded problem, its status, and how far a bound overreaches."""
     warnings.simplefilter("ignore")  # again, since this runs in a worker
     if kinds == [OWN]:
         case, options = own_losses.draw(seed)
-        solution = case.problem().solve(**options)
-        return case.kind, solution, own_losses.overreach(case, solution)
+        built = case.problem()
+        if built._structure().no_dual:  # the loss failed the checks of its reading
+            return case.kind, "uncertified", 0.0
+        solution = built.solve(**options)
+        return case.kind, solution.status, own_losses.overreach(case, solution)
     case, options = draw(seed, kinds)
     solution = build(case).solve(**options)
-    return case.kind, solution, overreach(case, solution)
+    return case.kind, solution.status, overreach(case, solution)
 
 
 def table(problems, kinds):
     """Print the counts, and return that of the wrong bounds."""
     counts = defaultdict(Counter)
-    found = Parallel(-1)(delayed(judged)(seed, kinds) for seed in range(problems))
-    for seed, (kind, solution, excess) in enumerate(found):
+    found = Parallel(-1, return_as="generator")(
+        delayed(judged)(seed, kinds) for seed in range(problems)
+    )
+    for seed, (kind, status, excess) in enumerate(found):
         if excess > 0:
-            print(f"seed {seed}: {solution} has a bound that is wrong by {excess:.1e}")
-        counts[kind].update([solution.status, *(name for name in WRONG if excess > WRONG[name])])
+            print(f"seed {seed}: {kind} has a bound that is wrong by {excess:.1e}", flush=True)
+        counts[kind].update([status, *(name for name in WRONG if excess > WRONG[name])])
     counts["all"] = sum(counts.values(), Counter())
     columns = ("optimal", "inaccurate", "uncertified", *WRONG)
     header("problem", *columns)

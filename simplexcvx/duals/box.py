@@ -17,6 +17,7 @@ from scipy.special import expit
 
 from ..basics.coding import Array, centre
 from ..data.data import Data
+from .box_rows import BoxRows, complementarity
 
 
 class Entries(NamedTuple):
@@ -39,6 +40,7 @@ class Box:
     curvature: Array
     entropy: bool = False
     own_only: bool = False  # each row moves only its own class's entry, so most rows end at 0
+    estimates_gap = True
 
     @classmethod
     def of(cls, data: Data, *, own: Entries, others: Entries, own_only: bool = False) -> "Box":
@@ -53,7 +55,6 @@ class Box:
 
     @property
     def hard(self) -> bool:
-        """Whether the primal has hard constraints: nothing holds their multipliers down."""
         return bool((np.isinf(self.upper) & (self.curvature == 0)).any())
 
     @property
@@ -65,6 +66,26 @@ class Box:
         """The same terms for some entries of B."""
         arrays = ("t", "lower", "upper", "curvature")
         return replace(self, **{name: getattr(self, name)[entries] for name in arrays})
+
+    def row_step(self, rows: Array, rho: float, B: Array, weights: Array | None) -> BoxRows:
+        return BoxRows(self.t[rows], self.lower[rows], self.upper[rows], rho, B[rows])
+
+    def gap_estimate(self, B: Array, S: Array) -> float:
+        return complementarity(S - self.t, self.lower, self.upper, B)
+
+    def shrinking_margin(self, B: Array, S: Array) -> Array:
+        gradient = S - self.t
+        room = np.select([B == self.lower, B == self.upper], [gradient, -gradient], 0)
+        return np.where(self.lower < self.upper, room, np.inf).min(axis=1)
+
+    def shifted(self, B: Array, own: Array) -> Array:
+        return B + (np.clip(B, self.lower, self.upper) - B)[own][:, None]
+
+    def without_rows(
+        self, B: Array, weights: Array | None, dropped: Array, own: Array
+    ) -> tuple[Array, None]:
+        # A constant row adds nothing to f.
+        return np.where(dropped[:, None], 0.0 if self.own_only else B[own][:, None], B), None
 
     def expansion(self, B: Array) -> Array:
         """A, such that the scores of B are K A."""

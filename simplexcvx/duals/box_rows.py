@@ -1,9 +1,8 @@
-"""What the splitting method asks of a box, row by row."""
+"""The exact step in each row of a box."""
 
 import numpy as np
 
 from ..basics.coding import Array
-from .box import Box
 
 
 class BoxRows:
@@ -11,18 +10,20 @@ class BoxRows:
 
     weights = None
 
-    def __init__(self, box: Box, rho: float, B: Array):
+    def __init__(self, t: Array, lower: Array, upper: Array, rho: float, B: Array):
         """B is a guess of the first answer."""
-        self._box, self._pull, self._means = box, box.t / rho, B.mean(axis=1, keepdims=True)
+        self._t, self._lower, self._upper = t, lower, upper
+        self._pull, self._means = t / rho, B.mean(axis=1, keepdims=True)
 
     def __call__(self, U: Array) -> Array:
-        box, means, target, T = self._box, self._means, U + self._pull, U.shape[1]
+        lower, upper = self._lower, self._upper
+        means, target, T = self._means, U + self._pull, U.shape[1]
         B, ones = np.empty_like(U), np.ones((T, 1))  # products add up short rows faster than sum
         rows: slice | Array = slice(None)
         # The mean solves a piecewise linear equation in each row. Few rows need a second step.
         for _ in range(2 * T + 2):
             trial = target[rows] + means[rows]
-            B[rows] = clipped = np.minimum(np.maximum(trial, box.lower[rows]), box.upper[rows])
+            B[rows] = clipped = np.minimum(np.maximum(trial, lower[rows]), upper[rows])
             miss = clipped @ ones - T * means[rows]
             unsettled = np.abs(miss[:, 0]) > 1e-14 * (np.abs(trial) @ ones)[:, 0]
             if not unsettled.any():
@@ -32,21 +33,16 @@ class BoxRows:
             means[rows] += miss[unsettled] / np.maximum(at_bound, 1)
             if not at_bound.all():  # the equation is flat there, down to the first bound
                 flat = rows[(at_bound[:, 0] == 0) & (miss[unsettled, 0] < 0)]
-                means[flat] -= (B[flat] - box.lower[flat]).min(axis=1, keepdims=True)
+                means[flat] -= (B[flat] - lower[flat]).min(axis=1, keepdims=True)
         return B
 
-
-def held(box: Box, B: Array, S: Array) -> Array:
-    """Per row, how far a score must move to pull an entry off its bound. Not positive if one is."""
-    gradient = S - box.t
-    room = np.select([B == box.lower, B == box.upper], [gradient, -gradient], 0)
-    return np.where(box.lower < box.upper, room, np.inf).min(axis=1)
+    def gap_estimate(self, B: Array, S: Array) -> float:
+        return complementarity(S - self._t, self._lower, self._upper, B)
 
 
-def mismatch(box: Box, B: Array, S: Array) -> float:
-    """About the absolute gap between a model with the scores S and the dual point B."""
-    gradient, endless = S - box.t, np.isinf(box.upper)
+def complementarity(gradient: Array, lower: Array, upper: Array, B: Array) -> float:
+    """What a linear function with this gradient would gain from B to the best corner of the box."""
+    endless = np.isinf(upper)
     # A model is shrunk by its worst violation of a hard constraint, which moves every score.
-    gradient += endless * max(-np.min(gradient, where=endless, initial=0), 0)
-    best = np.where((gradient > 0) | endless, box.lower, box.upper)
-    return float(np.vdot(gradient, B - best))
+    gradient = gradient + endless * max(-np.min(gradient, where=endless, initial=0), 0)
+    return float(np.vdot(gradient, B - np.where((gradient > 0) | endless, lower, upper)))

@@ -14,45 +14,49 @@ from ..basics.coding import Array, centre
 from ..data.data import Data
 from ..losses.pieces.table import Pieces
 from .box import Box
-
-
-def row_times(matrices: Array, vectors: Array) -> Array:
-    """Each row's matrix times that row's vector."""
-    return np.einsum("ijk,ik->ij", matrices, vectors)
-
-
-def row_inverses(A: Array, sums: Array, free: Array, ridge: Array | float) -> Array:
-    """Of each row's system A + ridge in its free weights, bordered by the sums of its groups."""
-    (J, G), diagonal = sums.shape, np.arange(sum(sums.shape))
-    system = np.zeros((len(free), J + G, J + G))
-    system[:, :J, :J] = A * (free[:, :, None] & free[:, None])
-    system[:, :J, J:] = ties = sums * free[:, :, None]
-    system[:, J:, :J] = ties.transpose(0, 2, 1)
-    system[:, diagonal, diagonal] += np.hstack([np.where(free, ridge, 1), ~ties.any(axis=1)])
-    return np.linalg.inv(system)
+from .row_prox import RowProx
 
 
 class PieceDual:
+    own_only = estimates_gap = False
+
     def __init__(self, pieces: Pieces, data: Data, cost: Array):
         self.pieces, self.data, self.cost, self.scale = pieces, data, cost[:, None], data.scale
         self.t, self.upper = pieces.t[data.y], self.cost * pieces.upper[data.y]
         self.totals, self.B0 = self.cost * pieces.totals[data.y], self.cost * pieces.D0[data.y]
         self.first_grouped = self.t.shape[1] - self.totals.shape[1] * pieces.width
-        self.sums = self.groups(np.eye(self.t.shape[1])).sum(axis=2)  # a @ sums: the groups' sums
-        self.H = pieces.bend @ pieces.bend.transpose(0, 2, 1)
+        self.sums, self.H = pieces.sums, pieces.H
         self.E = data.codes if data.fit_intercept else np.empty((data.T, 0))
         self._members = [np.flatnonzero(data.y == c) for c in range(data.T)]
 
     @property
     def hard(self) -> bool:
-        """Whether the primal has hard constraints: nothing holds their multipliers down."""
         return bool(self.hard_pieces.any())
 
     @property
     def hard_pieces(self) -> Array:
-        """For each class, the weights that are such multipliers."""
+        """For each class, the weights that are multipliers of hard constraints."""
         single = np.arange(self.t.shape[1]) < self.first_grouped
         return np.isinf(self.pieces.upper) & ~self.pieces.bend.any(axis=2) & single
+
+    def row_step(self, rows: Array, rho: float, B: Array, weights: Array | None) -> RowProx:
+        weights = self.idle() if weights is None else weights
+        return RowProx(self.pieces, self.data.y[rows], self.cost[rows], rho, weights[rows])
+
+    def gap_estimate(self, B: Array, S: Array) -> float:
+        return np.inf
+
+    def shrinking_margin(self, B: Array, S: Array) -> Array:
+        return np.zeros(len(B))
+
+    def shifted(self, B: Array, own: Array) -> Array:
+        return B  # its weights go by the centred B
+
+    def without_rows(
+        self, B: Array, weights: Array | None, dropped: Array, own: Array
+    ) -> tuple[Array, Array | None]:
+        kept = ~dropped[:, None]
+        return np.where(kept, B, 0.0), None if weights is None else weights * kept
 
     def by_class(self, A: Array, matrices: Array) -> Array:
         """Each row of A times the matrix of its class."""
@@ -113,7 +117,25 @@ class PieceDual:
         e = np.zeros(self.E.shape[1])
         return Box(t, lower, upper, self.scale, self.E, e, np.zeros_like(t), own_only=own_only)
 
-    def weights_in_box(self, B: Array) -> Array | None:
+    def weights_of(self, B: Array) -> Array:
+        """Of the weights that come nearest to B, up to centring, those of the best dual value."""
+        if (weights := self._weights_in_box(B)) is not None:
+            return weights
+        B, weights = centre(B), self.idle()
+        rows = np.flatnonzero(B.any(axis=1)) if self.pieces.sparse else np.arange(len(B))
+        # The dual value only breaks ties, so it gets a millionth of the weight of the distance.
+        size = np.maximum(np.abs(B).max(axis=1, keepdims=True), self.cost)[rows]
+        rho = 1e6 * (np.abs(self.pieces.t).max() or 1.0) / size
+        prox, target = (
+            RowProx(self.pieces, self.data.y[rows], self.cost[rows], rho, weights[rows]),
+            B[rows],
+        )
+        for _ in range(4):  # the method of multipliers takes back even that pull
+            target = target + B[rows] - prox(target, passes=10 * self.t.shape[1])
+        weights[rows] = prox.weights
+        return weights
+
+    def _weights_in_box(self, B: Array) -> Array | None:
         """The weights of a point of `box`; None if B is none."""
         box, D = self.box, self.pieces.D
         if box is None or (B < box.lower).any() or (B > box.upper).any():

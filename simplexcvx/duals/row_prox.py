@@ -8,25 +8,38 @@ import numpy as np
 
 from ..basics import memory
 from ..basics.coding import Array, centre
-from .piece_dual import PieceDual, row_inverses, row_times
+from ..losses.pieces.table import Pieces
 
 RIDGE = 1e-9  # for faces that leave B alone. Steps start from the last point, so it biases nothing
 
 
+def row_times(matrices: Array, vectors: Array) -> Array:
+    """Each row's matrix times that row's vector."""
+    return np.einsum("ijk,ik->ij", matrices, vectors)
+
+
+def row_inverses(A: Array, sums: Array, free: Array, ridge: Array | float) -> Array:
+    """Of each row's system A + ridge in its free weights, bordered by the sums of its groups."""
+    (J, G), diagonal = sums.shape, np.arange(sum(sums.shape))
+    system = np.zeros((len(free), J + G, J + G))
+    system[:, :J, :J] = A * (free[:, :, None] & free[:, None])
+    system[:, :J, J:] = ties = sums * free[:, :, None]
+    system[:, J:, :J] = ties.transpose(0, 2, 1)
+    system[:, diagonal, diagonal] += np.hstack([np.where(free, ridge, 1), ~ties.any(axis=1)])
+    return np.linalg.inv(system)
+
+
 class RowProx:
-    def __init__(
-        self, dual: PieceDual, rho: Array | float, weights: Array, rows: Array | None = None
-    ):
-        """It works on `rows`, by default all, from their feasible `weights`."""
-        chosen = slice(None) if rows is None else rows
-        y, G, J = dual.data.y[chosen], dual.totals.shape[1], dual.t.shape[1]
+    def __init__(self, pieces: Pieces, y: Array, cost: Array, rho: Array | float, weights: Array):
+        """For rows of the classes y and these costs, from their feasible `weights`."""
+        J, G = pieces.sums.shape
         what = f"the systems of {len(y):,} rows with {J:,} pieces each"
         memory.require(5.0 * len(y) * (J + G) ** 2, what, "Use fewer rows, or a simpler loss.")
-        D = centre(dual.pieces.D)
-        self._D, self._B0, self._t = D[y], centre(dual.B0[chosen]), dual.t[chosen] / rho
-        self._upper, self._totals = dual.upper[chosen], dual.totals[chosen]
-        self._A = (D @ D.transpose(0, 2, 1))[y] + dual.H[y] / (rho * dual.cost[chosen])[:, :, None]
-        self._sums = dual.sums
+        D = centre(pieces.D)
+        self._D, self._B0, self._t = D[y], centre(cost * pieces.D0[y]), pieces.t[y] / rho
+        self._upper, self._totals = cost * pieces.upper[y], cost * pieces.totals[y]
+        self._A = (D @ D.transpose(0, 2, 1))[y] + pieces.H[y] / (rho * cost)[:, :, None]
+        self._sums = pieces.sums
         self.weights = weights.copy()
         self._free = (0 < weights) & (weights < self._upper)
         self._inverse = self._invert(slice(None))
@@ -58,6 +71,9 @@ class RowProx:
             self._inverse[rows] = self._invert(rows)
         return self._B0 + (self.weights[:, None] @ self._D)[:, 0]
 
+    def gap_estimate(self, B: Array, S: Array) -> float:
+        return np.inf
+
     def _invert(self, rows: slice | Array) -> Array:
         return row_inverses(self._A[rows], self._sums, self._free[rows], RIDGE)
 
@@ -73,19 +89,3 @@ def _turn(
     a = np.clip(a + np.minimum(shares.min(axis=1, keepdims=True), 1) * step, 0, upper)
     a[blocked, entries[blocked]] = wall[blocked, entries[blocked]]
     return a, entries, blocked
-
-
-def weights_of(dual: PieceDual, B: Array) -> Array:
-    """The weights of the highest dual value among those that come nearest to B, up to centring."""
-    if (weights := dual.weights_in_box(B)) is not None:
-        return weights
-    B, weights = centre(B), dual.idle()
-    rows = np.flatnonzero(B.any(axis=1)) if dual.pieces.sparse else np.arange(len(B))
-    # The dual value only breaks ties, so it gets a millionth of the weight of the distance.
-    size = np.maximum(np.abs(B).max(axis=1, keepdims=True), dual.cost)[rows]
-    rho = 1e6 * (np.abs(dual.pieces.t).max() or 1.0) / size
-    prox, target = RowProx(dual, rho, weights[rows], rows), B[rows]
-    for _ in range(4):  # the method of multipliers takes back even that pull
-        target = target + B[rows] - prox(target, passes=10 * dual.t.shape[1])
-    weights[rows] = prox.weights
-    return weights

@@ -275,11 +275,11 @@ class Problem(ABC):
             structure, self._data, self._C, self._workspace, build, tol, options, polish
         )
         if warm_start is not None and plan.first.warm:
-            start = points.warm_start(warm_start, self._data, structure.box, self._C, self.bounds)
+            start = points.warm_start(warm_start, self._data, structure.dual, self._C, self.bounds)
             request = replace(request, start=start)
         judge = self._judge
         if polish or plan.first.form:
-            prune = partial(points.pruned, data=self._data, box=structure.box, tol=tol)
+            prune = partial(points.pruned, data=self._data, dual=structure.dual, tol=tol)
             judge = judge._replace(pruned=partial(prune, judge=self.bounds))
         run = drive(judge, plan.solvers, request, limits, plan.alternative)
         if not run.optimal and self._hopeless(run.bounds):

@@ -15,7 +15,6 @@ from ..data.data import Data
 from ..duals import balance_proof
 from ..duals.balance import balanced
 from ..duals.piece_dual import PieceDual
-from ..duals.row_prox import weights_of
 from ..losses import named
 from ..losses.columns import require_stable_columns
 from ..losses.convexity import require_convex
@@ -142,7 +141,7 @@ class MarginProblem(Problem):
         return self._with_weights(candidate.weights)
 
     def _lower(self, B: Array) -> DualPoint:
-        return self._with_weights(weights_of(self._piece_dual, B))
+        return self._with_weights(self._piece_dual.weights_of(B))
 
     def _with_weights(self, weights: Array) -> DualPoint:
         dual, data = self._piece_dual, self._data
@@ -167,8 +166,7 @@ class MarginProblem(Problem):
     def _structure(self) -> Structure:
         if isinstance(self._read, Unreadable):
             return Structure(self.formulation, quadratic=None, no_dual=str(self._read))
-        box = self._read.box
-        return Structure(self.formulation, box, None if box else self._read, quadratic=None)
+        return Structure(self.formulation, self._read.box or self._read, quadratic=None)
 
     @property
     def _piece_dual(self) -> PieceDual:

@@ -8,7 +8,8 @@ import numpy as np
 
 from ..basics.coding import centre
 from ..certificate import POLISH, Candidate
-from ..duals.row_prox import weights_of
+from ..duals.box import Box
+from ..duals.piece_dual import PieceDual
 from .newton import active, active_pieces
 from .pg import fista
 from .request import Candidates, GaveUp, Request
@@ -17,8 +18,7 @@ MOST_CANDIDATES = 6  # by trial: from a good start one or two do, and from a bad
 
 
 def run(request: Request, start: Candidate) -> Candidates:
-    box, pieces = request.structure.box, request.structure.pieces
-    if not (box or pieces) or not np.isfinite(start.B).all():
+    if not isinstance(request.structure.dual, Box | PieceDual) or not np.isfinite(start.B).all():
         return
     with suppress(GaveUp, np.linalg.LinAlgError):  # another start may do better
         for point in islice(_steps(request, start), MOST_CANDIDATES):
@@ -27,9 +27,10 @@ def run(request: Request, start: Candidate) -> Candidates:
 
 def _steps(request: Request, start: Candidate) -> Candidates:
     assert start.intercept is not None
-    if (box := request.structure.box) is None:
-        weights = weights_of(request.pieces, start.B) if start.weights is None else start.weights
+    if isinstance(dual := request.dual, PieceDual):
+        weights = dual.weights_of(start.B) if start.weights is None else start.weights
         return active_pieces.polish(request, weights, centre(start.intercept))
     # The logistic dual has no active set, but is strongly concave.
+    box = request.dual_as(Box)
     method = fista.steps if box.entropy else active.polish
     return method(request, start.B, box.multipliers_of(start.intercept, start.rho))

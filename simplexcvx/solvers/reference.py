@@ -12,6 +12,7 @@ from cvxpy.problems.problem import SolverStats
 from ..basics import memory
 from ..certificate import Candidate
 from ..data.data import Data
+from ..duals.piece_dual import PieceDual
 from . import polish
 from .request import Candidates, GaveUp, OutOfIterations, Request, Structure
 
@@ -81,7 +82,7 @@ def require_qp(name: str, problem: cp.Problem) -> None:
 
 def better_form(name: str, structure: Structure, data: Data) -> str:
     """As measured by benchmarks/grid.py. A dual of curved pieces is a QP when its primal is not."""
-    if name in QP_ONLY and structure.pieces and structure.pieces.H.any():
+    if name in QP_ONLY and isinstance(structure.dual, PieceDual) and structure.dual.H.any():
         return "dual"
     return "dual" if name == "osqp" and not data.linear and not structure.no_dual else "primal"
 

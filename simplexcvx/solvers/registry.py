@@ -8,6 +8,7 @@ from typing import Any
 from ..basics import checks, memory
 from ..data.data import Data
 from ..data.gram import KernelGram, require_matrices
+from ..duals.box import Box
 from ..duals.piece_dual import PieceDual
 from ..notices import warn
 from . import direct, pegasos, reference
@@ -42,23 +43,20 @@ class Solver:
 
 
 def _box(structure: Structure) -> bool:
-    return structure.box is not None
-
-
-def _box_qp(structure: Structure) -> bool:
-    return structure.box is not None and not structure.box.entropy
+    return isinstance(structure.dual, Box)
 
 
 def _over_all_classes(structure: Structure) -> bool:
-    return bool(structure.pieces or (structure.box and not structure.box.own_only))
+    return structure.dual is not None and not structure.dual.own_only
 
 
 def _any_qp(structure: Structure) -> bool:
-    return structure.pieces is not None or _box_qp(structure)
+    dual = structure.dual
+    return isinstance(dual, PieceDual) or (isinstance(dual, Box) and not dual.entropy)
 
 
 def _either(on_box: Run, on_pieces: Run) -> Run:
-    return lambda request: (on_box if request.structure.box else on_pieces)(request)
+    return lambda request: (on_box if _box(request.structure) else on_pieces)(request)
 
 
 FAST = {
@@ -167,11 +165,15 @@ def choose(name: str, structure: Structure, data: Data, workspace: Workspace) ->
 
 
 def _automatic(structure: Structure, data: Data) -> list[str]:
-    box, n, p = structure.box, data.n, data.gram.width
-    if structure.pieces:
-        return _for_pieces(structure.pieces, data)
-    if box is None:
-        return ["direct" if structure.ridge else "clarabel"]
+    if isinstance(dual := structure.dual, Box):
+        return _for_box(dual, data)
+    if isinstance(dual, PieceDual):
+        return _for_pieces(dual, data)
+    return ["admm" if dual else "direct" if structure.ridge else "clarabel"]
+
+
+def _for_box(box: Box, data: Data) -> list[str]:
+    n, p = data.n, data.gram.width
     if box.entropy:
         return ["pg"]
     if data.linear and p <= min(n, MOST_FEATURES):

@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
-from functools import cached_property
 from time import perf_counter
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,10 +11,11 @@ from ..basics.coding import Array
 from ..certificate import Bounds, Candidate
 from ..data.data import Data
 from ..duals.box import Box
-from ..duals.piece_dual import PieceDual
+from ..duals.dual import Dual
 from .workspace import Workspace
 
 Candidates = Generator[Candidate, None, None]
+Kind = TypeVar("Kind", bound=Dual)
 
 
 class GaveUp(Exception):
@@ -31,8 +31,7 @@ class Structure:
     """All that the solvers, and the choice among them, know of a formulation."""
 
     title: str  # for messages alone
-    box: Box | None = None  # the dual, where it is a box program
-    pieces: PieceDual | None = None  # the dual, where it is more general than that
+    dual: Dual | None = None  # where the iterative methods can work on it
     quadratic: bool | None = True  # whether its programs are QPs; None: ask the built program
     no_dual: str | None = None  # why only the primal can be solved, and nothing certified
     ridge: bool = False  # whether it is least squares, with a closed form
@@ -57,26 +56,24 @@ class Request:
     #: Of the best objective so far, which `tol` is a share of.
     size: Callable[[], float] = lambda: 0.0
 
-    @cached_property
-    def dual(self) -> Box:
-        assert self.structure.box is not None, "the registry admits only problems with a box dual"
-        return self.structure.box
-
-    @cached_property
-    def pieces(self) -> PieceDual:
-        assert self.structure.pieces is not None
-        return self.structure.pieces
-
     @property
-    def either_dual(self) -> Box | PieceDual:
-        return self.structure.box or self.pieces
+    def dual(self) -> Dual:
+        assert self.structure.dual is not None, "the registry admits only problems with a dual"
+        return self.structure.dual
+
+    def dual_as(self, kind: type[Kind]) -> Kind:
+        """For a method that is written for one kind of dual."""
+        dual = self.dual
+        assert isinstance(dual, kind), "the registry admits no other kind"
+        return dual
 
     def first_point(self) -> tuple[Array, Array]:
-        """B and the multipliers of its equalities: those of the warm start, or zeros."""
+        """For a box: B and the multipliers of its equalities, from the warm start or as zeros."""
+        box = self.dual_as(Box)
         if self.start is None:
-            return np.zeros(self.dual.t.shape), np.zeros(len(self.dual.e))
+            return np.zeros(box.t.shape), np.zeros(len(box.e))
         model, witness = self.start
-        return witness.B, self.dual.multipliers_of(model.intercept, model.rho)
+        return witness.B, box.multipliers_of(model.intercept, model.rho)
 
     def seconds_left(self) -> float:
         return self.deadline - perf_counter()

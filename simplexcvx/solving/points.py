@@ -7,12 +7,12 @@ import numpy as np
 from ..basics.coding import Array, centre
 from ..certificate import Bounds, Candidate
 from ..data.data import Data
-from ..duals.box import Box
+from ..duals.dual import Dual
 from ..solution import Solution
 
 
 def warm_start(
-    old: Solution, data: Data, box: Box | None, C: float, judge: Callable[[Candidate], Bounds]
+    old: Solution, data: Data, dual: Dual | None, C: float, judge: Callable[[Candidate], Bounds]
 ) -> Bounds:
     """An earlier solution, of any formulation, as a point of this problem."""
     if len(old.scores) != data.n_given or old.classes.tolist() != data.classes.tolist():
@@ -22,11 +22,7 @@ def warm_start(
         )
 
     def fitted(B: Array) -> Array:
-        """A constant added to a row leaves f alone, and can bring its own entry into the box."""
-        if box is None:
-            return B
-        shift = (np.clip(B, box.lower, box.upper) - B)[data.own]
-        return B + shift[:, None] * (old.alpha.ndim == 2)
+        return dual.shifted(B, data.own) if dual and old.alpha.ndim == 2 else B
 
     # Where most of B is at a bound it grows with C; where the margin is hard it stays.
     B = _dual_point(old, data)
@@ -55,7 +51,7 @@ def pruned(
     best: Bounds,
     threshold: float,
     data: Data,
-    box: Box | None,
+    dual: Dual | None,
     tol: float,
     judge: Callable[[Candidate, float], Bounds],
 ) -> Bounds | None:
@@ -66,11 +62,10 @@ def pruned(
     keep = size > threshold * size.max()
     if not (in_use & ~keep).any():
         return best
-    # A row of B adds nothing to f if it is constant.
-    idle = witness.B[data.own][:, None] if box and not box.own_only else 0.0
-    B = np.where(keep[:, None], witness.B, idle)
+    B, weights = witness.B * keep[:, None], None
+    if dual:
+        B, weights = dual.without_rows(witness.B, witness.weights, ~keep, data.own)
     kept = model.coef if data.linear else data.gram.coef_of(model.coef * keep[:, None])
-    weights = None if witness.weights is None or box else witness.weights * keep[:, None]
     for coef in (kept, None):
         bounds = judge(Candidate(B, coef, model.intercept, weights=weights), tol)
         if bounds.optimal(tol) and bounds.resolves_f(tol):

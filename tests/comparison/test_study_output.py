@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import cvxpy as cp
 import numpy as np
 import pytest
-from helpers import blobs
+from helpers import FIXTURES, blobs
 from matplotlib import pyplot
 from sklearn.svm import SVC
 

@@ -1,6 +1,7 @@
 """The routes of "auto", and the parts of the splitting method."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 import simplexcvx as sx
 from simplexcvx.basics.coding import centre
 from simplexcvx.certificate import Candidate
-from simplexcvx.duals.box_rows import BoxRows
+from simplexcvx.duals.dual import Dual
 from simplexcvx.solvers import registry
 from simplexcvx.solvers.admm import admm
 from simplexcvx.solvers.factor import Factor
@@ -112,10 +113,11 @@ def test_nearly_equal_rows_under_a_hull(kind):
 
 
 def test_a_row_far_above_its_bounds_comes_down_in_one_step():
-    box = sx.SHProblem(np.eye(3), [0, 1, 2], C=5)._structure().box
+    box = sx.SHProblem(np.eye(3), [0, 1, 2], C=5)._structure().dual
     U = centre(np.eye(3))
     # The dual falls with a constant in the row, so the best row rests on a bound: here the own one.
-    assert_allclose(BoxRows(box, 1e3, np.full((3, 3), 1e6))(U), 4 + np.eye(3), atol=1e-2)
+    step = box.row_step(np.arange(3), 1e3, np.full((3, 3), 1e6), None)
+    assert_allclose(step(U), 4 + np.eye(3), atol=1e-2)
 
 
 @pytest.mark.parametrize(("nearly", "last"), [(0, "pg"), (np.inf, "admm")])
@@ -154,3 +156,14 @@ def test_large_collinear_features_under_the_interior_method():
     nearly_their_sum = X[:, 0] + X[:, 1] + 1e-7 * np.random.default_rng(0).normal(size=300)
     problem = sx.SHProblem(1e5 * np.c_[X, nearly_their_sum], y, C=1e3, kernel="linear")
     assert problem.solve("interior").status == "optimal"
+
+
+@pytest.mark.parametrize("kind", ["sc", "sh-full"])
+def test_a_new_kind_of_dual_needs_only_the_interface(kind, monkeypatch):
+    problem = make(kind, *blobs(90), 10, fit_intercept=True)
+    structure, members = problem._structure(), [name for name in vars(Dual) if name[0] != "_"]
+    other = SimpleNamespace(**{name: getattr(structure.dual, name) for name in members})
+    monkeypatch.setattr(problem, "_structure", lambda: replace(structure, dual=other))
+    solution = problem.solve()
+    assert (solution.solver, solution.status) == ("admm", "optimal")
+    assert_same_optimum(solution, exact(kind, *blobs(90), 10, fit_intercept=True))

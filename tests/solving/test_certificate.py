@@ -94,8 +94,8 @@ def test_an_unreachable_tol_ends_at_the_rounding():
 def test_a_wrong_box_cannot_certify_itself(monkeypatch):
     problem = make("sc", *blobs())
     structure = problem._structure()
-    wrong = replace(structure.box, t=1.1 * structure.box.t)
-    monkeypatch.setattr(problem, "_structure", lambda: replace(structure, box=wrong))
+    wrong = replace(structure.dual, t=1.1 * structure.dual.t)
+    monkeypatch.setattr(problem, "_structure", lambda: replace(structure, dual=wrong))
     with pytest.warns(sx.ConvergenceWarning):
         assert problem.solve().gap > 1e-3
 

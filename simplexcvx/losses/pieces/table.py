@@ -1,6 +1,7 @@
 """The terms of every class, laid out as arrays of one shape."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -66,6 +67,17 @@ class Pieces:
             layouts.append((np.array(starts), caps, curvatures))
         D, t = 0.0 - pieces[..., :-1], pieces[..., -1]
         return cls(D, t, upper, bend, totals, width, 0.0 - affine[:, :-1], affine[:, -1], layouts)
+
+    @cached_property
+    def sums(self) -> Array:
+        """J×(groups), so that a @ sums has the sum of each group of the weights a."""
+        J, G = self.t.shape[1], self.totals.shape[1]
+        return np.eye(J)[:, J - G * self.width :].reshape(J, G, self.width).sum(axis=2)
+
+    @cached_property
+    def H(self) -> Array:
+        """For each class, the Hessian of ½‖a·bend‖²."""
+        return self.bend @ self.bend.transpose(0, 2, 1)
 
     @property
     def sparse(self) -> bool:

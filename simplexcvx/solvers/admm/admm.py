@@ -13,8 +13,6 @@ import numpy as np
 
 from ...basics.coding import Array, centre
 from ...certificate import Candidate
-from ...duals.box_rows import BoxRows, held, mismatch
-from ...duals.row_prox import RowProx
 from ..request import Candidates, Request
 from .anderson import Anderson
 from .penalty import THERE, HullPenalty, Lag, Penalty
@@ -35,8 +33,9 @@ def run(request: Request) -> Candidates:
 
 class _Splitting:
     def __init__(self, request: Request):
-        self._request, self._box, start = request, request.structure.box, request.start
-        self._hull = bool(self._box and self._box.hard)
+        self._request, self._dual, start = request, request.dual, request.start
+        # The penalty for hard constraints steers by the estimate of the gap.
+        self._hull = self._dual.hard and self._dual.estimates_gap
         self._penalty = HullPenalty(request) if self._hull else Penalty(request)
         self._working = np.ones(request.data.n, dtype=bool)
         self._mixer = self._new_mixer()
@@ -55,8 +54,7 @@ class _Splitting:
         request, rho = self._request, self._penalty.rho
         resolvent = Resolvent(request, rho, self._working)
         rows = resolvent.rows
-        box = self._box and self._box.at(rows)
-        row_step = BoxRows(box, rho, self._B[rows]) if box else self._row_prox()
+        row_step = self._dual.row_step(rows, rho, self._B, self._weights)
         V = self._X[rows] + self._S[rows] / rho
         resolvent.refine(V, self._X, self._intercept)
         self._mixer.resume(V.size)
@@ -66,8 +64,8 @@ class _Splitting:
             B = row_step(2 * X - V)
             # A check costs several steps, so ask for one when it is likely to be the last.
             near = False
-            if box and n_iter % 4 == 0 and n_iter >= self._last_offer + 8:
-                near = self._distance(mismatch(box, B, rho * (V - X))) < THERE
+            if n_iter % 4 == 0 and n_iter >= self._last_offer + 8:
+                near = self._distance(row_step.gap_estimate(B, rho * (V - X))) < THERE
             if near and self._hull:  # the hull would magnify even the factor's error
                 self._X[rows] = X
                 resolvent.refine(V, self._X, self._intercept)
@@ -75,7 +73,8 @@ class _Splitting:
             review = n_iter >= self._next_review
             offer = near or request.due(n_iter, every=self._next_offer)
             if offer or review:
-                self._X[rows], self._B[rows], self._weights = X, B, row_step.weights
+                self._X[rows], self._B[rows] = X, B
+                self._keep_weights(rows, row_step.weights)
                 if offer:
                     yield self._candidate(resolvent if near else None)
                 self._S = resolvent.refine(V, self._X, self._intercept)
@@ -87,9 +86,17 @@ class _Splitting:
                     return
             V = self._mixer.mix(V, RELAXATION * (centre(B) - X))
 
+    def _keep_weights(self, rows: Array, weights: Array | None) -> None:
+        """In a new array, since a candidate may hold the last one. The first step has all rows."""
+        if weights is not None:
+            self._weights = (
+                np.empty_like(weights) if self._weights is None else self._weights.copy()
+            )
+            self._weights[rows] = weights
+
     def _candidate(self, pruning: Resolvent | None = None) -> Candidate:
         n_iter = self._last_offer = self._n_iter
-        if not self._box:  # nothing tells how near the end is
+        if not self._dual.estimates_gap:  # nothing tells how near the end is
             self._next_offer = n_iter + (10 if n_iter < 100 else 20)
         else:
             self._next_offer = n_iter + 100
@@ -98,7 +105,7 @@ class _Splitting:
             unused = np.flatnonzero(~centre(self._B[pruning.rows]).any(axis=1))
             if 0 < len(unused) < len(pruning.rows) / 4:
                 X[pruning.rows] = pruning.without(X[pruning.rows], unused)
-        coef = self._request.data.gram.coef_of(self._request.either_dual.scale * X)
+        coef = self._request.data.gram.coef_of(self._dual.scale * X)
         return Candidate(self._B.copy(), coef, self._intercept, n_iter, weights=self._weights)
 
     def _changes_course(self, review: bool, near: bool, lag: Lag) -> bool:
@@ -108,19 +115,18 @@ class _Splitting:
             self._review()
         proposal = self._penalty.proposal(self._n_iter, int(working.sum()), lag)
         anew = proposal is not None
-        if self._box:
-            hold = held(self._box, self._B, self._S)
-            far = self._hull and max(lag) > FAR
-            closing = lag.model <= CLOSING and not far
-            self._recalled |= ~working & (hold < 0)
-            needed = (hold <= (0 if closing else self._margin)) | self._recalled
-            # If the end seemed near and was not, the unused rows may have been in the way.
-            unused = near and closing and (working & ~needed & ~centre(self._B).any(axis=1)).any()
-            few = needed.sum() < WORTH_A_FACTOR * working.sum() and not far
-            if needed.any() and (anew or unused or few):
-                anew, working = True, needed
-            elif (hold[~working] < 0).any():  # the factor takes more rows at little cost
-                working = working | (hold <= self._margin / 2)
+        hold = self._dual.shrinking_margin(self._B, self._S)
+        far = self._hull and max(lag) > FAR
+        closing = lag.model <= CLOSING and not far
+        self._recalled |= ~working & (hold < 0)
+        needed = (hold <= (0 if closing else self._margin)) | self._recalled
+        # If the end seemed near and was not, the unused rows may have been in the way.
+        unused = near and closing and (working & ~needed & ~centre(self._B).any(axis=1)).any()
+        few = needed.sum() < WORTH_A_FACTOR * working.sum() and not far
+        if needed.any() and (anew or unused or few):
+            anew, working = True, needed
+        elif (hold[~working] < 0).any():  # the factor takes more rows at little cost
+            working = working | (hold <= self._margin / 2)
         if not anew and working is self._working:
             return False
         if anew:
@@ -140,23 +146,17 @@ class _Splitting:
         self._next_review = self._n_iter + wait
 
     def _lag(self) -> Lag:
-        if not self._box:
-            return Lag()
-        model = self._distance(mismatch(self._box, self._B, self._S))
+        model = self._distance(self._dual.gap_estimate(self._B, self._S))
         if not self._hull:
             return Lag(model)
         apart, gram = centre(self._B) - self._X, self._request.data.gram
-        scores = gram.scores(gram.coef_of(self._box.scale * apart))
+        scores = gram.scores(gram.coef_of(self._dual.scale * apart))
         return Lag(model, self._distance(float(np.vdot(apart, scores)) / 2))
 
     def _new_mixer(self) -> Anderson:
         # A small problem has too few directions to fill a long memory.
-        return Anderson(memory=20 if self._box and self._working.sum() > 100 else 10)
+        return Anderson(memory=20 if self._dual.estimates_gap and self._working.sum() > 100 else 10)
 
     def _distance(self, gap: float) -> float:
         """An absolute gap as a multiple of the one that is asked for."""
         return gap / wanted if (wanted := self._request.tol * self._request.size()) else np.inf
-
-    def _row_prox(self) -> RowProx:
-        pieces, weights = self._request.pieces, self._weights
-        return RowProx(pieces, self._penalty.rho, pieces.idle() if weights is None else weights)

@@ -24,7 +24,7 @@ class Penalty:
     """One ρ that serves both."""
 
     def __init__(self, request: Request):
-        dual, data = request.either_dual, request.data
+        dual, data = request.dual, request.data
         self._unit = unit = dual.scale * data.gram.diagonal.mean() or 1.0
         C = request.C * data.weights.mean() * unit
         # Among many classes, the scores have less far to go.

@@ -15,7 +15,7 @@ class Resolvent:
     """
 
     def __init__(self, request: Request, rho: float, working: Array):
-        self._data, self._rho, self._scale = request.data, rho, request.either_dual.scale
+        self._data, self._rho, self._scale = request.data, rho, request.dual.scale
         self._factor = _factor_for(request, self._scale / rho, working)
         self.rows = self._factor.rows
         self._ones = self._factor.solve(np.ones((len(self.rows), 1)))[:, 0]

@@ -24,7 +24,7 @@ NEWCOMERS = 200  # per round, at least. It and the counts below were set by tria
 
 
 def run(request: Request) -> Candidates:
-    box, start = request.dual, request.start
+    box, start = request.dual_as(Box), request.start
     if start is None and box.fixed_mass:
         return _rounds(request, *_sampled_start(request))
     B, multipliers = request.first_point()
@@ -39,7 +39,7 @@ def run(request: Request) -> Candidates:
 
 def polish(request: Request, B: Array, multipliers: Array) -> Candidates:
     """Rounds from another solver's point, with the entries fixed that a gradient step would fix."""
-    box, gram = request.dual, request.data.gram
+    box, gram = request.dual_as(Box), request.data.gram
     B = np.clip(B, box.lower, box.upper)
     S = gram.scores(gram.coef_of(box.expansion(B)))
     stepped = B - box.gradient(B, S, multipliers) / (box.scale * gram.diagonal.mean() or 1.0)
@@ -48,7 +48,7 @@ def polish(request: Request, B: Array, multipliers: Array) -> Candidates:
 
 
 def _rounds(request: Request, B: Array, multipliers: Array) -> Candidates:
-    box, gram = request.dual, request.data.gram
+    box, gram = request.dual_as(Box), request.data.gram
     B = np.clip(B, box.lower, box.upper)
     # The model is updated by increments, which is iterative refinement: its scores become more
     # exact than any that B could give. Features and hard constraints need that.
@@ -120,7 +120,7 @@ def _solve_over(
 
 def _sampled_start(request: Request) -> tuple[Array, Array]:
     """Solve on a sample of each class, and put α on the rows that this model scores lowest."""
-    box, data = request.dual, request.data
+    box, data = request.dual_as(Box), request.data
     rng = np.random.default_rng(0)
     sample = np.zeros(box.t.shape, dtype=bool)
     for c in range(data.T):

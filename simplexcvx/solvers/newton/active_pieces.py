@@ -20,7 +20,7 @@ NONE = -1  # the key of a weight that is in no group
 
 
 def run(request: Request) -> Candidates:
-    dual, start = request.pieces, request.start
+    dual, start = request.dual_as(PieceDual), request.start
     if start is None:
         return _rounds(request, dual.idle(), np.zeros(dual.data.T))
     assert start.witness.weights is not None
@@ -29,14 +29,14 @@ def run(request: Request) -> Candidates:
 
 def polish(request: Request, weights: Array, intercept: Array) -> Candidates:
     """Rounds from another solver's point, with weights all but at a bound put there."""
-    dual = request.pieces
+    dual = request.dual_as(PieceDual)
     near = 1e-7 * np.minimum(dual.cost, weights.max())
     weights = np.where(weights > dual.upper - near, dual.upper, weights * (weights > near))
     return _rounds(request, dual.inside(weights), intercept)
 
 
 def _rounds(request: Request, weights: Array, intercept: Array) -> Candidates:
-    dual, gram = request.pieces, request.data.gram
+    dual, gram = request.dual_as(PieceDual), request.data.gram
     # As in `active`, a model that is updated by increments has the more exact scores.
     refine = request.data.linear or dual.hard
     coef = centre(gram.coef_of(dual.scale * centre(dual.B(weights))))
@@ -96,7 +96,7 @@ def _solve_over(
     request: Request, weights: Array, gradient: Array, rows: Array, entries: Array, keys: Array
 ) -> tuple[Array, Array, Array]:
     """Optimise these weights. Return all weights, the change of B, and that of the multipliers."""
-    dual, keys, x = request.pieces, keys[rows, entries], weights[rows, entries]
+    dual, keys, x = request.dual_as(PieceDual), keys[rows, entries], weights[rows, entries]
     y, grouped = dual.data.y[rows], keys != NONE
 
     def less_key(table: Array) -> Array:

@@ -23,7 +23,7 @@ from .barrier import Barrier, Solve, back_solve, cholesky
 
 
 def run(request: Request) -> Candidates:
-    box, (F, lift) = request.dual, request.data.gram.narrow()
+    box, (F, lift) = request.dual_as(Box), request.data.gram.narrow()
     p, T = F.shape[1], request.data.T
     way_out = "Use solver='auto', or fewer features."
     memory.require((T + 4.0) * p * p, f"{T} Newton blocks of {p:,} x {p:,}", way_out)

@@ -13,7 +13,8 @@ from ...basics import memory
 from ...basics.checks import Matrix, dense
 from ...basics.coding import Array, placed
 from ...certificate import Candidate
-from ...duals.piece_dual import row_inverses, row_times
+from ...duals.piece_dual import PieceDual
+from ...duals.row_prox import row_inverses, row_times
 from ..request import Candidates, GaveUp, Request
 from .barrier import Barrier, Solve, back_solve, cholesky
 from .interior import with_constant
@@ -22,7 +23,7 @@ MOST_AS_LAST_RESORT = 8000  # unknowns: a step then takes some seconds
 
 
 def run(request: Request) -> Candidates:
-    dual, data = request.pieces, request.data
+    dual, data = request.dual_as(PieceDual), request.data
     live, sums = dual.upper > 0, dual.sums
     F, lift = data.gram.narrow()
     J, p = live.shape[1], F.shape[1]

@@ -10,6 +10,7 @@ import numpy as np
 
 from ...basics.coding import Array
 from ...certificate import Candidate
+from ...duals.box import Box
 from ..request import Candidates, Request
 
 
@@ -18,7 +19,7 @@ def run(request: Request) -> Candidates:
 
 
 def steps(request: Request, B: Array, multipliers: Array) -> Candidates:
-    box, gram = request.dual, request.data.gram
+    box, gram = request.dual_as(Box), request.data.gram
 
     def scores(B: Array) -> Array:
         return gram.scores(gram.coef_of(box.expansion(B)))

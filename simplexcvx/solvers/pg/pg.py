@@ -13,6 +13,7 @@ import numpy as np
 
 from ...basics.coding import Array
 from ...certificate import Candidate
+from ...duals.box import Box
 from ..request import Candidates, Request
 from . import fista
 from .metric import CHEAP_RANK, Metric, centred
@@ -27,11 +28,11 @@ OVERSTEP = 1.3  # the metric may understate K by this much: from 4/3 on, a momen
 
 def run(request: Request) -> Candidates:
     # The metric has no place for Scatter's curved losses and fixed mass.
-    return fista.run(request) if request.dual.fixed_mass else _steps(request)
+    return fista.run(request) if request.dual_as(Box).fixed_mass else _steps(request)
 
 
 def _steps(request: Request) -> Candidates:
-    box, data = request.dual, request.data
+    box, data = request.dual_as(Box), request.data
 
     def times(V: Array) -> Array:
         return box.scale * data.gram.right_multiply(V)
