@@ -26,7 +26,7 @@ _HOMES = {
     "compare": "comparison.solutions",
     "load": "storage",
     "save": "storage",
-    "simplex_code": "coding",
+    "simplex_code": "basics.coding",
     "study": "comparison.study",
 }
 __all__ = list(_HOMES)
