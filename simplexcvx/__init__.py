@@ -10,28 +10,30 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that `simplexcvx --help` waits for neither CVXPY nor scikit-learn.
 _HOMES = {
-    "ConvergenceWarning": "notices",
-    "LSProblem": "problems.ls",
-    "MarginProblem": "problems.margin",
-    "ModelWarning": "notices",
-    "SCProblem": "problems.sc",
-    "SHProblem": "problems.sh",
-    "ScatterProblem": "problems.scatter",
-    "ScatterSVC": "estimators",
-    "SimplexPegasos": "estimators",
-    "SimplexRidge": "estimators",
-    "SimplexRidgeCV": "estimators",
-    "SimplexSVC": "estimators",
-    "Solution": "solution",
-    "compare": "comparison.solutions",
-    "load": "storage",
-    "save": "storage",
-    "simplex_code": "basics.coding",
-    "study": "comparison.study",
+    "ConvergenceWarning": "sklearn.exceptions",
+    "LSProblem": ".problems.ls",
+    "MarginProblem": ".problems.margin",
+    "ModelWarning": ".notices",
+    "SCProblem": ".problems.sc",
+    "SHProblem": ".problems.sh",
+    "ScatterProblem": ".problems.scatter",
+    "ScatterSVC": ".estimators",
+    "SimplexPegasos": ".estimators",
+    "SimplexRidge": ".estimators",
+    "SimplexRidgeCV": ".estimators",
+    "SimplexSVC": ".estimators",
+    "Solution": ".solution",
+    "compare": ".comparison.solutions",
+    "load": ".storage",
+    "save": ".storage",
+    "simplex_code": ".basics.coding",
+    "study": ".comparison.study",
 }
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
+    from sklearn.exceptions import ConvergenceWarning as ConvergenceWarning
+
     from .basics.coding import simplex_code as simplex_code
     from .comparison.solutions import compare as compare
     from .comparison.study import study as study
@@ -40,7 +42,6 @@ if TYPE_CHECKING:
     from .estimators import SimplexRidge as SimplexRidge
     from .estimators import SimplexRidgeCV as SimplexRidgeCV
     from .estimators import SimplexSVC as SimplexSVC
-    from .notices import ConvergenceWarning as ConvergenceWarning
     from .notices import ModelWarning as ModelWarning
     from .problems.ls import LSProblem as LSProblem
     from .problems.margin import MarginProblem as MarginProblem
@@ -56,7 +57,7 @@ def __getattr__(name: str) -> Any:
     if name in ("theory", "plots"):
         return import_module(f".{name}", __name__)
     if name in _HOMES:
-        return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+        return getattr(import_module(_HOMES[name], __name__), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import cdist
-from sklearn.utils.extmath import row_norms
 
 from .basics import checks
 from .basics.checks import Matrix, dense
@@ -17,6 +16,10 @@ from .basics.coding import Array
 NAMES = ("linear", "rbf", "poly", "precomputed")
 # From this γ‖x‖² on, RBF distances are taken by subtracting, which is slow and exact.
 FAR = 1e3
+
+
+def squared_norms(X: Matrix) -> Array:
+    return X.multiply(X).sum(axis=1) if sparse.issparse(X) else np.einsum("ij,ij->i", X, X)
 
 
 def blocks(n: int, width: int, size: int = 2**20) -> Iterator[slice]:
@@ -59,7 +62,7 @@ class Kernel:
         if self.name == "callable":
             parts = [self(X[rows], X[rows]).diagonal() for rows in blocks(X.shape[0], 1, 256)]
             return np.concatenate(parts)
-        return self._of_products(row_norms(X, squared=True))
+        return self._of_products(squared_norms(X))
 
     def exponents(self, X: Matrix) -> Array:
         """For the RBF kernel among the rows of X: each row's largest term in an exponent."""
@@ -114,7 +117,7 @@ def _variance(X: Matrix, w: Array) -> float:
     share = w / (w.sum() * X.shape[1])
     mean = (share @ X).sum()
     if not sparse.issparse(X):
-        return float(share @ row_norms(X - mean, squared=True))
+        return float(share @ squared_norms(X - mean))
     stored = np.repeat(share, np.diff(X.indptr))
     zeros = share @ (X.shape[1] - np.diff(X.indptr))
     return float(stored @ (X.data - mean) ** 2 + zeros * mean**2)
@@ -133,7 +136,7 @@ def _moved(X: Matrix, origin: Array, gamma: float) -> tuple[Matrix, Array]:
         X = X - sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array(origin[None])
     else:
         X = X - origin
-    return X, gamma * (row_norms(X, squared=True) if X.dtype == float else (X * X).sum(axis=1))
+    return X, gamma * (squared_norms(X) if X.dtype == float else (X * X).sum(axis=1))
 
 
 def _squared_distances(X: Array, Z: Array) -> Array:

@@ -2,20 +2,6 @@
 
 import inspect
 import warnings
-from typing import ClassVar
-
-from sklearn.exceptions import ConvergenceWarning
-
-__all__ = [
-    "Collapsed",
-    "ConvergenceWarning",
-    "FarPolish",
-    "FlatKernel",
-    "ModelWarning",
-    "NotOptimal",
-    "Note",
-    "warn",
-]
 
 
 class ModelWarning(UserWarning):
@@ -25,11 +11,17 @@ class ModelWarning(UserWarning):
 class Note(str):
     """An entry of `Solution.notes`. To users it is text; its class says what it is about."""
 
-    category: ClassVar[type[Warning]] = ModelWarning
+    @property
+    def category(self) -> type[Warning]:
+        return ModelWarning
 
 
 class NotOptimal(Note):
-    category = ConvergenceWarning
+    @property
+    def category(self) -> type[Warning]:
+        from sklearn.exceptions import ConvergenceWarning  # slow to import, and seldom needed
+
+        return ConvergenceWarning
 
 
 class Collapsed(NotOptimal):
@@ -39,7 +31,9 @@ class Collapsed(NotOptimal):
 class FarPolish(Note):
     """The answer is certified, and owes little to the solver that it names."""
 
-    category = UserWarning
+    @property
+    def category(self) -> type[Warning]:
+        return UserWarning
 
 
 class FlatKernel(Note):

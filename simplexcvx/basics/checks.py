@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils import check_array
 
 from .coding import Array
 
@@ -76,6 +75,8 @@ def matrix(X: Any, name: str = "X") -> Matrix:
     X = unambiguous(X)
     ready = type(X) in (np.ndarray, sparse.csr_array) and X.dtype == float and X.ndim == 2
     if not (ready and all(X.shape)):  # check_array swaps the warning filters, which threads share
+        from sklearn.utils import check_array  # slow to import, and seldom needed
+
         with numbers_only():
             X = check_array(
                 X, accept_sparse="csr", dtype=np.float64, ensure_all_finite=False, input_name=name

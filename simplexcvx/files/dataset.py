@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.utils.extmath import row_norms
 
 from ..basics.checks import Matrix, dense
 from ..basics.coding import Array
+from ..kernels import squared_norms
 from ..solution import Inputs
 from . import columns, delimited, identifiers, labels, libsvm, text
 from .layout import Format, Layout
@@ -66,7 +66,7 @@ def _from_libsvm(content: bytes, form: Format, model: Layout | None) -> Dataset:
     X, y, base = libsvm.parse(content, base, model.inputs.n_features if model else None)
     if model and X.shape[1] > (p := model.inputs.n_features):
         # Every kernel sees them only through their length, so one column stands for all.
-        X = sparse.hstack([X[:, :p], row_norms(X[:, p:])[:, None]], format="csr")
+        X = sparse.hstack([X[:, :p], np.sqrt(squared_norms(X[:, p:]))[:, None]], format="csr")
         notes.append(f"took the features above index {p - 1 + base} as 0 in every training row.")
     X = X.toarray() if 4 * X.nnz > np.prod(X.shape) else X
     if base == 0 and form.index_base is None and not model and _numbers_its_rows(X):

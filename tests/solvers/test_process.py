@@ -181,3 +181,12 @@ def test_the_sdist_has_no_tests_that_cannot_run(tmp_path):
     with tarfile.open(next(tmp_path.glob("dist/*.tar.gz"))) as sdist:
         folders = {name.split("/")[1] for name in sdist.getnames()[1:]}
     assert "simplexcvx" in folders and "tests" not in folders
+
+
+def test_a_solve_does_not_import_scikit_learn():
+    script = (
+        "import sys, numpy as np, simplexcvx as sx\n"
+        "sx.SCProblem(np.eye(3), [0, 1, 2]).solve().predict(np.eye(3))\n"
+        "sys.exit('sklearn' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0

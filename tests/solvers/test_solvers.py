@@ -108,9 +108,12 @@ def test_degenerate_problems_are_solved_tightly(case, kind):
         problem = make(kind, X, y, kernel=kernel, fit_intercept=fit_intercept)
         auto, slow = quietly(problem.solve, tol=1e-9), quietly(problem.solve, "clarabel")
         assert auto.gap <= 1e-9 or "collapsed" in auto.notes[0]
+        assert slow.gap <= 1e-6 or "collapsed" in slow.notes[0]
         assert_same_optimum(auto, slow)
         for solver in [name for name, taken in PAIRS if taken == kind]:
-            assert_same_optimum(auto, quietly(problem.solve, solver, max_iter=100))
+            named = quietly(problem.solve, solver, max_iter=1000)
+            assert named.gap <= 1e-6 or "collapsed" in named.notes[0], solver
+            assert_same_optimum(auto, named)
 
 
 @pytest.mark.parametrize("size", [1e-6, 1e6])
