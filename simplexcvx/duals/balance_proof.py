@@ -112,7 +112,7 @@ def _simplex(
     variable that is out of its bounds is put on them, and leaves the basis.
 
     Reading a loss rounds its slopes, so that those of 0.7·r and −0.3·r are no longer parallel. An
-    entry that cancels to within that rounding is therefore taken as 0.
+    equation whose terms all cancel to within that rounding is therefore taken as met.
     """
     (m, N), zeros = A.shape, 0 * residual
     values, lower, upper = np.r_[x, residual], np.r_[lower, zeros], np.r_[upper, zeros]
@@ -142,8 +142,6 @@ def _simplex(
         for k in np.setdiff1d(np.flatnonzero(tableau[:, entering]), i):
             noise[k] += abs(float(tableau[k, entering])) * noise[i]
             tableau[k, used] += tableau[k, entering] * row
-            if basic[k] >= N:
-                cancelled = used[np.abs(tableau[k, used].astype(float)) <= noise[k, used]]
-                values[basic[k]] -= tableau[k, cancelled] @ values[cancelled]
-                tableau[k, cancelled] = 0
+            if basic[k] >= N and (np.abs(tableau[k, :N].astype(float)) <= noise[k, :N]).all():
+                tableau[k, :N], values[basic[k]] = 0, 0
     return None
