@@ -19,8 +19,7 @@ import simplexcvx as sx
 
 EVEN, RARE, MANY = (50, 50, 50), (200, 200, 5), (60,) * 9 + (5,)  # the sizes of the classes
 SKILLS = {"weak": (1.6, 1.2), "strong": (3.5, 2.5)}  # of two methods, in units of the noise
-COPIED = "5 folds × 3, each row 5 times"
-PROTOCOLS = {"test set": None, "3 folds": (3, 1), "5 folds × 3": (5, 3), COPIED: (5, 3)}
+PROTOCOLS = {"test set": None, "3 folds": (3, 1), "5 folds × 3": (5, 3)}
 SCORERS = ("f1_macro", "neg_log_loss", "roc_auc_ovr")
 HULL = "held_out_outside_hull"
 
@@ -65,8 +64,6 @@ def fixed_training_rows(sizes, skills):
 
 def study(seed, sizes, skills, protocol, methods, training=None, **options):
     X, y = draw(np.random.default_rng([1, seed]), sizes, skills)
-    if protocol == COPIED:
-        X, y = np.repeat(X, 5, axis=0), np.repeat(y, 5)
     if PROTOCOLS[protocol] is None:
         training = training or fixed_training_rows(sizes, skills)
         return sx.study(*training, formulations=methods, test=(X, y), **options)
@@ -113,10 +110,6 @@ def covers(seed, truth, *scenario, **options):
     return covered
 
 
-def protocols(sizes):
-    return [protocol for protocol in PROTOCOLS if protocol != COPIED or sizes == RARE]
-
-
 def trials(count, function, *args, **kwargs):
     return Parallel(-1)(delayed(function)(seed, *args, **kwargs) for seed in range(count))
 
@@ -126,7 +119,7 @@ def false_winners(count):
     cases = [(EVEN, "mean", "accuracy"), (EVEN, "row", "accuracy")]
     cases += [(RARE, "mean", "balanced_accuracy"), (RARE, "mean", "f1_macro")]
     for sizes, nearest, scoring in cases:
-        for protocol in protocols(sizes):
+        for protocol in PROTOCOLS:
             runs = count // 4 if scoring in SCORERS else count
             found = (
                 trials(runs, names_a_winner, sizes, methods, protocol, nearest, scoring)
@@ -151,7 +144,7 @@ def coverage(count):
 
     for sizes in (EVEN, RARE, MANY):
         for strength, skills in SKILLS.items():
-            for protocol in protocols(sizes):
+            for protocol in PROTOCOLS:
                 scenario, cells = (sizes, skills, protocol), []
                 truth = true_scores(*scenario, fit, {name: get_scorer(name) for name in metrics})
                 for metric in metrics:

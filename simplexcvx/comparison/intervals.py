@@ -53,10 +53,13 @@ def student(centre: float, variance: float, freedom: float, level: float) -> Int
 
 
 def over_folds(score: float, fold_scores: Array, overlap: float, level: float) -> Interval:
-    """Nadeau and Bengio's (2003). `overlap` is n_test/n_train, for the shared training rows."""
-    J = len(fold_scores)
-    if J < 2:
+    """Nadeau and Bengio's (2003). `overlap` is n_test/n_train, for the shared training rows.
+
+    Repeats hold out the same rows again, so only the folds of one repeat count as test sets.
+    """
+    if len(fold_scores) < 2:
         return -np.inf, np.inf
+    J = min(len(fold_scores), max(1 + 1 / overlap, 2) if overlap else np.inf)
     return student(score, np.var(fold_scores, ddof=1) * (1 / J + overlap), J - 1, level)
 
 

@@ -152,3 +152,11 @@ def test_a_scorer_that_reads_the_features_gets_no_interval_and_no_winner():
             sx.study(X, y, formulations=methods, Cs=[1], gamma=1, scoring=scorer, **protocol)
         )
         assert ("ls beats" in said) == ("has no interval" not in said) == (scorer is of_outputs)
+
+
+@pytest.mark.parametrize("repeats", [1, 3, 100])
+def test_repeats_add_no_test_sets(repeats):
+    scores = np.tile([0.7, 0.75, 0.8, 0.85, 0.9], repeats)
+    low, high = intervals.over_folds(0.8, scores, overlap=1 / 4, level=0.05)
+    error = scores.std(ddof=1) * np.sqrt(1 / 5 + 1 / 4)
+    assert (low, high) == pytest.approx(stats.t.interval(0.95, 4, 0.8, error))
