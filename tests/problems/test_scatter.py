@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from helpers import LOSSES, assert_same_optimum, blobs, exact, needs_ecos, real
 from numpy.testing import assert_allclose
+from sklearn.model_selection import StratifiedKFold
 from sklearn.svm import NuSVC
 
 import simplexcvx as sx
@@ -133,3 +134,21 @@ def test_a_collapse_at_a_given_mu_is_refused_or_marked():
     with pytest.warns(sx.ConvergenceWarning, match="collapsed"):
         path = sx.ScatterProblem(POINTS, MIXED).path([0.2, 0.06])
     assert [each.status for each in path] == ["inaccurate", "optimal"]
+
+
+def test_a_study_marks_a_collapse_and_goes_on():
+    def scatter(X, y, mu, **options):
+        return sx.ScatterProblem(X, y, mu=mu)
+
+    found = sx.study(
+        POINTS,
+        MIXED,
+        formulations=[scatter],
+        grid={"scatter": {"mu": [0.3, 0.5]}},
+        Cs=[1],
+        gamma=1,
+        folds=StratifiedKFold(2),
+        repeats=1,
+    )
+    assert [row["collapsed"] for row in found.to_records("fits")][-1]
+    assert "collapsed" in str(found) and not found.to_records("failures")

@@ -16,9 +16,11 @@ from helpers import (
     textbook,
 )
 from numpy.testing import assert_allclose
+from scipy import sparse
 from sklearn.metrics.pairwise import laplacian_kernel, polynomial_kernel, rbf_kernel
 
 import simplexcvx as sx
+from simplexcvx.duals.balance import balanced
 
 
 @pytest.mark.parametrize("T", [2, 3, 7, 2000])
@@ -153,3 +155,19 @@ def test_C_is_the_only_parameter_and_a_sweep_compiles_once(kind, form):
 def test_any_installed_solver_is_certified():
     assert "SCS" in cp.installed_solvers()
     assert make("sc", *blobs()).solve("SCS", tol=1e-8).gap <= 1e-8
+
+
+def test_scipy_is_given_only_sparse_blocks(monkeypatch):
+    """SciPy 1.18 deprecates `block_diag` of dense ones."""
+    given, block_diag = [], sparse.block_diag
+
+    def recording(blocks, *args, **kwargs):
+        given.extend(blocks)
+        return block_diag(blocks, *args, **kwargs)
+
+    monkeypatch.setattr(sparse, "block_diag", recording)
+    problem = sx.MarginProblem(*blobs(41, T=6), loss="ww", fit_intercept=True)
+    problem.dual()
+    problem.primal()
+    balanced(problem._piece_dual, problem._piece_dual.upper)
+    assert given and all(map(sparse.issparse, given))
