@@ -4,7 +4,6 @@ import re
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from ..basics.checks import Matrix, dense
@@ -47,7 +46,6 @@ def read(path: str, form: Format, model: Layout | None = None, *, labelled: bool
             if notes:  # the encoding was a guess
                 labels.require_not_garbled(data.y)
             data.notes.extend(labels.vetted(data.y))
-            data = replace(data, layout=replace(data.layout, classes=pd.unique(data.y)))
     except ValueError as error:
         arff = re.search(rb"(?im)^@relation\s", content[:100_000])
         raise ValueError(f"{path}: {_ARFF if arff else error}") from None
