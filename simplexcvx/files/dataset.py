@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from ..basics.checks import Matrix, dense
@@ -46,6 +47,8 @@ def read(path: str, form: Format, model: Layout | None = None, *, labelled: bool
             if notes:  # the encoding was a guess
                 labels.require_not_garbled(data.y)
             data.notes.extend(labels.vetted(data.y))
+            # A test file is read against this layout, as new rows are against a model's.
+            data = replace(data, layout=replace(data.layout, classes=pd.unique(data.y)))
     except ValueError as error:
         arff = re.search(rb"(?im)^@relation\s", content[:100_000])
         raise ValueError(f"{path}: {_ARFF if arff else error}") from None

@@ -348,3 +348,10 @@ def test_study_with_widths_a_test_set_and_every_name(run):
         ("scatter", "scale"),
         ("ww", 0.1),
     ]
+
+
+def test_a_test_file_without_a_header_is_held_against_the_training_classes(run):
+    rows = np.c_[TABLE[:, :3], np.unique(TABLE[:, 3], return_inverse=True)[1]]
+    np.savetxt("numbered.csv", rows, "%s", ",")
+    line = "compare numbered.csv --test numbered.csv --standardize --formulation sc --json"
+    assert json.loads(run(line).out)[0]["accuracy"] > 0.8

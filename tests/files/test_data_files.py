@@ -1,7 +1,6 @@
 import bz2
 import gzip
 import lzma
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -22,10 +21,7 @@ FIRST = "kind,a,b\nNA,1.5,2\né x,-3.25,4\nNA,.5,6\n"
 def parse(tmp_path):
     def parse(content, model=None, **form):
         (tmp_path / "f").write_bytes(content if isinstance(content, bytes) else content.encode())
-        data = read(str(tmp_path / "f"), Format(**form), model, labelled=model is None)
-        if model is None:  # its layout stands in for that of a trained model
-            data = replace(data, layout=replace(data.layout, classes=np.unique(data.y)))
-        return data
+        return read(str(tmp_path / "f"), Format(**form), model, labelled=model is None)
 
     return parse
 
