@@ -22,7 +22,7 @@ class Candidate:
     n_iter: int = 0
     stage: str = ""  # shown in the history in place of the solver's name
     rho: float = 0.0  # the margin of a Scatter SVM, for a solver that goes on from here
-    weights: Array | None = None  # for a dual of pieces: those that make up B, if they are known
+    variables: Array | None = None  # for a dual of pieces: those that make up B, if they are known
 
 
 @dataclass(frozen=True)
@@ -38,29 +38,29 @@ class Model:
     rho: float = 0.0  # the margin of a Scatter SVM
     extra: Array | None = None  # the coefficients of points that joined the basis
     allowance: float = 0.0  # for rounding, within `objective`; 0 where it did not matter
-    blurred: bool = False  # whether the allowances alone keep it from being certified
+    limited_by_rounding: bool = False  # whether the allowances alone keep it from being certified
     violation: float = 0.0  # of a hard constraint, by the model as it was offered ...
     shrunk: float = 1.0  # ... and the factor that made it feasible
 
 
 @dataclass(frozen=True)
-class Witness:
+class DualBound:
     """A feasible dual point. Its value bounds the optimum from below."""
 
     B: Array
     value: float  # rounded down
     allowance: float = 0.0  # by about this much
     exists: bool = True  # False where we have no dual
-    weights: Array | None = None  # as in a Candidate
+    variables: Array | None = None  # as in a Candidate
 
 
 class Bounds(NamedTuple):
     model: Model
-    witness: Witness
+    dual_bound: DualBound
 
     @property
     def lower_bound(self) -> float:
-        return self.witness.value
+        return self.dual_bound.value
 
     @property
     def excess(self) -> float:
@@ -86,14 +86,18 @@ class Bounds(NamedTuple):
         # ‖f − f*‖² ≤ 2·excess, so 1e-4 of the signal leaves f right to about a percent.
         return self.excess <= leeway * max(1e-4, 100 * tol) * self.model.signal
 
+    def as_candidate(self) -> Candidate:
+        model, dual_bound = self
+        return Candidate(dual_bound.B, model.coef, model.intercept, variables=dual_bound.variables)
+
     def improve_on(self, other: "Bounds") -> bool:
         return self.model.objective < other.model.objective or self.lower_bound > other.lower_bound
 
     def best(self, other: "Bounds") -> "Bounds":
-        """The better model and the better witness. On a tie, the later one."""
+        """The better model and the better dual bound. On a tie, the later one."""
         return Bounds(
             min(other.model, self.model, key=lambda model: model.objective),
-            max(other.witness, self.witness, key=lambda witness: witness.value),
+            max(other.dual_bound, self.dual_bound, key=lambda dual_bound: dual_bound.value),
         )
 
 

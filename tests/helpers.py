@@ -27,6 +27,8 @@ def make(kind, X, y, C=1.0, **options):
     """A problem by name; a Scatter loss names the Scatter SVM."""
     if kind in LOSSES:
         return sx.ScatterProblem(X, y, loss=kind, **options)
+    if kind in ("ww", "cs"):
+        return sx.MarginProblem(X, y, loss=kind, C=C, **options)
     if kind == "sh-soft":
         options.setdefault("hull_cost", 0.3)
     if kind.startswith("sh-"):

@@ -69,8 +69,6 @@ def coefficients(coef: Array, dtype: Any) -> float:
     T = coef.shape[1]
     if dtype is float:
         return centring(T)
-    if coef.dtype != float:  # it was centred in that precision, and will not be scaled
-        return _roundings(4 + T, dtype)
     left, largest = np.abs(coef.astype(dtype).mean(axis=1)), np.abs(coef).max(axis=1)
     return float(np.max(left / np.where(largest > 0, largest, 1))) + _roundings(T, dtype) + EPS / 2
 
@@ -110,7 +108,7 @@ def piece(length: int) -> float:
 
 
 def off_box(B: Array) -> float:
-    """The mass by which B may overstep its box, whose walls C·w_i are rounded products."""
+    """The mass by which B may overstep its box, whose bounds C·w_i are rounded products."""
     return EPS * float(np.abs(B).sum())
 
 

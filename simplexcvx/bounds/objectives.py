@@ -11,7 +11,7 @@ import numpy as np
 
 from ..basics import rounding
 from ..basics.coding import Array, centre, centre_fully
-from ..certificate import Bounds, Candidate, Model, Witness
+from ..certificate import Bounds, Candidate, DualBound, Model
 from ..data.data import Data
 
 
@@ -65,18 +65,18 @@ class DualPoint:
 
     B: Array
     gains: Array
-    walls: tuple[Array | float, Array | float]  # of its box
-    stray: float  # moving this much of B's mass would make it exactly feasible
+    box: tuple[Array | float, Array | float]  # of its box
+    infeasibility: float  # moving this much of B's mass would make it exactly feasible
     target: float = 1.0  # no gain changes by more for each unit that moves
-    weights: Array | None = None  # for a dual of pieces
+    variables: Array | None = None  # for a dual of pieces
 
 
-def simplex_point(data: Data, B: Array, gains: Array, walls: tuple[Any, Any]) -> DualPoint:
+def simplex_point(data: Data, B: Array, gains: Array, box: tuple[Any, Any]) -> DualPoint:
     """A point of a dual that has a box and, with an intercept, equal column sums."""
-    stray = rounding.off_box(B)
+    infeasibility = rounding.off_box(B)
     if data.fit_intercept:
-        stray = 2 * stray + unequal_sums(B)
-    return DualPoint(B, gains, walls, stray)
+        infeasibility = 2 * infeasibility + unequal_sums(B)
+    return DualPoint(B, gains, box, infeasibility)
 
 
 def unequal_sums(B: Array) -> float:
@@ -98,46 +98,31 @@ class Objectives:
     def bounds(self, candidate: Candidate, tol: float, may_resize: bool = True) -> Bounds:
         point = self.lower(candidate)
         coef, intercept = self._model(candidate, point.B)
-        witness, f = self._witness(point), self._trial(coef, intercept)
-        bounds = Bounds(self.upper(f), witness)
+        dual_bound, f = self._dual_bound(point), self._trial(coef, intercept)
+        bounds = Bounds(self.upper(f), dual_bound)
         if bounds.optimal(tol):
             return bounds
         # Extended precision has far smaller allowances, and costs hundreds of products.
         # So use it only on a point that nothing else keeps from being certified.
         face_value = self.upper(f.at_face_value()).objective
-        excess = face_value - witness.value - witness.allowance
+        excess = face_value - dual_bound.value - dual_bound.allowance
         if not (np.isfinite(excess) and excess <= max(tol, rounding.LEAST_GAP) / 2 * bounds.size):
             allowance = bounds.model.objective - face_value if np.isfinite(face_value) else 0.0
-            return Bounds(replace(bounds.model, allowance=allowance), witness)
-        if witness.allowance > tol / 4 * bounds.size:
-            witness = self._witness(point, np.longdouble)
+            return Bounds(replace(bounds.model, allowance=allowance), dual_bound)
+        if dual_bound.allowance > tol / 4 * bounds.size:
+            dual_bound = self._dual_bound(point, np.longdouble)
         f = self._trial(coef, intercept, np.longdouble)
-        bounds = bounds.best(Bounds(self.upper(f), witness))
+        bounds = bounds.best(Bounds(self.upper(f), dual_bound))
         # On a hard margin, C multiplies every allowance. A slightly larger model clears them all.
         if may_resize and not bounds.optimal(tol):
             larger = self.upper(f.times(1 + tol / 8))
             if larger.shrunk == 1:  # a hull would have rounded it a second time
-                bounds = bounds.best(Bounds(larger, witness))
-        if may_resize and not bounds.optimal(tol) and (sharper := self._unscaled(coef, intercept)):
-            bounds = bounds.best(Bounds(sharper, witness))
-        model, witness = bounds
-        return Bounds(replace(model, blurred=bounds.excess - excess > tol * bounds.size), witness)
-
-    def _unscaled(self, coef: Array, intercept: Array) -> Model | None:
-        """The model, shrunk first and evaluated afterwards, so that no rounding is left to come."""
-        if self.data.kernel.name in ("precomputed", "callable"):  # their entries are off by more
-            return None
-        theta = 1.0
-        for _ in range(3):
-            kept = theta * coef
-            f = self._trial(
-                centre_fully(kept.astype(np.longdouble)), theta * intercept, np.longdouble
-            )
-            model = self.upper(replace(f, coef=kept))
-            if model.shrunk == 1:
-                return replace(model, shrunk=theta)
-            theta *= model.shrunk**2  # twice as far, since shrinking rounds the scores anew
-        return None
+                bounds = bounds.best(Bounds(larger, dual_bound))
+        model, dual_bound = bounds
+        return Bounds(
+            replace(model, limited_by_rounding=bounds.excess - excess > tol * bounds.size),
+            dual_bound,
+        )
 
     def zero(self) -> Model:
         """f = 0, which is feasible in every formulation."""
@@ -146,7 +131,7 @@ class Objectives:
 
     def at_zero(self) -> Bounds:
         point = self.lower(Candidate(np.zeros(self.data.own.shape)))
-        return Bounds(self.zero(), self._witness(point))
+        return Bounds(self.zero(), self._dual_bound(point))
 
     def _model(self, candidate: Candidate, B: Array) -> tuple[Array, Array]:
         """The candidate's own coefficients and intercept, or else those of B."""
@@ -165,11 +150,11 @@ class Objectives:
         signal = max(norm / self.scale, self.cost @ np.abs(values).max(axis=1))
         return Trial(coef, intercept, scores, error, half * norm, half * norm_error, signal)
 
-    def _witness(self, point: DualPoint, dtype: Any = float) -> Witness:
+    def _dual_bound(self, point: DualPoint, dtype: Any = float) -> DualBound:
         gram, scale = self.data.gram, self.scale
         scores, error, norm, norm_error = gram.evaluate_sum(scale * centre_fully(point.B), dtype)
         slope = point.target + np.abs(scores).max() + error.max()
-        repair = rounding.repair(point.stray, slope, curvature=scale * gram.diagonal.max())
+        repair = rounding.repair(point.infeasibility, slope, curvature=scale * gram.diagonal.max())
         allowance = norm_error / (2 * scale) + repair
         value = rounding.sum_down(point.gains, -norm / (2 * scale), -allowance)
-        return Witness(point.B, value, allowance, weights=point.weights)
+        return DualBound(point.B, value, allowance, variables=point.variables)

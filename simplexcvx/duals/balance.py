@@ -1,4 +1,4 @@
-"""Move the weights of a dual of pieces onto an intercept's equality, Σ_i centre(B_i) = 0."""
+"""Move the variables of a dual of pieces onto an intercept's equality, Σ_i centre(B_i) = 0."""
 
 import numpy as np
 from scipy import optimize, sparse
@@ -7,21 +7,21 @@ from ..basics.coding import Array, centre
 from .piece_dual import PieceDual
 
 
-def balanced(dual: PieceDual, weights: Array) -> Array | None:
-    """Weights near these that balance to rounding; None if there are none."""
-    # Weights strictly inside move first: at an optimum, moving them costs nothing to first order.
+def balanced(dual: PieceDual, variables: Array) -> Array | None:
+    """Variables near these that balance to rounding; None if there are none."""
+    # Variables strictly inside move first: at an optimum, moving them costs nothing to first order.
     for move in (_inside, _inside, _blended, _blended, None):
-        miss = dual.imbalance(weights)
-        if np.abs(miss).max() <= 1e-14 * dual.mass(weights):
-            return weights
+        miss = dual.imbalance(variables)
+        if np.abs(miss).max() <= 1e-14 * dual.mass(variables):
+            return variables
         if move is not None:
-            weights = dual.inside(move(dual, weights, miss))
+            variables = dual.inside(move(dual, variables, miss))
     return None
 
 
-def _inside(dual: PieceDual, weights: Array, miss: Array) -> Array:
-    """The least change, with each weight moving in proportion to its distance from its bounds."""
-    room, D = np.minimum(weights, dual.upper - weights), centre(dual.pieces.D)
+def _inside(dual: PieceDual, variables: Array, miss: Array) -> Array:
+    """The least change, with each variable moving in proportion to its distance from its bounds."""
+    room, D = np.minimum(variables, dual.upper - variables), centre(dual.pieces.D)
     grouped = dual.groups(room)
     shares = grouped / np.maximum(grouped.sum(axis=2, keepdims=True), 1e-300)
 
@@ -32,10 +32,10 @@ def _inside(dual: PieceDual, weights: Array, miss: Array) -> Array:
 
     effects = [np.einsum("yj,yjc->c", dual.data.own.T @ change(code), D) for code in dual.E.T]
     step = change(dual.E @ np.linalg.lstsq(np.transpose(effects), -miss, rcond=1e-12)[0])
-    return weights + step / max(1.0, np.max(np.abs(step) / np.where(room > 0, room, 1)))
+    return variables + step / max(1.0, np.max(np.abs(step) / np.where(room > 0, room, 1)))
 
 
-def _blended(dual: PieceDual, weights: Array, miss: Array) -> Array:
+def _blended(dual: PieceDual, variables: Array, miss: Array) -> Array:
     """a_i ← (1 − θ_y) a_i + C_i u_y, where u_y/θ_y is a feasible row of class y and cost 1.
 
     The least such blend is a linear program in T(J + 1) unknowns, whatever n is. It has a solution
@@ -45,7 +45,7 @@ def _blended(dual: PieceDual, weights: Array, miss: Array) -> Array:
     (T, J), total = pieces.t.shape, dual.cost.sum()
     mass, unit = own.T @ dual.cost[:, 0] / total, np.abs(miss).max() / total
     directions = pieces.D @ dual.E
-    present = np.einsum("yj,yjc->cy", own.T @ weights / total, directions)
+    present = np.einsum("yj,yjc->cy", own.T @ variables / total, directions)
     balance = np.hstack([-present, (mass[:, None, None] * directions).reshape(T * J, -1).T])
 
     def against_theta(sums: Array, limits: Array) -> sparse.csr_array:
@@ -65,6 +65,6 @@ def _blended(dual: PieceDual, weights: Array, miss: Array) -> Array:
         bounds=[(0, 1 / unit)] * T + [(0, None)] * (T * J),
     )
     if not found.success:
-        return weights
+        return variables
     theta, u = unit * found.x[:T, None], unit * found.x[T:].reshape(T, J)
-    return (1 - theta[y]) * weights + dual.cost * u[y]
+    return (1 - theta[y]) * variables + dual.cost * u[y]

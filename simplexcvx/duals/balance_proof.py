@@ -1,10 +1,10 @@
-"""The proof that exactly balanced weights lie near those of a dual of pieces.
+"""The proof that exactly balanced variables lie near those of a dual of pieces.
 
-Weights in floating point meet an intercept's equality only to rounding. The optimal intercept
+Variables in floating point meet an intercept's equality only to rounding. The optimal intercept
 prices what is left, and can be of any size, so a lower bound needs this proof.
 
-The equality sees only the total weight x of each piece in each class. Any totals within their
-bounds can be reached by moving that much weight in the class's rows. So the question is small,
+The equality sees only the total x of each piece's variables in each class. Any totals within their
+bounds can be reached by moving those variables by as much. So the question is small,
 whatever n is: how far is x from a solution of  A·x + A0·costs = 0,  lower ≤ x ≤ upper?
 """
 
@@ -22,20 +22,20 @@ WELL_CONDITIONED = 1e8  # the inverse of such a matrix is right to about half it
 
 
 class Repair(NamedTuple):
-    """The most that it takes to balance some weights exactly."""
+    """The most that it takes to balance some variables exactly."""
 
     moved: float  # of B's mass
     lost: float  # of the dual's terms other than −½‖f‖²
 
 
-def repair(dual: PieceDual, weights: Array) -> Repair | None:
+def repair(dual: PieceDual, variables: Array) -> Repair | None:
     """None if no exactly balanced point was found."""
-    totals = _Totals(dual, weights)
-    if (change := totals.by_interior_weights()) is None and (change := totals.exactly()) is None:
+    totals = _Totals(dual, variables)
+    if (change := totals.by_interior_variables()) is None and (change := totals.exactly()) is None:
         return None
     pieces, own = dual.pieces, dual.data.own
     change = (change + rounding.SUM * totals.x)[:-1].reshape(pieces.t.shape)
-    slopes = np.abs(dual.gradient(weights, np.zeros(own.shape)))
+    slopes = np.abs(dual.gradient(variables, np.zeros(own.shape)))
     lost = (change * [slopes[rows].max(axis=0) for rows in own.T]).sum()
     lost += (change[:, :, None] * pieces.bend).sum() ** 2 / (2 * dual.cost.min())
     return Repair(float((change[:, :, None] * np.abs(pieces.D)).sum()), float(lost))
@@ -44,25 +44,25 @@ def repair(dual: PieceDual, weights: Array) -> Repair | None:
 class _Totals:
     """The first T equations equate each column sum of B to the last unknown, which is free.
 
-    The others make each group of weights add up.
+    The others make each group of variables add up.
     """
 
-    def __init__(self, dual: PieceDual, weights: Array):
+    def __init__(self, dual: PieceDual, variables: Array):
         self._dual, pieces, own = dual, dual.pieces, dual.data.own
         T, costs = dual.data.T, rounding.column_sums(own * dual.cost)[0]
         A = np.vstack([pieces.D.reshape(-1, T).T, linalg.block_diag(*[dual.sums.T] * T)])
         self.A = np.c_[A, -1.0 * (np.arange(len(A)) < T)]
         self.A0 = np.vstack([pieces.D0.T, -linalg.block_diag(*pieces.totals).T])
-        x = np.concatenate([rounding.column_sums(weights[rows])[0] for rows in own.T])
+        x = np.concatenate([rounding.column_sums(variables[rows])[0] for rows in own.T])
         self.x = np.append(x, A[0] @ x + self.A0[0] @ costs)
         self.lower = np.append(0 * x, -np.inf)
         self.upper = np.append(costs[:, None] * pieces.upper, np.inf)
         self.residual = self.A @ self.x + self.A0 @ costs
         #: By equation, the rounding of its terms. That includes reading them from the user's loss.
         self.error = np.abs(self.A) @ np.abs(self.x) + np.abs(self.A0) @ costs
-        self.error *= rounding.SUM + rounding.piece(weights.shape[1] + T)
+        self.error *= rounding.SUM + rounding.piece(variables.shape[1] + T)
 
-    def by_interior_weights(self) -> Array | None:
+    def by_interior_variables(self) -> Array | None:
         """A bound on each change, if totals with room to move have slopes that span everything."""
         room = np.minimum(self.x - self.lower, (1 - 2 * rounding.SUM) * self.upper - self.x)
         room = np.clip(room - rounding.SUM * np.abs(self.x), 0, np.abs(self.x).sum())

@@ -1,4 +1,4 @@
-"""The dual that the fast solvers share.
+"""The dual of the papers' formulations, whose variables are the entries of B themselves.
 
     maximise    ⟨t, B⟩ − ½⟨B, scale·K·centre(B)⟩ − h(B)
     subject to  lower ≤ B ≤ upper,   Eᵀ(column sums of B) = e
@@ -9,15 +9,17 @@ bounds use this form, so a wrong box cannot certify itself.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit
 
-from ..basics.coding import Array, centre
+from ..basics.coding import Array
+from ..certificate import Candidate, DualBound
 from ..data.data import Data
-from .box_rows import BoxRows, complementarity
+from .box_rows import BoxRows
+from .dual import Subproblem
 
 
 class Entries(NamedTuple):
@@ -40,7 +42,6 @@ class Box:
     curvature: Array
     entropy: bool = False
     own_only: bool = False  # each row moves only its own class's entry, so most rows end at 0
-    estimates_gap = True
 
     @classmethod
     def of(cls, data: Data, *, own: Entries, others: Entries, own_only: bool = False) -> "Box":
@@ -58,42 +59,65 @@ class Box:
         return bool((np.isinf(self.upper) & (self.curvature == 0)).any())
 
     @property
+    def quadratic(self) -> bool:
+        return not self.entropy
+
+    @property
     def fixed_mass(self) -> bool:
         """Whether the equalities keep B away from 0."""
         return bool(self.e.any())
 
-    def at(self, entries: Any) -> "Box":
-        """The same terms for some entries of B."""
+    def at(self, rows: Array) -> Self:
+        """The same terms for some rows of B, or for the entries that a mask selects."""
         arrays = ("t", "lower", "upper", "curvature")
-        return replace(self, **{name: getattr(self, name)[entries] for name in arrays})
+        return replace(self, **{name: getattr(self, name)[rows] for name in arrays})
 
-    def row_step(self, rows: Array, rho: float, B: Array, weights: Array | None) -> BoxRows:
-        return BoxRows(self.t[rows], self.lower[rows], self.upper[rows], rho, B[rows])
+    def variables(self, point: Candidate | DualBound | None) -> Array:
+        return point.B.copy() if point else np.zeros(self.t.shape)
 
-    def gap_estimate(self, B: Array, S: Array) -> float:
-        return complementarity(S - self.t, self.lower, self.upper, B)
+    def B(self, x: Array) -> Array:
+        return x
 
-    def shrinking_margin(self, B: Array, S: Array) -> Array:
+    def candidate(self, x: Array, coef: Array | None, intercept: Array, n_iter: int) -> Candidate:
+        return Candidate(x, coef, intercept, n_iter)
+
+    def row_step(self, rho: float, x: Array) -> BoxRows:
+        return BoxRows(self.t, self.lower, self.upper, rho, x)
+
+    def gap_estimate(self, x: Array, S: Array) -> float:
+        gradient, unbounded = S - self.t, np.isinf(self.upper)
+        # A model is shrunk by its worst violation of a hard constraint, which moves every score.
+        gradient += unbounded * max(-np.min(gradient, where=unbounded, initial=0), 0)
+        best_corner = np.where((gradient > 0) | unbounded, self.lower, self.upper)
+        return float(np.vdot(gradient, x - best_corner))
+
+    def shrinking_margin(self, x: Array, S: Array) -> Array:
         gradient = S - self.t
-        room = np.select([B == self.lower, B == self.upper], [gradient, -gradient], 0)
-        return np.where(self.lower < self.upper, room, np.inf).min(axis=1)
+        margins = np.select([x == self.lower, x == self.upper], [gradient, -gradient], 0)
+        return np.where(self.lower < self.upper, margins, np.inf).min(axis=1)
 
     def shifted(self, B: Array, own: Array) -> Array:
         return B + (np.clip(B, self.lower, self.upper) - B)[own][:, None]
 
-    def without_rows(
-        self, B: Array, weights: Array | None, dropped: Array, own: Array
-    ) -> tuple[Array, None]:
+    def without_rows(self, x: Array, dropped: Array, own: Array) -> Array:
         # A constant row adds nothing to f.
-        return np.where(dropped[:, None], 0.0 if self.own_only else B[own][:, None], B), None
+        return np.where(dropped[:, None], 0.0 if self.own_only else x[own][:, None], x)
 
-    def expansion(self, B: Array) -> Array:
-        """A, such that the scores of B are K A."""
-        return self.scale * centre(B)
+    def shortfall(self, x: Array) -> Array:
+        return self.e - x.sum(axis=0) @ self.E
 
-    def gradient(self, B: Array, S: Array, multipliers: Array) -> Array:
-        """Of the negated dual's Lagrangian, given the scores S of B. The entropy is left out."""
-        return S + self.E @ multipliers - self.t + self.curvature * B
+    def reduced_gradient(self, x: Array, S: Array) -> tuple[Array, Array]:
+        return S - self.t + self.curvature * x, np.zeros(x.shape, dtype=bool)
+
+    def subproblem(self, x: Array, rows: Array, entries: Array) -> Subproblem:
+        directions = np.eye(x.shape[1])[entries]
+        bend = np.sqrt(self.curvature[rows]) * directions
+        return Subproblem(directions, bend, self.upper[rows, entries])
+
+    def moved(self, x: Array, rows: Array, entries: Array, values: Array) -> Array:
+        x = x.copy()
+        x[rows, entries] = values
+        return x
 
     def prox(self, V: Array, step: float) -> tuple[Array, Array]:
         """The point of the box that minimises h(B) + ‖B − V‖²/(2·step), and its derivative in V."""
@@ -131,9 +155,6 @@ class Box:
                 break
             multipliers, excess = multipliers + move, after
         return B, multipliers
-
-    def multipliers_of(self, intercept: Array, rho: float) -> Array:
-        return np.linalg.lstsq(self.E, intercept - rho)[0]
 
 
 def first_zero(slope: Callable[..., float]) -> float:

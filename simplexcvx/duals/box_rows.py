@@ -8,11 +8,9 @@ from ..basics.coding import Array
 class BoxRows:
     """U ↦ the B in the box that minimises ρ/2·‖centre(B) − U‖² − ⟨t, B⟩."""
 
-    weights = None
-
     def __init__(self, t: Array, lower: Array, upper: Array, rho: float, B: Array):
         """B is a guess of the first answer."""
-        self._t, self._lower, self._upper = t, lower, upper
+        self._lower, self._upper = lower, upper
         self._pull, self._means = t / rho, B.mean(axis=1, keepdims=True)
 
     def __call__(self, U: Array) -> Array:
@@ -35,14 +33,3 @@ class BoxRows:
                 flat = rows[(at_bound[:, 0] == 0) & (miss[unsettled, 0] < 0)]
                 means[flat] -= (B[flat] - lower[flat]).min(axis=1, keepdims=True)
         return B
-
-    def gap_estimate(self, B: Array, S: Array) -> float:
-        return complementarity(S - self._t, self._lower, self._upper, B)
-
-
-def complementarity(gradient: Array, lower: Array, upper: Array, B: Array) -> float:
-    """What a linear function with this gradient would gain from B to the best corner of the box."""
-    endless = np.isinf(upper)
-    # A model is shrunk by its worst violation of a hard constraint, which moves every score.
-    gradient = gradient + endless * max(-np.min(gradient, where=endless, initial=0), 0)
-    return float(np.vdot(gradient, B - np.where((gradient > 0) | endless, lower, upper)))

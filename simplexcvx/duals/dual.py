@@ -1,33 +1,35 @@
-"""What every kind of dual offers.
+"""The interface between a dual and the methods that solve it.
 
-Each kind maximises a concave gain, less ½⟨B, scale·K·centre(B)⟩, over an n×T matrix B whose rows
-have constraints of their own. An intercept adds equalities on the column sums of B. This interface
-is all that `admm`, warm starts and pruning use, so a new kind of dual gets those at once.
+Every dual has variables x, with one row for each training row. They determine an n×T matrix B,
+and B determines the model, whose scores are scale·K·centre(B). The dual is
+
+    maximise    gain(x) − ½⟨B, scale·K·centre(B)⟩
+    subject to  constraints on each row of x,  and equalities on the column sums of B.
+
+The gain is concave, and is a sum over the rows. The equalities come from an intercept.
 """
 
-from typing import Protocol
+from collections.abc import Callable
+from typing import NamedTuple, Protocol, Self
 
 from ..basics.coding import Array
-
-
-class RowStep(Protocol):
-    """The exact step in each of some rows. It starts from its last answer."""
-
-    @property
-    def weights(self) -> Array | None:
-        """The dual variables behind the last answer, unless those are B itself."""
-
-    def __call__(self, U: Array) -> Array:
-        """The feasible rows of B that minimise ρ/2·‖centre(B) − U‖², less their gain."""
-
-    def gap_estimate(self, B: Array, S: Array) -> float:
-        """As `Dual.gap_estimate`, over these rows."""
+from ..certificate import Candidate, DualBound
 
 
 class Dual(Protocol):
+    """All that `admm`, warm starts and pruning need."""
+
     @property
     def scale(self) -> float:
         """The scores of B are scale·K·centre(B)."""
+
+    @property
+    def E(self) -> Array:
+        """The equalities fix Eᵀ(column sums of B). Their multipliers λ add E·λ to the scores."""
+
+    @property
+    def quadratic(self) -> bool:
+        """Whether this is a `QuadraticDual`."""
 
     @property
     def hard(self) -> bool:
@@ -35,20 +37,31 @@ class Dual(Protocol):
 
     @property
     def own_only(self) -> bool:
-        """Whether each row moves only the entry of its own class, so that most rows end at 0."""
+        """Whether only the entry of a row's own class can be nonzero in B."""
 
-    @property
-    def estimates_gap(self) -> bool:
-        """Whether `gap_estimate` is finite."""
+    def variables(self, point: Candidate | DualBound | None) -> Array:
+        """A new array with the x of this point. Without a point, x is 0."""
 
-    def row_step(self, rows: Array, rho: float, B: Array, weights: Array | None) -> RowStep:
-        """For these rows. B and `weights` have all rows, and are a guess of the first answer."""
+    def B(self, x: Array) -> Array:
+        """The matrix B of these variables."""
 
-    def gap_estimate(self, B: Array, S: Array) -> float:
-        """About the absolute gap between a model with the scores S and the dual point B."""
+    def candidate(self, x: Array, coef: Array | None, intercept: Array, n_iter: int) -> Candidate:
+        """The point x with a model, as the driver takes it."""
 
-    def shrinking_margin(self, B: Array, S: Array) -> Array:
-        """Per row, how far a score must move to pull a variable off its bound.
+    def at(self, rows: Array) -> Self:
+        """The gain and the constraints of these rows alone."""
+
+    def row_step(self, rho: float, x: Array) -> Callable[[Array], Array]:
+        """The map from U to the x that minimises ρ/2·‖centre(B) − U‖² − gain(x), row by row.
+
+        The given x is a guess of its first answer.
+        """
+
+    def gap_estimate(self, x: Array, S: Array) -> float:
+        """By how much x and the scores S violate complementarity, in units of the objective."""
+
+    def shrinking_margin(self, x: Array, S: Array) -> Array:
+        """For each row, how far a score must move before a variable would leave its bound.
 
         It is not positive for a row that has to stay in the working set.
         """
@@ -56,7 +69,45 @@ class Dual(Protocol):
     def shifted(self, B: Array, own: Array) -> Array:
         """B with a constant added to each row, which leaves f alone, to be nearer to feasible."""
 
-    def without_rows(
-        self, B: Array, weights: Array | None, dropped: Array, own: Array
-    ) -> tuple[Array, Array | None]:
-        """The point, changed so that the rows marked in `dropped` add nothing to f."""
+    def without_rows(self, x: Array, dropped: Array, own: Array) -> Array:
+        """x, changed so that the rows marked in `dropped` add nothing to f."""
+
+
+class Subproblem(NamedTuple):
+    """Some variables that may move while the others stay. Each array has a row for each."""
+
+    directions: Array  # the change in its row of B, for a unit change of the variable
+    bend: Array  # within a row, the gain's Hessian is minus the Gram matrix of these vectors
+    highest: Array  # the value up to which the variable may go
+
+
+class QuadraticDual(Dual, Protocol):
+    """What `active` needs besides: a quadratic gain, and variables between bounds.
+
+    Some variables may form groups with a fixed sum. One variable of each group is then *basic*: it
+    makes up for the changes of the others, as in the simplex method.
+    """
+
+    @property
+    def lower(self) -> Array:
+        """The lower bound of each variable."""
+
+    @property
+    def upper(self) -> Array:
+        """The upper bound of each variable."""
+
+    @property
+    def t(self) -> Array:
+        """The linear term of the gain."""
+
+    def shortfall(self, x: Array) -> Array:
+        """What x lacks in each of the equalities."""
+
+    def reduced_gradient(self, x: Array, S: Array) -> tuple[Array, Array]:
+        """The gradient of the negated dual at the scores S, and a mask of the basic variables."""
+
+    def subproblem(self, x: Array, rows: Array, entries: Array) -> Subproblem:
+        """Of the variables x[rows, entries], none of which is basic."""
+
+    def moved(self, x: Array, rows: Array, entries: Array, values: Array) -> Array:
+        """A copy of x with those variables set to `values`."""

@@ -3,31 +3,38 @@
     maximise    ⟨t, a⟩ − Σ_i ‖a_i·bend‖²/(2 C_i) − ½‖f_B‖² + const,   B_i = C_i D0 + a_i·D
     subject to  0 ≤ a ≤ upper,   each group adds up to its total,   Eᵀ(column sums of B) = 0
 
-The weights a are n×J. A `Box` is the case in which each weight is one entry of B.
+The variables a are n×J. A `Box` is the case in which each variable is one entry of B.
 """
 
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from ..basics.coding import Array, centre
+from ..certificate import Candidate, DualBound
 from ..data.data import Data
 from ..losses.pieces.table import Pieces
 from .box import Box
-from .row_prox import RowProx
+from .dual import Subproblem
+from .row_prox import ByClass, RowProx
+
+NO_GROUP = -1
 
 
 class PieceDual:
-    own_only = estimates_gap = False
+    quadratic, own_only = True, False
 
-    def __init__(self, pieces: Pieces, data: Data, cost: Array):
-        self.pieces, self.data, self.cost, self.scale = pieces, data, cost[:, None], data.scale
-        self.t, self.upper = pieces.t[data.y], self.cost * pieces.upper[data.y]
-        self.totals, self.B0 = self.cost * pieces.totals[data.y], self.cost * pieces.D0[data.y]
+    def __init__(self, pieces: Pieces, data: Data, cost: Array, rows: Array | slice = slice(None)):
+        self.pieces, self.data, self.scale = pieces, data, data.scale
+        self.y, self.cost = y, cost = data.y[rows], cost[rows, None]
+        self.t, self.upper = pieces.t[y], cost * pieces.upper[y]
+        self.lower = np.broadcast_to(0.0, self.t.shape)
+        self.totals, self.B0 = cost * pieces.totals[y], cost * pieces.D0[y]
         self.first_grouped = self.t.shape[1] - self.totals.shape[1] * pieces.width
         self.sums, self.H = pieces.sums, pieces.H
         self.E = data.codes if data.fit_intercept else np.empty((data.T, 0))
-        self._members = [np.flatnonzero(data.y == c) for c in range(data.T)]
+        self.by_class = ByClass(y)
 
     @property
     def hard(self) -> bool:
@@ -35,72 +42,115 @@ class PieceDual:
 
     @property
     def hard_pieces(self) -> Array:
-        """For each class, the weights that are multipliers of hard constraints."""
+        """For each class, the variables that are multipliers of hard constraints."""
         single = np.arange(self.t.shape[1]) < self.first_grouped
         return np.isinf(self.pieces.upper) & ~self.pieces.bend.any(axis=2) & single
 
-    def row_step(self, rows: Array, rho: float, B: Array, weights: Array | None) -> RowProx:
-        weights = self.idle() if weights is None else weights
-        return RowProx(self.pieces, self.data.y[rows], self.cost[rows], rho, weights[rows])
+    def variables(self, point: Candidate | DualBound | None) -> Array:
+        if point is None:
+            return self.inside(np.zeros(self.t.shape))
+        return self.variables_of(point.B) if point.variables is None else point.variables.copy()
 
-    def gap_estimate(self, B: Array, S: Array) -> float:
-        return np.inf
+    def B(self, x: Array) -> Array:
+        return self.B0 + self.by_class(x, self.pieces.D)
 
-    def shrinking_margin(self, B: Array, S: Array) -> Array:
-        return np.zeros(len(B))
+    def candidate(self, x: Array, coef: Array | None, intercept: Array, n_iter: int) -> Candidate:
+        return Candidate(self.B(x), coef, intercept, n_iter, variables=x)
+
+    def at(self, rows: Array) -> Self:
+        return type(self)(self.pieces, self.data, self.cost[:, 0], rows)
+
+    def row_step(self, rho: Array | float, x: Array) -> RowProx:
+        return RowProx(self.pieces, self.y, self.cost, rho, x)
+
+    def gap_estimate(self, x: Array, S: Array) -> float:
+        """Each row's loss, less the lower bound on it that the row's variables give."""
+        pieces = self.pieces
+        curved = (self.by_class(x, pieces.bend) ** 2 / (2 * self.cost)).sum()
+        bound = np.vdot(self.t, x) + np.vdot(self.cost, pieces.t0[self.y]) - curved
+        gap = np.vdot(self.cost, pieces.loss(S, self.y)) - (bound - np.vdot(self.B(x), S))
+        if self.hard:  # a model is shrunk by its worst violation, which moves every score
+            hard = self.hard_pieces[self.y]
+            gap += max(-self.gradient(x, S)[hard].min(), 0) * x[hard].sum()
+        return float(gap)
+
+    def shrinking_margin(self, x: Array, S: Array) -> Array:
+        gradient, basic = self.reduced_gradient(x, S)
+        margins = np.select([x == 0, x == self.upper], [gradient, -gradient], 0)
+        return np.where((self.upper > 0) & ~basic, margins, np.inf).min(axis=1)
 
     def shifted(self, B: Array, own: Array) -> Array:
-        return B  # its weights go by the centred B
+        return B  # its variables depend only on the centred B
 
-    def without_rows(
-        self, B: Array, weights: Array | None, dropped: Array, own: Array
-    ) -> tuple[Array, Array | None]:
-        kept = ~dropped[:, None]
-        return np.where(kept, B, 0.0), None if weights is None else weights * kept
+    def without_rows(self, x: Array, dropped: Array, own: Array) -> Array:
+        return x * ~dropped[:, None]
 
-    def by_class(self, A: Array, matrices: Array) -> Array:
-        """Each row of A times the matrix of its class."""
-        result = np.empty((len(A), matrices.shape[2]))
-        for rows, matrix in zip(self._members, matrices):
-            result[rows] = A[rows] @ matrix
-        return result
+    def shortfall(self, x: Array) -> Array:
+        return -self.imbalance(x) @ self.E
+
+    def reduced_gradient(self, x: Array, S: Array) -> tuple[Array, Array]:
+        gradient, basic = self.gradient(x, S), self._basic(x)
+        gradient -= np.take_along_axis(gradient, basic, axis=1) * (basic != NO_GROUP)
+        return gradient, basic == np.arange(x.shape[1])
+
+    def subproblem(self, x: Array, rows: Array, entries: Array) -> Subproblem:
+        y, basic = self.y[rows], self._basic(x)[rows, entries]
+        grouped = basic != NO_GROUP
+        directions, bend = (
+            table[y, entries] - grouped[:, None] * table[y, basic]
+            for table in (self.pieces.D, self.pieces.bend)
+        )
+        # The variables of a group may each take an equal share of the basic one.
+        _, group, members = np.unique(rows * (x.shape[1] + 1) + basic + 1, False, True, True)
+        share = x[rows, basic] / members[group]
+        highest = np.where(grouped, x[rows, entries] + share, self.upper[rows, entries])
+        return Subproblem(directions, bend / np.sqrt(self.cost[rows]), highest)
+
+    def moved(self, x: Array, rows: Array, entries: Array, values: Array) -> Array:
+        new, basic = x.copy(), self._basic(x)[rows, entries]
+        new[rows, entries], grouped = values, basic != NO_GROUP
+        basics = rows[grouped], basic[grouped]
+        np.subtract.at(new, basics, (values - x[rows, entries])[grouped])
+        new[basics] *= new[basics] > 1e-14 * x[basics]  # what is left of those may be rounding
+        return new
+
+    def _basic(self, x: Array) -> Array:
+        """For each variable, the column of its group's basic variable, which is the largest."""
+        basic = np.full(x.shape, NO_GROUP)
+        firsts = self.first_grouped + self.pieces.width * np.arange(self.totals.shape[1])
+        self.groups(basic)[:] = (firsts + self.groups(x).argmax(axis=2))[:, :, None]
+        return basic
 
     def groups(self, A: Array) -> Array:
         """A view of the grouped entries of a C-ordered A: rows × groups × width."""
         return A[:, self.first_grouped :].reshape(len(A), self.totals.shape[1], self.pieces.width)
 
-    def B(self, weights: Array) -> Array:
-        return self.B0 + self.by_class(weights, self.pieces.D)
-
-    def mass(self, weights: Array) -> float:
+    def mass(self, variables: Array) -> float:
         """The absolute sum of the terms that make up B."""
         slopes = np.abs(self.pieces.D).sum(axis=2, keepdims=True)
-        return float(self.by_class(weights, slopes).sum() + np.abs(self.B0).sum())
+        return float(self.by_class(variables, slopes).sum() + np.abs(self.B0).sum())
 
-    def gradient(self, weights: Array, S: Array) -> Array:
+    def gradient(self, variables: Array, S: Array) -> Array:
         """Of the negated dual, given centred scores with their intercept."""
         gradient = self.by_class(S, self.pieces.D.transpose(0, 2, 1)) - self.t
         if self.pieces.bend.size:
-            gradient += self.by_class(weights, self.H) / self.cost
+            gradient += self.by_class(variables, self.H) / self.cost
         return gradient
 
-    def inside(self, weights: Array) -> Array:
-        """Weights nearby that are in their box, and whose groups add up."""
-        weights = np.clip(weights, 0, self.upper, order="C")
-        grouped = self.groups(weights)
+    def inside(self, variables: Array) -> Array:
+        """Variables nearby that are in their box, and whose groups add up."""
+        variables = np.clip(variables, 0, self.upper, order="C")
+        grouped = self.groups(variables)
         used = grouped[:, :, 1:].sum(axis=2)
         # What the pieces leave is the first entry's. If that is only rounding, it stays 0.
         full = (used > self.totals) | ((grouped[:, :, 0] == 0) & (used > (1 - 1e-9) * self.totals))
         grouped[full, 1:] *= (self.totals[full] / used[full])[:, None]
         grouped[:, :, 0] = np.where(full, 0, self.totals - used)
-        return weights
-
-    def idle(self) -> Array:
-        return self.inside(np.zeros(self.t.shape))
+        return variables
 
     @cached_property
     def box(self) -> Box | None:
-        """The same dual for the quicker methods, if each weight is one entry of B."""
+        """The same dual for the quicker methods, if each variable is one entry of B."""
         data, D = self.data, self.pieces.D
         live = (self.pieces.upper > 0)[:, :, None]
         touches = (D != 0) & live
@@ -117,32 +167,29 @@ class PieceDual:
         e = np.zeros(self.E.shape[1])
         return Box(t, lower, upper, self.scale, self.E, e, np.zeros_like(t), own_only=own_only)
 
-    def weights_of(self, B: Array) -> Array:
-        """Of the weights that come nearest to B, up to centring, those of the best dual value."""
-        if (weights := self._weights_in_box(B)) is not None:
-            return weights
-        B, weights = centre(B), self.idle()
+    def variables_of(self, B: Array) -> Array:
+        """Of the variables that come nearest to B, up to centring, those of the best dual value."""
+        if (variables := self._variables_in_box(B)) is not None:
+            return variables
+        B, variables = centre(B), self.variables(None)
         rows = np.flatnonzero(B.any(axis=1)) if self.pieces.sparse else np.arange(len(B))
-        # The dual value only breaks ties, so it gets a millionth of the weight of the distance.
+        # The dual value only breaks ties, so it counts a millionth as much as the distance.
         size = np.maximum(np.abs(B).max(axis=1, keepdims=True), self.cost)[rows]
-        rho = 1e6 * (np.abs(self.pieces.t).max() or 1.0) / size
-        prox, target = (
-            RowProx(self.pieces, self.data.y[rows], self.cost[rows], rho, weights[rows]),
-            B[rows],
-        )
+        part, target = self.at(rows), B[rows]
+        step = part.row_step(1e6 * (np.abs(self.pieces.t).max() or 1.0) / size, variables[rows])
         for _ in range(4):  # the method of multipliers takes back even that pull
-            target = target + B[rows] - prox(target, passes=10 * self.t.shape[1])
-        weights[rows] = prox.weights
-        return weights
+            variables[rows] = step(target, passes=10 * self.t.shape[1])
+            target = target + B[rows] - centre(part.B(variables[rows]))
+        return variables
 
-    def _weights_in_box(self, B: Array) -> Array | None:
-        """The weights of a point of `box`; None if B is none."""
+    def _variables_in_box(self, B: Array) -> Array | None:
+        """The variables of a point of `box`; None if B is none."""
         box, D = self.box, self.pieces.D
         if box is None or (B < box.lower).any() or (B > box.upper).any():
             return None
         inverse = np.divide(1, D, out=np.zeros_like(D), where=D != 0)
         return self.by_class(B - self.B0, inverse.transpose(0, 2, 1))
 
-    def imbalance(self, weights: Array) -> Array:
+    def imbalance(self, variables: Array) -> Array:
         """Σ_i B_i, centred. An intercept asks for 0."""
-        return centre(np.ascontiguousarray(self.B(weights).T).sum(axis=1))
+        return centre(np.ascontiguousarray(self.B(variables).T).sum(axis=1))

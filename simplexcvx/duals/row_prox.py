@@ -1,7 +1,8 @@
-"""For each row, the weights a that minimise  ρ/2·‖centre(B) − U‖² − ⟨t, a⟩ + ‖a·bend‖²/(2 C_i).
+"""For each row, the variables a that minimise ρ/2·‖centre(B) − U‖² − ⟨t, a⟩ + ‖a·bend‖²/(2 C_i).
 
-A primal active-set method (Nocedal and Wright, *Numerical Optimization*, section 16.5), run on all
-rows at once. Each row keeps the inverse for its face, so a settled row costs three small products.
+This is a primal active-set method (Nocedal and Wright, *Numerical Optimization*, section 16.5), run
+on all rows at once. Each row keeps the inverse of its system in the free variables, so a row whose
+active set does not change costs only a few small products.
 """
 
 import numpy as np
@@ -10,7 +11,22 @@ from ..basics import memory
 from ..basics.coding import Array, centre
 from ..losses.pieces.table import Pieces
 
-RIDGE = 1e-9  # for faces that leave B alone. Steps start from the last point, so it biases nothing
+# A system is singular if its free variables can move without changing B. Each step starts from the
+# last point, so this ridge does not bias the answer.
+RIDGE = 1e-9
+
+
+class ByClass:
+    """Multiplies each row of an array by the matrix of that row's class."""
+
+    def __init__(self, y: Array):
+        self._members = [(c, np.flatnonzero(y == c)) for c in np.unique(y)]
+
+    def __call__(self, A: Array, matrices: Array) -> Array:
+        result = np.empty((len(A), matrices.shape[2]))
+        for c, rows in self._members:
+            result[rows] = A[rows] @ matrices[c]
+        return result
 
 
 def row_times(matrices: Array, vectors: Array) -> Array:
@@ -18,74 +34,89 @@ def row_times(matrices: Array, vectors: Array) -> Array:
     return np.einsum("ijk,ik->ij", matrices, vectors)
 
 
-def row_inverses(A: Array, sums: Array, free: Array, ridge: Array | float) -> Array:
-    """Of each row's system A + ridge in its free weights, bordered by the sums of its groups."""
-    (J, G), diagonal = sums.shape, np.arange(sum(sums.shape))
-    system = np.zeros((len(free), J + G, J + G))
-    system[:, :J, :J] = A * (free[:, :, None] & free[:, None])
-    system[:, :J, J:] = ties = sums * free[:, :, None]
-    system[:, J:, :J] = ties.transpose(0, 2, 1)
-    system[:, diagonal, diagonal] += np.hstack([np.where(free, ridge, 1), ~ties.any(axis=1)])
-    return np.linalg.inv(system)
+def bordered(A: Array, sums: Array) -> Array:
+    """Each matrix of the stack A, bordered by the equations that make its groups add up."""
+    J, G = sums.shape
+    systems = np.zeros((len(A), J + G, J + G))
+    systems[:, :J, :J], systems[:, :J, J:], systems[:, J:, :J] = A, sums, sums.T
+    return systems
+
+
+def row_inverses(systems: Array, sums: Array, free: Array, ridge: Array | float) -> Array:
+    """The inverse of each row's `bordered` system in its free variables, with a ridge on those.
+
+    The entries that belong to a fixed variable are 0.
+    """
+    used, inverses = np.hstack([free, free @ sums > 0]), np.zeros(systems.shape)
+    ridge, sizes = np.pad(ridge * free, [(0, 0), (0, sums.shape[1])]), used.sum(axis=1)
+    diagonal = not sums.size and not systems.any()
+    for size in np.unique(sizes):  # LAPACK takes a stack of matrices of one size
+        rows = np.flatnonzero(sizes == size)[:, None]
+        kept = np.nonzero(used[rows[:, 0]])[1].reshape(len(rows), size)
+        if diagonal:
+            inverses[rows, kept, kept] = 1 / ridge[rows, kept]
+            continue
+        block = rows[:, :, None], kept[:, :, None], kept[:, None]
+        inverses[block] = np.linalg.inv(systems[block] + ridge[rows, kept, None] * np.eye(size))
+    return inverses
 
 
 class RowProx:
-    def __init__(self, pieces: Pieces, y: Array, cost: Array, rho: Array | float, weights: Array):
-        """For rows of the classes y and these costs, from their feasible `weights`."""
+    def __init__(self, pieces: Pieces, y: Array, cost: Array, rho: Array | float, a: Array):
+        """The rows have the classes y and these costs. The first call starts from a."""
         J, G = pieces.sums.shape
         what = f"the systems of {len(y):,} rows with {J:,} pieces each"
         memory.require(5.0 * len(y) * (J + G) ** 2, what, "Use fewer rows, or a simpler loss.")
-        D = centre(pieces.D)
-        self._D, self._B0, self._t = D[y], centre(cost * pieces.D0[y]), pieces.t[y] / rho
+        D, self._by_class = centre(pieces.D), ByClass(y)
+        self._Dt = D.transpose(0, 2, 1)
+        self._offset = pieces.t[y] / rho - self._by_class(cost * pieces.D0[y], self._Dt)
         self._upper, self._totals = cost * pieces.upper[y], cost * pieces.totals[y]
-        self._A = (D @ D.transpose(0, 2, 1))[y] + pieces.H[y] / (rho * cost)[:, :, None]
-        self._sums = pieces.sums
-        self.weights = weights.copy()
-        self._free = (0 < weights) & (weights < self._upper)
-        self._inverse = self._invert(slice(None))
+        self._systems = bordered(D @ self._Dt, pieces.sums)[y]
+        self._A = self._systems[:, :J, :J]
+        self._A += pieces.H[y] / (rho * cost)[:, :, None]
+        self._sums, self._a, self._Aa = pieces.sums, a.copy(), row_times(self._A, a)
+        self._free = (0 < a) & (a < self._upper)
+        self._inverse = row_inverses(self._systems, self._sums, self._free, RIDGE)
 
     def __call__(self, U: Array, passes: int = 0) -> Array:
-        """The centred B. By default the passes are few, since the next call goes on from here."""
-        q, J = row_times(self._D, U - self._B0) + self._t, self._t.shape[1]
+        """By default the passes are few, since the next call goes on from where this one ends."""
+        # Each row minimises ½ aᵀA a − qᵀa.
+        q, J = self._by_class(U, self._Dt) + self._offset, self._a.shape[1]
         noise, ones = 1e-13 * np.sqrt(np.einsum("ij,ij->i", q, q))[:, None], np.ones(J)
         rows: slice | Array = slice(None)
         for _ in range(passes or 2 * J + 5):
-            a, free = self.weights[rows], self._free[rows]
-            upper, A = self._upper[rows], self._A[rows]
-            right = np.hstack(
-                [(q[rows] - row_times(A, a)) * free, self._totals[rows] - a @ self._sums]
-            )
+            a, free, upper = self._a[rows], self._free[rows], self._upper[rows]
+            right = np.hstack([q[rows] - self._Aa[rows], self._totals[rows] - a @ self._sums])
             solved = row_times(self._inverse[rows], right)
-            step = solved[:, :J] * free
+            step = solved[:, :J]
             new = a + step
-            slope = row_times(A, new) - q[rows] + solved[:, J:] @ self._sums.T
-            eagerness = np.where(a > 0, slope, -slope) * (~free & (upper > 0))
+            self._Aa[rows] = row_times(self._A[rows], new)
+            slope = self._Aa[rows] - q[rows] + solved[:, J:] @ self._sums.T
+            violation = np.where(a > 0, slope, -slope) * (~free & (upper > 0))
             outside = (new < 0) | (new > upper)
-            k = np.flatnonzero((outside | (eagerness > noise[rows])) @ ones)
-            new[k], entries, blocked = _turn(a[k], step[k], upper[k], outside[k], eagerness[k])
-            self.weights[rows] = new
+            k = np.flatnonzero((outside | (violation > noise[rows])) @ ones)
+            new[k], entries, blocked = _pivot(a[k], step[k], upper[k], outside[k], violation[k])
+            self._a[rows] = new
             if not k.size:
                 break
             rows = np.arange(len(U))[rows][k]
-            self._free[rows, entries] = ~blocked
-            self._inverse[rows] = self._invert(rows)
-        return self._B0 + (self.weights[:, None] @ self._D)[:, 0]
-
-    def gap_estimate(self, B: Array, S: Array) -> float:
-        return np.inf
-
-    def _invert(self, rows: slice | Array) -> Array:
-        return row_inverses(self._A[rows], self._sums, self._free[rows], RIDGE)
+            self._free[rows, entries], systems = ~blocked, self._systems[rows]
+            self._Aa[rows] = row_times(systems[:, :J, :J], new[k])
+            self._inverse[rows] = row_inverses(systems, self._sums, self._free[rows], RIDGE)
+        return self._a.copy()
 
 
-def _turn(
-    a: Array, step: Array, upper: Array, outside: Array, eagerness: Array
+def _pivot(
+    a: Array, step: Array, upper: Array, outside: Array, violation: Array
 ) -> tuple[Array, Array, Array]:
-    """Go as far as the box allows. Fix the entry that blocks; if none does, free the most eager."""
-    wall = np.where(step < 0, 0, upper)
-    shares = np.divide(wall - a, step, out=np.full(a.shape, 2.0), where=outside)
+    """Step as far as the bounds allow, and choose the variable that leaves or enters the free set.
+
+    A variable that blocks the step leaves. If none does, the worst KKT violation enters.
+    """
+    bound = np.where(step < 0, 0, upper)
+    shares = np.divide(bound - a, step, out=np.full(a.shape, 2.0), where=outside)
     blocked = np.asarray(outside.any(axis=1))
-    entries = np.where(blocked, shares.argmin(axis=1), eagerness.argmax(axis=1))
+    entries = np.where(blocked, shares.argmin(axis=1), violation.argmax(axis=1))
     a = np.clip(a + np.minimum(shares.min(axis=1, keepdims=True), 1) * step, 0, upper)
-    a[blocked, entries[blocked]] = wall[blocked, entries[blocked]]
+    a[blocked, entries[blocked]] = bound[blocked, entries[blocked]]
     return a, entries, blocked

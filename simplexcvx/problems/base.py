@@ -1,7 +1,7 @@
 """What every formulation shares: solving, certifying, and paths over C."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cache, partial
@@ -14,7 +14,7 @@ from ..basics import checks, display
 from ..basics.coding import Array
 from ..basics.rounding import LEAST_GAP
 from ..bounds.objectives import DualPoint, Objectives, Trial
-from ..certificate import Bounds, Candidate, Model, Witness
+from ..certificate import Bounds, Candidate, DualBound, Model
 from ..data.data import Data
 from ..notices import Note
 from ..programs import uncertified
@@ -22,14 +22,17 @@ from ..programs.function import PrimalFunction
 from ..programs.program import DualProgram, PrimalProgram, Program
 from ..programs.statement import Dual, Primal
 from ..solution import Solution
-from ..solvers import reference, registry
+from ..solvers import reference
+from ..solvers.plan import choose, plan
 from ..solvers.registry import Solver
 from ..solvers.request import Request, Structure
 from ..solvers.workspace import Workspace
 from ..solving import foreign, outcome, points
 from ..solving.advice import Advice
-from ..solving.driver import Judge, Limits, Run, drive
+from ..solving.driver import Run, drive
+from ..solving.limits import Limits
 from ..solving.outcome import announce
+from ..solving.record import Evaluator
 
 
 class Problem(ABC):
@@ -90,7 +93,7 @@ class Problem(ABC):
     def _dual_violation(self, B: Array) -> float:
         return foreign.dual_violation(B, self._lower(B))
 
-    def _multipliers(self, witness: Witness) -> Array | None:
+    def _multipliers(self, dual_bound: DualBound) -> Array | None:
         """Those of the hull, n×T, with NaN for a score that it leaves free."""
         return None
 
@@ -175,8 +178,10 @@ class Problem(ABC):
         :param polish: if a CVXPY solver falls short, let a method of ours finish. With False,
             the solver's own point is only repaired and judged.
         """
-        arguments = (form, tol, max_iter, time_limit, warm_start, verbose, solver_options)
-        return announce(self._solve(solver, *arguments, polish=polish))
+        limits = {"tol": tol, "max_iter": max_iter, "time_limit": time_limit, "verbose": verbose}
+        return announce(
+            self._solve(solver, form, warm_start, solver_options, polish, None, **limits)
+        )
 
     def path(self, Cs: Iterable[float], solver: str = "auto", **options: Any) -> list[Solution]:
         """One solution for each C (μ for Scatter), in the order given.
@@ -198,7 +203,7 @@ class Problem(ABC):
         :param coef: laid out like `Solution.coef`. It is centred over the classes.
         :param alpha: with the shape and sign of this problem's `Solution.alpha`.
         """
-        limits, data = Limits(checks.positive("tol", tol)), self._data
+        limits, data = Limits(tol), self._data
         if why := self._structure().no_dual:
             raise ValueError(why)
         if coef is None and (alpha is None or intercept is not None):
@@ -208,20 +213,20 @@ class Problem(ABC):
             given["coef"], given["intercept"] = foreign.model(data, coef, intercept)
         if alpha is not None:
             given["B"] = self._B(foreign.alpha(data, alpha, like=self._alpha(1.0 * data.own)))
-            given["weights"] = None
+            given["variables"] = None
 
-        def judged(candidate: Candidate) -> Bounds:
+        def evaluated(candidate: Candidate) -> Bounds:
             return self._objectives.bounds(candidate, limits.tol, may_resize=coef is None)
 
         if coef is not None and alpha is not None:
             candidate, reason = Candidate(**given), "Certify each alone to see which falls short."
-            bounds = judged(candidate)
+            bounds = evaluated(candidate)
         else:
             ours = self._own_optimum(limits.tol / foreign.SHARPER)
-            bounds = judged(candidate := replace(ours.point, **given))
+            bounds = evaluated(candidate := replace(ours.point, **given))
             if ours.gap > bounds.gap / 10:  # much of this gap may be ours, and not the user's
                 ours = self._own_optimum(LEAST_GAP)
-                bounds = judged(candidate := replace(ours.point, **given))
+                bounds = evaluated(candidate := replace(ours.point, **given))
             lacking = "model" if alpha is None else "dual point"
             reason = f"A better {lacking} exists: compare it with problem.solve()."
             reason = ours.reason if ours.gap > limits.tol else reason
@@ -240,17 +245,13 @@ class Problem(ABC):
         self,
         solver: str = "auto",
         form: str | None = None,
-        tol: float = 1e-6,
-        max_iter: int | None = None,
-        time_limit: float | None = None,
         warm_start: Solution | None = None,
-        verbose: bool = False,
         solver_options: dict[str, Any] | None = None,
-        *,
         polish: bool = True,
         program: Program | None = None,
+        **given_limits: Any,
     ) -> Solution:
-        limits = Limits.checked(tol, max_iter, time_limit, verbose)
+        limits = Limits(**given_limits)
         polish = checks.flag("polish", polish)
         if warm_start is not None and not isinstance(warm_start, Solution):
             raise ValueError(f"warm_start must be a Solution; got {type(warm_start).__name__}.")
@@ -258,33 +259,31 @@ class Problem(ABC):
         if program is not None and program._extended:
             structure = Structure(structure.title, quadratic=None, no_dual="It is extended.")
         built = program.form if program else None
-        plan = registry.plan(solver, form, options, structure, self._data, self._workspace, built)
-        plan.warn_of_ignored(warm_start, max_iter, time_limit)
+        chosen = plan(solver, form, options, structure, self._data, self._workspace, built)
+        chosen.warn_of_ignored(warm_start, limits.max_iter, limits.time_limit)
 
         @cache
         def build() -> Any:
-            return program or (self.primal() if plan.form == "primal" else self.dual())
+            return program or (self.primal() if chosen.form == "primal" else self.dual())
 
-        if structure.quadratic is None and plan.first.name in reference.QP_ONLY:
-            reference.require_qp(plan.first.name, build().problem)
+        if structure.quadratic is None and chosen.first.name in reference.QP_ONLY:
+            reference.require_qp(chosen.first.name, build().problem)
         if structure.no_dual:
-            run = uncertified.solve(build(), plan.first.name, limits, options, self._advice)
+            run = uncertified.solve(build(), chosen.first.name, limits, options, self._advice)
             return self._outcome(run, "primal", self._why_uncertified())
 
-        request = Request(
-            structure, self._data, self._C, self._workspace, build, tol, options, polish
-        )
-        if warm_start is not None and plan.first.warm:
+        request = self._request(build, limits.tol, options=options, polish=polish)
+        if warm_start is not None and chosen.first.warm:
             start = points.warm_start(warm_start, self._data, structure.dual, self._C, self.bounds)
             request = replace(request, start=start)
-        judge = self._judge
-        if polish or plan.first.form:
-            prune = partial(points.pruned, data=self._data, dual=structure.dual, tol=tol)
-            judge = judge._replace(pruned=partial(prune, judge=self.bounds))
-        run = drive(judge, plan.solvers, request, limits, plan.alternative)
+        evaluator = self._evaluator
+        if polish or chosen.first.form:
+            pruned = partial(points.pruned, self.bounds, self._data, structure.dual, limits.tol)
+            evaluator = evaluator._replace(pruned=pruned)
+        run = drive(evaluator, chosen.solvers, request, limits, chosen.alternative)
         if not run.optimal and self._hopeless(run.bounds):
             run = run.then(run.bounds._replace(model=self._objectives.zero()), "collapse")
-        return self._outcome(run, plan.form)
+        return self._outcome(run, chosen.form)
 
     def _solve_program(self, program: Program, solver: str, **options: Any) -> Solution:
         return self._with_C(float(program.C.value))._solve(solver, program=program, **options)
@@ -300,7 +299,7 @@ class Problem(ABC):
 
     def _solvers(self, name: str) -> list[Solver]:
         """Those that would run, or the error that `solve` would raise."""
-        return registry.choose(str(name).lower(), self._structure(), self._data, self._workspace)
+        return choose(str(name).lower(), self._structure(), self._data, self._workspace)
 
     def _own_optimum(self, tol: float) -> foreign.OwnOptimum:
         """A subgradient at a foreign point would give a useless bound, so solve for our own."""
@@ -308,20 +307,24 @@ class Problem(ABC):
         kept = kept if kept and kept.C == self._C else None
         if kept is None or kept.tol > tol:
             start = None if kept is None else self.bounds(kept.point)
-            structure, data = self._structure(), self._data
-            request = Request(
-                structure, data, self._C, self._workspace, self.dual, tol, start=start
+            request = self._request(self.dual, tol, start=start)
+            run = drive(
+                self._evaluator, self._solvers("auto"), request, Limits(tol), "another solver"
             )
-            run = drive(self._judge, self._solvers("auto"), request, Limits(tol), "another solver")
             self._kept = kept = foreign.OwnOptimum.of(run, self._C)
         return kept
+
+    def _request(self, program: Callable[[], Any], tol: float, **more: Any) -> Request:
+        return Request(
+            self._structure(), self._data, self._C, self._workspace, program, tol, **more
+        )
 
     def _outcome(
         self, run: Run, form: str | None, notes: Sequence[Note] = (), violation: float = 0.0
     ) -> Solution:
-        model, witness = run.bounds
+        model, dual_bound = run.bounds
         outcome.require_precise_kernel(self._data, run.bounds, self._scale)
-        multipliers = self._multipliers(witness) if witness.exists else None
+        multipliers = self._multipliers(dual_bound) if dual_bound.exists else None
         if multipliers is not None:
             multipliers = self._data.spread(multipliers, absent=np.nan)
         return self._solution(
@@ -329,7 +332,7 @@ class Problem(ABC):
             formulation=self.formulation,
             C=self._C,
             form=form,
-            alpha=self._data.spread(self._alpha(witness.B)),
+            alpha=self._data.spread(self._alpha(dual_bound.B)),
             _multipliers=multipliers,
             _arguments=self._arguments | {"tol": run.limits.tol},
             **outcome.fields(self._advice, run, notes, violation),
@@ -354,8 +357,8 @@ class Problem(ABC):
         return Objectives(self._data, self._scale, self._cost, self._upper, self._dual_point)
 
     @property
-    def _judge(self) -> Judge:
-        return Judge(self.bounds, self._objectives.at_zero, self._hopeless, self._advice)
+    def _evaluator(self) -> Evaluator:
+        return Evaluator(self.bounds, self._objectives.at_zero, self._hopeless, self._advice)
 
     def _parameter(self) -> cp.Parameter:
         return cp.Parameter(nonneg=True, value=self._C, name=self._cost_name)

@@ -128,7 +128,7 @@ class LSProblem(Problem):
         # ⟨a_i, c_y_i⟩ − ‖a_i‖²/(4 C_i), in the T scores of a_i
         A = self._scale * centre(B)
         gains = np.column_stack([A[data.own], -(A**2) / (4 * self._scale * self._cost[:, None])])
-        return simplex_point(data, B, gains, walls=(-np.inf, np.inf))
+        return simplex_point(data, B, gains, box=(-np.inf, np.inf))
 
     def _alpha(self, B: Array) -> Array:
         return B @ self._data.codes

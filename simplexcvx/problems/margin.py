@@ -10,7 +10,7 @@ from scipy import sparse
 from ..basics import checks, rounding
 from ..basics.coding import Array, centre
 from ..bounds.objectives import DualPoint, Trial
-from ..certificate import Bounds, Candidate, Model, Witness
+from ..certificate import Bounds, Candidate, DualBound, Model
 from ..data.data import Data
 from ..duals import balance_proof
 from ..duals.balance import balanced
@@ -103,7 +103,7 @@ class MarginProblem(Problem):
         )
 
     def _dual(self, C: cp.Parameter) -> Dual:
-        """With the `Pieces` of each row's class, and weights C w_i a_i so that C stays a parameter:
+        """With the `Pieces` of each row's class. Here a lacks the factor C w_i, to keep C apart:
 
         maximise    C Σ_i w_i (t0 + ⟨t, a_i⟩ − ½‖a_i·bend‖²) − ½‖f‖²,   B_i = C w_i (D0 + a_i·D)
         subject to  0 ≤ a ≤ upper,   each group of a_i adds up to its total
@@ -125,7 +125,7 @@ class MarginProblem(Problem):
             subject_to=constraints,
             alpha=B @ centre(np.eye(self._data.T)),
             f=f,
-            read_weights=lambda: C.value * w[:, None] * a.value,
+            read_variables=lambda: C.value * w[:, None] * a.value,
         )
 
     def _upper(self, f: Trial) -> Model:
@@ -135,31 +135,31 @@ class MarginProblem(Problem):
         worst = np.maximum(loss, pieces.loss(f.scores, y, f.error))
         return f.charged(self._cost * worst, slack=loss)
 
-    def _dual_point(self, candidate: Candidate) -> DualPoint:
-        if candidate.weights is None:
-            return self._lower(candidate.B)
-        return self._with_weights(candidate.weights)
-
     def _lower(self, B: Array) -> DualPoint:
-        return self._with_weights(self._piece_dual.weights_of(B))
+        return self._dual_point(Candidate(B))
 
-    def _with_weights(self, weights: Array) -> DualPoint:
+    def _dual_point(self, candidate: Candidate) -> DualPoint:
         dual, data = self._piece_dual, self._data
-        pieces, weights = dual.pieces, dual.inside(weights)
+        pieces, variables = dual.pieces, dual.inside(dual.variables(candidate))
         moved, lost = 0.0, 0.0
         if data.fit_intercept:
             moved, lost = 0.0, np.inf
-            if (near := balanced(dual, weights)) is not None:
-                weights = near
-                moved, lost = balance_proof.repair(dual, weights) or (moved, lost)
-        curved = dual.by_class(weights, pieces.bend) ** 2 / (2 * dual.cost)
-        gains = np.hstack([dual.t * weights, dual.cost * pieces.t0[data.y, None], -curved])
-        B, stray = dual.B(weights), rounding.piece(weights.shape[1]) * dual.mass(weights) + moved
+            if (near := balanced(dual, variables)) is not None:
+                variables = near
+                moved, lost = balance_proof.repair(dual, variables) or (moved, lost)
+        curved = dual.by_class(variables, pieces.bend) ** 2 / (2 * dual.cost)
+        gains = np.hstack([dual.t * variables, dual.cost * pieces.t0[data.y, None], -curved])
+        B, infeasibility = (
+            dual.B(variables),
+            rounding.piece(variables.shape[1]) * dual.mass(variables) + moved,
+        )
         # The gains' own rounding goes by their size, and the allowance of their sum covers it.
-        return DualPoint(B, np.append(gains, -lost), (B, B), stray, target=0.0, weights=weights)
+        return DualPoint(
+            B, np.append(gains, -lost), (B, B), infeasibility, target=0.0, variables=variables
+        )
 
     def _dual_violation(self, B: Array) -> float:
-        """The weights are ours, so this is how far B is from any that feasible weights give."""
+        """The variables are ours, so this is how far B is from any that feasible variables give."""
         given, kept = centre(B), centre(self._lower(B).B)
         return float(np.abs(given - kept).max() / (np.abs([given, kept]).max() or 1.0))
 
@@ -178,19 +178,19 @@ class MarginProblem(Problem):
         dual = self._piece_dual
         if bounds.lower_bound > -np.inf or not self._data.fit_intercept:
             return None
-        if balanced(dual, dual.idle()) is not None:
+        if balanced(dual, dual.variables(None)) is not None:
             return None
         return (
             "We found no dual point, so an intercept can lower this loss without end, or until it "
             "is huge. Bound the loss below, scale its slopes alike, or pass fit_intercept=False."
         )
 
-    def _multipliers(self, witness: Witness) -> Array | None:
-        if not self._constraint or witness.weights is None:
+    def _multipliers(self, dual_bound: DualBound) -> Array | None:
+        if not self._constraint or dual_bound.variables is None:
             return None
         dual = self._piece_dual
         of_hull = dual.pieces.D * dual.hard_pieces[:, :, None]
-        multipliers = self._data.pooled(dual.by_class(witness.weights, of_hull))
+        multipliers = self._data.pooled(dual.by_class(dual_bound.variables, of_hull))
         return np.where(self._hull, multipliers, np.nan)
 
     def _why_uncertified(self) -> list[Note]:

@@ -97,9 +97,9 @@ class SCProblem(Problem):
 
     def _lower(self, B: Array) -> DualPoint:
         lower = -self._cost[:, None] * ~self._data.own
-        walls = lower, np.zeros_like(lower)
-        B = feasible(self._data, B, *walls)
-        return simplex_point(self._data, B, -self._data.m * B, walls)
+        box = lower, np.zeros_like(lower)
+        B = feasible(self._data, B, *box)
+        return simplex_point(self._data, B, -self._data.m * B, box)
 
     def _structure(self) -> Structure:
         m = self._data.m

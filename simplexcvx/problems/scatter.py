@@ -127,12 +127,15 @@ class ScatterProblem(Problem):
         lower, upper = (np.where(groups, slope * cost[:, None], 0) for slope in self._loss.slopes)
         alpha = with_sums(groups * B[data.own][:, None], lower, upper, self._mass).sum(axis=1)
         sums, error = rounding.column_sums(groups * alpha[:, None])
-        stray = float((np.abs(sums - self._mass) + error).sum())
+        infeasibility = float((np.abs(sums - self._mass) + error).sum())
         # l* is convex, so it is largest at an end of the interval that α/μ may really lie in.
-        ends = (np.clip(alpha / cost * (1 + side * stray), *self._loss.slopes) for side in (-1, 1))
+        ends = (
+            np.clip(alpha / cost * (1 + side * infeasibility), *self._loss.slopes)
+            for side in (-1, 1)
+        )
         gains = -cost * np.maximum(*map(self._loss.conjugate, ends))
-        walls = self._B(lower.sum(axis=1)), self._B(upper.sum(axis=1))
-        return DualPoint(self._B(alpha), gains, walls, stray, target=0.0)
+        box = self._B(lower.sum(axis=1)), self._B(upper.sum(axis=1))
+        return DualPoint(self._B(alpha), gains, box, infeasibility, target=0.0)
 
     def _alpha(self, B: Array) -> Array:
         return B[self._data.own]
@@ -206,7 +209,7 @@ class ScatterProblem(Problem):
         # w = 0 has objective 0, so a lower bound of 0 up to rounding leaves no room for a model.
         data = self._data
         size = data.gram.diagonal.mean() * (1e-12 * max(data.contrast, 0) + 1e-14)
-        if bounds.witness.value < -size or self._loss.value(np.zeros(1))[0] != 0:
+        if bounds.dual_bound.value < -size or self._loss.value(np.zeros(1))[0] != 0:
             return None
         mu, least = self._C, self._least_mu
         smaller = f"a smaller mu (it is {mu:.3g}, and can go down to {least:.3g}), or "

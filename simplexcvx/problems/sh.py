@@ -8,7 +8,7 @@ import numpy as np
 from ..basics import checks
 from ..basics.coding import Array, placed
 from ..bounds.objectives import DualPoint, Trial
-from ..certificate import Model, Witness
+from ..certificate import DualBound, Model
 from ..data.data import Data
 from ..programs.function import PrimalFunction
 from ..programs.statement import Dual, Primal
@@ -76,11 +76,11 @@ class SHProblem(Problem):
         loss = self.formulation if isinstance(self._form, Relaxed) else None
         return Structure(self.formulation, self._form.box(self._cost), pegasos_loss=loss)
 
-    def _multipliers(self, witness: Witness) -> Array | None:
+    def _multipliers(self, dual_bound: DualBound) -> Array | None:
         if isinstance(self._form, Relaxed):
             return None
         # A constant in a row of α changes nothing, and solvers differ in it.
-        B = self._data.pooled(witness.B)
+        B = self._data.pooled(dual_bound.B)
         least = B - B.min(axis=1, keepdims=True)
         own = np.maximum(least - self._cost[:, None], 0) if isinstance(self._form, Full) else np.nan
         return np.where(self._data.own, own, least)

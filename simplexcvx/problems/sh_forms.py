@@ -121,9 +121,9 @@ class Full:
         return _with_hinge(self.data, f.inside(np.ones_like(self.data.own), self.data.m), cost)
 
     def lower(self, B: Array, cost: Array) -> DualPoint:
-        walls = self.data.own * cost[:, None], np.full(B.shape, np.inf)
-        alpha = feasible(self.data, B, *walls)
-        return simplex_point(self.data, alpha, self.data.m * (cost[:, None] - alpha), walls)
+        box = self.data.own * cost[:, None], np.full(B.shape, np.inf)
+        alpha = feasible(self.data, B, *box)
+        return simplex_point(self.data, alpha, self.data.m * (cost[:, None] - alpha), box)
 
     def box(self, cost: Array) -> Box:
         m = self.data.m
@@ -241,6 +241,6 @@ def _with_hinge(data: Data, f: Trial, cost: Array, more: Array | float = 0.0) ->
 
 def _below(data: Data, B: Array, cost: Array, ceiling: float) -> DualPoint:
     """A point of the paper's dual, with α_iy ≤ ceiling·C_i for the wrong classes."""
-    walls = np.zeros(B.shape), cost[:, None] * np.where(data.own, 1.0, ceiling)
-    alpha = feasible(data, B, *walls)
-    return simplex_point(data, alpha, data.m * (alpha[data.own][:, None] - alpha), walls)
+    box = np.zeros(B.shape), cost[:, None] * np.where(data.own, 1.0, ceiling)
+    alpha = feasible(data, B, *box)
+    return simplex_point(data, alpha, data.m * (alpha[data.own][:, None] - alpha), box)

@@ -118,8 +118,8 @@ class DualProgram(Program):
     def _points(self) -> list[Candidate]:
         f, read_margins = self._stated.f, self._stated.read_margins
         if read_margins is None:
-            weights = self._stated.read_weights and self._stated.read_weights()
-            return [Candidate(f.B.value, intercept=f.intercept(), weights=weights)]
+            variables = self._stated.read_variables and self._stated.read_variables()
+            return [Candidate(f.B.value, intercept=f.intercept(), variables=variables)]
         rho = float(np.mean(read_margins()))
         return [Candidate(f.B.value, intercept=rho - read_margins(), rho=rho)]
 

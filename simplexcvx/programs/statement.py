@@ -26,4 +26,4 @@ class Dual:
     alpha: cp.Expression
     f: DualFunction
     read_margins: Callable[[], Array] | None = None  # once solved: Scatter's ρ − b_c
-    read_weights: Callable[[], Array] | None = None  # once solved: those of a dual of pieces
+    read_variables: Callable[[], Array] | None = None  # once solved: those of a dual of pieces

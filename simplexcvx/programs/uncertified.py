@@ -6,12 +6,13 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from ..certificate import Bounds, Witness
+from ..certificate import Bounds, DualBound
 from ..notices import warn
 from ..solvers import reference
 from ..solvers.request import GaveUp
 from ..solving.advice import Advice
-from ..solving.driver import Limits, Run
+from ..solving.driver import Run
+from ..solving.limits import Limits
 from . import estimate
 from .program import PrimalProgram
 
@@ -60,7 +61,7 @@ def solve(
         )
     # The multipliers of an extended program are not the paper's dual variables.
     B = np.full(program.own.shape, np.nan) if program._extended else program._points()[0].B
-    bounds = Bounds(model, Witness(B, -np.inf, exists=False))
+    bounds = Bounds(model, DualBound(B, -np.inf, exists=False))
     return Run(bounds, limits, solver, n_iter, reason, estimated_gap=gap).then(bounds, solver)
 
 

@@ -1,4 +1,4 @@
-"""What a solver is handed."""
+"""What a solver is given, and how it gives up."""
 
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
@@ -10,7 +10,6 @@ import numpy as np
 from ..basics.coding import Array
 from ..certificate import Bounds, Candidate
 from ..data.data import Data
-from ..duals.box import Box
 from ..duals.dual import Dual
 from .workspace import Workspace
 
@@ -45,16 +44,13 @@ class Request:
     C: float
     workspace: Workspace
     program: Callable[[], Any]  # builds the CVXPY program
-    tol: float
+    tol: float  # from which a CVXPY solver's own tolerances are set
     options: dict[str, Any] = field(default_factory=dict)
     polish: bool = True  # whether a method of ours may finish for a CVXPY solver
     start: Bounds | None = None
-    taking_over: bool = False  # whether `start` is where another method fell short
-    can_hand_over: bool = False  # whether another method is waiting, which has not yet had a turn
     max_iter: int | None = None
     deadline: float = np.inf
-    #: Of the best objective so far, which `tol` is a share of.
-    size: Callable[[], float] = lambda: 0.0
+    wanted_gap: Callable[[], float] = lambda: 0.0  # the absolute gap that the driver would accept
 
     @property
     def dual(self) -> Dual:
@@ -68,12 +64,15 @@ class Request:
         return dual
 
     def first_point(self) -> tuple[Array, Array]:
-        """For a box: B and the multipliers of its equalities, from the warm start or as zeros."""
-        box = self.dual_as(Box)
+        """The dual variables and the multipliers of the equalities, from the warm start or 0."""
         if self.start is None:
-            return np.zeros(box.t.shape), np.zeros(len(box.e))
-        model, witness = self.start
-        return witness.B, box.multipliers_of(model.intercept, model.rho)
+            return self.dual.variables(None), np.zeros(self.dual.E.shape[1])
+        model, dual_bound = self.start
+        return self.dual.variables(dual_bound), self.multipliers(model.intercept, model.rho)
+
+    def multipliers(self, intercept: Array, rho: float) -> Array:
+        """Those of the dual's equalities, given a model's intercept and Scatter's margin."""
+        return np.linalg.lstsq(self.dual.E, intercept - rho)[0]
 
     def seconds_left(self) -> float:
         return self.deadline - perf_counter()

@@ -17,5 +17,5 @@ class Spectrum(NamedTuple):
 
 @dataclass
 class Workspace:
-    factor: Factor | None = None  # the splitting method's
+    factor: Factor | None = None  # ADMM's
     spectrum: Spectrum | None = None

@@ -25,9 +25,7 @@ class OwnOptimum(NamedTuple):
 
     @classmethod
     def of(cls, run: Run, C: float) -> "OwnOptimum":
-        (model, witness), tol = run.bounds, run.limits.tol
-        point = Candidate(witness.B, model.coef, model.intercept, weights=witness.weights)
-        return cls(point, C, tol, run.bounds.gap, run.reason)
+        return cls(run.bounds.as_candidate(), C, run.limits.tol, run.bounds.gap, run.reason)
 
 
 def model(data: Data, coef: Any, intercept: Any) -> tuple[Array, Array]:
@@ -71,7 +69,7 @@ def _require_finite(name: str, values: Array) -> None:
 
 def dual_violation(B: Array, repaired: DualPoint) -> float:
     """How far B is outside its box or off its equalities, relative to its size."""
-    inside, sizes = np.clip(B, *repaired.walls), np.maximum(np.abs(B), np.abs(repaired.B))
+    inside, sizes = np.clip(B, *repaired.box), np.maximum(np.abs(B), np.abs(repaired.B))
     if not sizes.any():
         return 0.0
     outside = np.abs(B - inside).max() / sizes.max()

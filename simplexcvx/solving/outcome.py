@@ -17,7 +17,7 @@ from .driver import Run
 
 LEAST_CONTRAST = 0.01  # see Data.contrast; standardised features have about 0.8 under RBF
 MOST_FROM_ROUNDING = 1e-3  # of the objective
-FAR = 1e-4  # a gap that a solver with a right program and scaled data is well below
+SUSPICIOUS_GAP = 1e-4  # a CVXPY solver ends well below this, given a right program and scaled data
 
 
 def announce(solution: Solution) -> Solution:
@@ -43,10 +43,10 @@ def require_precise_kernel(data: Data, bounds: Bounds, scale: float) -> None:
     """Refuse an answer that owes much to the rounding of a kernel matrix that the user computed."""
     if not (isinstance(data.gram, KernelGram) and data.gram.noise.any()):
         return
-    model, witness = bounds
-    coef = scale * centre(witness.B) if np.isfinite(witness.B).all() else model.coef
+    model, dual_bound = bounds
+    coef = scale * centre(dual_bound.B) if np.isfinite(dual_bound.B).all() else model.coef
     doubt = data.gram.noise @ (coef**2).sum(axis=1) / (2 * scale)
-    shown = bounds.excess if witness.exists else 0.0  # by the gap already
+    shown = bounds.excess if dual_bound.exists else 0.0  # by the gap already
     if doubt > max(MOST_FROM_ROUNDING * abs(model.objective), shown):
         raise ValueError(
             "The kernel matrix has been rounded, as to float32, and here that could move the "
@@ -59,10 +59,10 @@ def fields(
     advice: Advice, run: Run, more_notes: Sequence[Note] = (), violation: float = 0.0
 ) -> dict[str, Any]:
     """The fields of a Solution that do not depend on the formulation."""
-    (model, witness), data = run.bounds, advice.data
+    (model, dual_bound), data = run.bounds, advice.data
     status, notes = _verdict(run, advice)
     notes += _far_polish(run, advice) + _doubts(advice, model, solved=status != "inaccurate")
-    used = (centre(witness.B) if data.linear else model.coef).any(axis=1)
+    used = (centre(dual_bound.B) if data.linear else model.coef).any(axis=1)
     support, basis = data.rows[used], None if data.linear or data.X is None else data.X[used]
     coef, scores = model.coef if data.linear else data.spread(model.coef), data.spread(model.scores)
     if data.absent.size:
@@ -77,7 +77,7 @@ def fields(
         "status": "infeasible" if violation > run.limits.tol else status,
         "violation": float(violation),
         "objective": float(model.objective),
-        "lower_bound": float(witness.value),
+        "lower_bound": float(dual_bound.value),
         "gap": float(run.bounds.gap),
         "estimated_gap": float(run.bounds.gap if run.estimated_gap is None else run.estimated_gap),
         "classes": data.classes.copy(),
@@ -99,7 +99,7 @@ def fields(
 
 def _verdict(run: Run, advice: Advice) -> tuple[str, list[Note]]:
     best, tol = run.bounds, run.limits.tol
-    if not best.witness.exists:
+    if not best.dual_bound.exists:
         return "uncertified", [NotOptimal(f"Not optimal: {run.reason}")] if run.reason else []
     if not run.optimal:
         text = f"Not optimal: the gap is {best.gap:.1e}, and tol is {tol:g}. {run.reason}"
@@ -115,7 +115,7 @@ def _verdict(run: Run, advice: Advice) -> tuple[str, list[Note]]:
 
 def _far_polish(run: Run, advice: Advice) -> list[Note]:
     alone = gap_before_polish(run.history)
-    if not was_polished(run.history) or alone <= max(FAR, 100 * run.limits.tol):
+    if not was_polished(run.history) or alone <= max(SUSPICIOUS_GAP, 100 * run.limits.tol):
         return []
     text = (
         f"{run.solver} reached a gap of only {alone:.1e}, and our polish went on from there, so "

@@ -1,6 +1,7 @@
 """Points that no solver made: an earlier solution, and a pruned optimum."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from ..solution import Solution
 
 
 def warm_start(
-    old: Solution, data: Data, dual: Dual | None, C: float, judge: Callable[[Candidate], Bounds]
+    old: Solution, data: Data, dual: Dual | None, C: float, evaluate: Callable[[Candidate], Bounds]
 ) -> Bounds:
     """An earlier solution, of any formulation, as a point of this problem."""
     if len(old.scores) != data.n_given or old.classes.tolist() != data.classes.tolist():
@@ -26,14 +27,14 @@ def warm_start(
 
     # Where most of B is at a bound it grows with C; where the margin is hard it stays.
     B = _dual_point(old, data)
-    witnesses = (judge(Candidate(fitted(ratio * B))).witness for ratio in {1.0, C / old.C})
-    witness = max(witnesses, key=lambda witness: witness.value)
+    dual_bounds = (evaluate(Candidate(fitted(ratio * B))).dual_bound for ratio in {1.0, C / old.C})
+    dual_bound = max(dual_bounds, key=lambda dual_bound: dual_bound.value)
     coef = None
     if not data.linear and old._kernel.name != "linear":
         coef = data.gram.coef_of(old.coef.T[data.rows])
     elif data.linear and old._kernel.name == "linear" and old.coef.shape[1] == data.gram.width:
         coef = old.coef.T
-    return judge(Candidate(witness.B, coef, old.intercept, weights=witness.weights))
+    return evaluate(Candidate(dual_bound.B, coef, old.intercept, variables=dual_bound.variables))
 
 
 def _dual_point(old: Solution, data: Data) -> Array:
@@ -48,26 +49,30 @@ def _dual_point(old: Solution, data: Data) -> Array:
 
 
 def pruned(
-    best: Bounds,
-    threshold: float,
+    evaluate: Callable[[Candidate, float], Bounds],
     data: Data,
     dual: Dual | None,
     tol: float,
-    judge: Callable[[Candidate, float], Bounds],
+    best: Bounds,
+    threshold: float,
 ) -> Bounds | None:
-    """Without the rows whose dual variables are below a share of the largest, if that certifies."""
-    model, witness = best
-    size = np.abs(centre(witness.B)).max(axis=1)
+    """The optimum without the rows whose entries of B are below a share of the largest.
+
+    It is None if dropping those rows would open the gap.
+    """
+    model, dual_bound = best
+    size = np.abs(centre(dual_bound.B)).max(axis=1)
     in_use = size > 0 if data.linear else (size > 0) | model.coef.any(axis=1)
     keep = size > threshold * size.max()
     if not (in_use & ~keep).any():
         return best
-    B, weights = witness.B * keep[:, None], None
+    point = Candidate(dual_bound.B * keep[:, None], intercept=model.intercept)
     if dual:
-        B, weights = dual.without_rows(witness.B, witness.weights, ~keep, data.own)
+        x = dual.without_rows(dual.variables(dual_bound), ~keep, data.own)
+        point = dual.candidate(x, None, model.intercept, 0)
     kept = model.coef if data.linear else data.gram.coef_of(model.coef * keep[:, None])
     for coef in (kept, None):
-        bounds = judge(Candidate(B, coef, model.intercept, weights=weights), tol)
+        bounds = evaluate(replace(point, coef=coef), tol)
         if bounds.optimal(tol) and bounds.resolves_f(tol):
             return bounds
     return None

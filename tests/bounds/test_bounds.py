@@ -48,7 +48,7 @@ def test_a_dual_point_is_moved_onto_its_equalities(kind):
     X, y = blobs(60, T=5, p=2, spread=1.5)
     without = quietly(make(kind, X, y, fit_intercept=False).solve)
     point = as_candidate(without, y)
-    B = make(kind, X, y, fit_intercept=True).bounds(point).witness.B
+    B = make(kind, X, y, fit_intercept=True).bounds(point).dual_bound.B
     assert np.ptp(B.sum(axis=0)) < 1e-12 and np.ptp(point.B.sum(axis=0)) > 1e-2
 
 
@@ -117,13 +117,6 @@ def test_a_good_solve_is_not_lost_to_the_allowance(rows):
     X, y = real("digits")
     case = Case("sh-full", X, y, 1e5, kernel={"kernel": "rbf", "gamma": 1 / 64})
     solution = soundness.build(replace(case, X=rows(X))).solve(tol=2e-7)
-    assert solution.status == "optimal" and soundness.overreach(case, solution) <= 0
-
-
-@pytest.mark.skipif(np.finfo(np.longdouble).eps > 1e-18, reason="no extended precision here")
-def test_a_model_that_is_shrunk_first_needs_less_allowance():
-    case = Case("sh-reduced", *blobs(30), 3e7, kernel={"kernel": "rbf", "gamma": 0.1})
-    solution = soundness.build(case).solve(tol=8e-7)
     assert solution.status == "optimal" and soundness.overreach(case, solution) <= 0
 
 

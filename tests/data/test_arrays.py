@@ -174,8 +174,10 @@ def test_a_study_takes_a_solver_in_any_case():
 
 @pytest.mark.parametrize("solver", ["auto", "admm", "pg", "active", "interior", "osqp"])
 def test_the_support_is_that_of_the_optimum(solver):
-    solution = sx.SCProblem(*real("iris")).solve(solver)
-    assert solution.status == "optimal" and len(solution.support) == 63
+    X, y = real("iris")
+    solution = sx.SCProblem(X, y).solve(solver)
+    # Two rows of iris are equal, and an optimum may use either or both.
+    assert solution.status == "optimal" and len(np.unique(X[solution.support], axis=0)) == 62
     assert solution.alpha[solution.support].any(axis=1).all()
 
 

@@ -55,17 +55,17 @@ def test_a_loss_that_is_blind_to_some_intercepts_is_certified(shape):
 def test_both_proofs_of_balance_agree(loss, monkeypatch):
     problem = sx.MarginProblem(*blobs(31, T=4), loss=loss, fit_intercept=True)
     usual = problem.solve()
-    monkeypatch.setattr(balance_proof._Totals, "by_interior_weights", lambda _: None)
+    monkeypatch.setattr(balance_proof._Totals, "by_interior_variables", lambda _: None)
     assert problem.solve().lower_bound == pytest.approx(usual.lower_bound, 1e-10)
 
 
 def test_weights_that_are_off_balance_are_charged_for_it():
     dual = sx.MarginProblem(*blobs(), loss="ww", fit_intercept=True)._piece_dual
-    weights = dual.upper / 2
-    assert balance_proof.repair(dual, weights).moved < 1e-10
-    weights[0, 0] += 0.25  # its slopes are 1 and −1
-    assert balance_proof.repair(dual, weights).moved >= 0.5
-    assert balance_proof._Totals(dual, weights).exactly()[:-1].sum() >= 0.25
+    variables = dual.upper / 2
+    assert balance_proof.repair(dual, variables).moved < 1e-10
+    variables[0, 0] += 0.25  # its slopes are 1 and −1
+    assert balance_proof.repair(dual, variables).moved >= 0.5
+    assert balance_proof._Totals(dual, variables).exactly()[:-1].sum() >= 0.25
 
 
 @pytest.mark.parametrize("k", [1e9, 7e12])

@@ -1,4 +1,4 @@
-"""The routes of "auto", and the parts of the splitting method."""
+"""The routes of "auto", and the parts of ADMM."""
 
 from dataclasses import replace
 from types import SimpleNamespace
@@ -14,10 +14,9 @@ import simplexcvx as sx
 from simplexcvx.basics.coding import centre
 from simplexcvx.certificate import Candidate
 from simplexcvx.duals.dual import Dual
-from simplexcvx.solvers import registry
-from simplexcvx.solvers.admm import admm
+from simplexcvx.solvers import auto
+from simplexcvx.solvers.admm import shrinking
 from simplexcvx.solvers.factor import Factor
-from simplexcvx.solving import driver
 
 
 @pytest.mark.parametrize(("weight", "error"), [(3.0, 1e-4), (1e8, 1e-4)])
@@ -46,9 +45,10 @@ def test_a_factor_goes_on_in_float64_if_float32_fails():
 
 
 @pytest.mark.parametrize(
-    ("kind", "intercept"), [("sc", True), ("sh-reduced", False), ("sh-full", True)]
+    ("kind", "intercept"),
+    [("sc", True), ("sh-reduced", False), ("sh-full", True), ("cs", True)],
 )
-def test_rows_that_sit_out_too_soon_come_back(kind, intercept, monkeypatch):
+def test_rows_that_are_shrunk_too_soon_come_back(kind, intercept, monkeypatch):
     sizes, extend = [], Factor.extend
 
     def spy(self, rows, check_time):
@@ -56,23 +56,46 @@ def test_rows_that_sit_out_too_soon_come_back(kind, intercept, monkeypatch):
         extend(self, rows, check_time)
 
     monkeypatch.setattr(Factor, "extend", spy)
-    monkeypatch.setattr(admm, "SETTLED", 0)
-    monkeypatch.setattr(admm, "FAR", np.inf)
-    monkeypatch.setattr(admm, "WORTH_A_FACTOR", 1)
+    monkeypatch.setattr(shrinking, "SETTLED", 0)
+    monkeypatch.setattr(shrinking, "UNRELIABLE", np.inf)
+    monkeypatch.setattr(shrinking, "WORTH_A_FACTOR", 1)
     X, y = blobs(150, p=2, spread=1.5)
     solution = make(kind, X, y, 30, fit_intercept=intercept).solve("admm")
     assert any(known and new for known, new in sizes) and solution.status == "optimal"
     assert_same_optimum(solution, exact(kind, X, y, 30, fit_intercept=intercept))
 
 
-def test_a_method_hands_over_after_its_turn(monkeypatch):
-    monkeypatch.setitem(registry.FAST, "admm", replace(registry.FAST["admm"], turn=10))
+def test_a_method_hands_over_when_its_budget_is_spent(monkeypatch):
     problem = sx.SHProblem(*real("iris"), C=10)
-    turn = 150 // 4
+    first, *rest = problem._solvers("auto")
+    assert first.name == "admm" and first.budget
+    monkeypatch.setattr(auto, "solvers", lambda *_: [replace(first, budget=30), *rest])
     solution = problem.solve(max_iter=10**6)
-    assert solution.solver == "pg" and solution.history[1][:2] == ("admm", 2 * turn)
-    assert problem.solve("admm").n_iter > 2 * turn
-    assert quietly(problem.solve, max_iter=50).n_iter == 50
+    assert solution.solver == "pg" and ("admm", 30) in [step[:2] for step in solution.history]
+    assert quietly(problem.solve, max_iter=35).n_iter == 35
+
+
+@pytest.mark.parametrize("kind", ["ww", "cs"])
+@pytest.mark.parametrize(("gamma", "last"), [(0.02, "active"), (1.0, "admm")])
+def test_many_free_variables_go_from_active_to_admm(kind, gamma, last):
+    solution = make(kind, *blobs(600, T=6, p=10), 10, gamma=gamma).solve()
+    assert (solution.history[0].stage, solution.solver) == ("active", last)
+
+
+@pytest.mark.parametrize("kind", ["ww", "cs"])
+def test_admm_gives_a_sparse_model_for_a_sparse_loss(kind):
+    problem = make(kind, *blobs(400, T=5, p=6), 10)
+    theirs, ours = problem.solve("active"), problem.solve("admm")
+    assert len(ours.support) < 1.1 * len(theirs.support) < 200
+    assert_same_optimum(ours, theirs)
+
+
+def test_the_steps_of_the_interior_method_hardly_grow_with_the_rows():
+    few, many = (
+        make("sh-relaxed", *blobs(n, T=4, p=20, spread=2), kernel="linear").solve("interior")
+        for n in (2000, 20_000)
+    )
+    assert many.n_iter < 1.6 * few.n_iter
 
 
 @pytest.mark.parametrize("solver", ["auto", "interior"])
@@ -84,7 +107,7 @@ def test_wide_features_are_solved_through_their_kernel(kind, solver):
 
 
 def test_many_sparse_rows_get_no_square_matrix(monkeypatch):
-    monkeypatch.setattr(registry, "SMALL_SQUARE", 1e5)
+    monkeypatch.setattr(auto, "SMALL_MATRIX", 1e5)
     X = sparse.random_array((600, 900), density=1e-2, random_state=0)
     problem = sx.SCProblem(X, np.arange(600) % 3, kernel="linear")
     assert problem.solve(tol=1e-2).solver == "pg" and "matrix" not in vars(problem._data.gram)
@@ -116,17 +139,8 @@ def test_a_row_far_above_its_bounds_comes_down_in_one_step():
     box = sx.SHProblem(np.eye(3), [0, 1, 2], C=5)._structure().dual
     U = centre(np.eye(3))
     # The dual falls with a constant in the row, so the best row rests on a bound: here the own one.
-    step = box.row_step(np.arange(3), 1e3, np.full((3, 3), 1e6), None)
+    step = box.row_step(1e3, np.full((3, 3), 1e6))
     assert_allclose(step(U), 4 + np.eye(3), atol=1e-2)
-
-
-@pytest.mark.parametrize(("nearly", "last"), [(0, "pg"), (np.inf, "admm")])
-def test_a_method_that_is_nearly_there_gets_a_second_turn(nearly, last, monkeypatch):
-    problem = sx.SHProblem(*real("iris"), C=100)
-    turn = problem.solve("admm").n_iter // 2 + 1
-    monkeypatch.setitem(registry.FAST, "admm", replace(registry.FAST["admm"], turn=turn))
-    monkeypatch.setattr(driver, "NEARLY", nearly)
-    assert sx.SHProblem(*real("iris"), C=100).solve().solver == last
 
 
 def test_short_rows_keep_their_rank_beside_long_ones():
@@ -163,6 +177,7 @@ def test_a_new_kind_of_dual_needs_only_the_interface(kind, monkeypatch):
     problem = make(kind, *blobs(90), 10, fit_intercept=True)
     structure, members = problem._structure(), [name for name in vars(Dual) if name[0] != "_"]
     other = SimpleNamespace(**{name: getattr(structure.dual, name) for name in members})
+    other.quadratic = False
     monkeypatch.setattr(problem, "_structure", lambda: replace(structure, dual=other))
     solution = problem.solve()
     assert (solution.solver, solution.status) == ("admm", "optimal")

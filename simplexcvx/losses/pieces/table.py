@@ -15,12 +15,12 @@ LEADS = 2.0 ** np.arange(20, -11, -1)
 
 @dataclass(frozen=True, eq=False)
 class Pieces:
-    """For a row of class y and cost 1, the loss is the maximum over the weights a ≥ 0 of
+    """For a row of class y and cost 1, the loss is the maximum over the variables a ≥ 0 of
 
         t0[y] − D0[y]·S + Σ_j a_j (t[y, j] − D[y, j]·S) − ½‖a·bend[y]‖².
 
-    Each weight is at most upper[y, j]. The last weights come in groups of `width`, which add up to
-    totals[y]; the first of each group has no piece, and takes what the others leave.
+    Each variable is at most upper[y, j]. The last variables come in groups of `width`, which add
+    up to totals[y]. The first of each group has no piece, and takes what the others leave.
     """
 
     D: Array  # T×J×T
@@ -31,7 +31,7 @@ class Pieces:
     width: int
     D0: Array
     t0: Array
-    #: For each class: where each term starts among the J weights, its cap and its curvature.
+    #: For each class: where each term starts among the J variables, its cap and its curvature.
     terms: list[tuple[Array, Array, Array]]
 
     @classmethod
@@ -41,8 +41,8 @@ class Pieces:
         affine, singles, groups = np.empty((T, T + 1)), [], []
         for y, loss in enumerate(losses):
             affine[y], terms = _from_flattest_point(loss, centre(np.eye(T)[y]))
-            walls = np.c_[-np.eye(T), np.full(T, -1 / (T - 1))][hull[y]]
-            terms = [*map(_scaled, terms), *(Term(wall[None], np.inf) for wall in walls)]
+            faces = np.c_[-np.eye(T), np.full(T, -1 / (T - 1))][hull[y]]
+            terms = [*map(_scaled, terms), *(Term(face[None], np.inf) for face in faces)]
             singles.append([term for term in terms if not _is_group(term)])
             groups.append([term for term in terms if _is_group(term)])
         first = max(1, *(sum(len(term.pieces) for term in terms) for terms in singles))
@@ -70,7 +70,7 @@ class Pieces:
 
     @cached_property
     def sums(self) -> Array:
-        """J×(groups), so that a @ sums has the sum of each group of the weights a."""
+        """J×(groups), so that a @ sums has the sum of each group of the variables a."""
         J, G = self.t.shape[1], self.totals.shape[1]
         return np.eye(J)[:, J - G * self.width :].reshape(J, G, self.width).sum(axis=2)
 
@@ -110,7 +110,7 @@ class Pieces:
 def _from_flattest_point(loss: Convex, direction: Array) -> tuple[Array, list[Term]]:
     """The loss as an affine part and terms that are 0 where it is flattest.
 
-    From a steep base piece, the dual's weights would have to cancel that slope, and lose digits.
+    From a steep base piece, the dual's variables would have to cancel that slope, and lose digits.
     """
     best, least = None, np.inf
     for lead in LEADS:
@@ -128,7 +128,7 @@ def _is_group(term: Term) -> bool:
 
 
 def _scaled(term: Term) -> Term:
-    """The same term with slopes near 1, so that its weights are of the size of B."""
+    """The same term with slopes near 1, so that its variables are of the size of B."""
     size = float(np.abs(term.pieces[:, :-1]).max()) or 1.0
     if size == 1:
         return term

@@ -1,1 +1,1 @@
-"""The splitting method, for duals in which most variables are in use."""
+"""ADMM: the iteration is in `admm`, and its control in `schedule`, `penalty` and `shrinking`."""

@@ -1,4 +1,4 @@
-"""The linear half-step of the splitting method:  V ↦ (X, b)  with  scale·K X + b = ρ(V − X)."""
+"""The linear step of ADMM:  V ↦ (X, b)  with  scale·K X + b = ρ(V − X)."""
 
 import numpy as np
 
@@ -39,18 +39,9 @@ class Resolvent:
         self._other_sums = np.delete(X, self.rows, axis=0).sum(axis=0)
         return S
 
-    def without(self, X: Array, unused: Array) -> Array:
-        """The step's X with the `unused` among its rows at 0, and the others making up for them."""
-        units = np.zeros((len(X), len(unused)))
-        units[unused, np.arange(len(unused))] = 1
-        responses = self._factor.solve(units)
-        X = X - responses @ np.linalg.solve(responses[unused], X[unused])
-        X[unused] = 0
-        return X
-
 
 def _factor_for(request: Request, weight: float, working: Array) -> Factor:
-    """The one at hand with more rows, if that will do."""
+    """The last factor with more rows, if that will do, or else a new one."""
 
     def check_time() -> None:
         if request.seconds_left() <= 0:

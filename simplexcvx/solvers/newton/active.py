@@ -1,146 +1,112 @@
-"""A working-set method on the box dual: the fast path for sparse duals, and the polish.
+"""A working-set method, for duals in which few variables are between their bounds.
 
-Each round takes the free entries of B and the worst violators, and solves the dual over those
-alone. Only their kernel rows are ever computed. This is the decomposition of Osuna, Freund and
-Girosi (1997), with the working set chosen by steepest descent as by Joachims (1999).
+Each round
+
+    1. computes the gradient of the dual, from the scores;
+    2. chooses a working set: the free variables, and those that most violate their KKT conditions;
+    3. solves the dual exactly over the working set, as a small dense QP;
+    4. updates the scores, which takes only the working set's rows of the kernel matrix.
+
+This is the decomposition of Osuna, Freund and Girosi (1997), with the working set chosen by
+steepest descent as by Joachims (1999). It also polishes the point of a CVXPY solver.
 """
 
-from dataclasses import replace
 from itertools import count
+from typing import cast
 
 import numpy as np
 
 from ...basics import memory
 from ...basics.coding import Array, centre
-from ...certificate import Candidate
-from ...duals.box import Box
+from ...data.data import Data
+from ...duals.dual import QuadraticDual
 from ..request import Candidates, GaveUp, Request
 from ..threads import one_thread
-from .small_qp import SmallQP
+from .first_point import first_point
+from .subproblem import solve_over
 
 MATRICES = 4.0  # of the working set's size, at the peak of a round
-MAX_ENTRIES = 6000  # of a working set: its dense Hessian then takes 0.3 GB
-NEWCOMERS = 200  # per round, at least. It and the counts below were set by trial on the benchmarks
+LARGEST = 6000  # working set: its dense Hessian then takes 0.3 GB
+ENTERING = 200  # variables per round, at least; set by trial on the benchmarks
 
 
-def run(request: Request) -> Candidates:
-    box, start = request.dual_as(Box), request.start
-    if start is None and box.fixed_mass:
-        return _rounds(request, *_sampled_start(request))
-    B, multipliers = request.first_point()
-    if start and box.own_only:
-        # After C has grown, the entries at its old bound are all free, and would crowd a round.
-        S = start.model.scores
-        gradient = box.gradient(B, S - start.model.intercept, multipliers)
-        stale = (0 < B) & (box.upper < np.inf) & (np.abs(gradient) > 1e-3 * np.abs(S).mean())
-        B = np.where(stale, _packed((B * stale).sum(axis=0), np.where(stale, box.upper, 0), S), B)
-    return _rounds(request, B, multipliers)
+def run(request: Request, most_work: float = np.inf) -> Candidates:
+    """It gives up when its rounds are about to exceed `most_work`. One of size k counts k²."""
+    return _rounds(request, *first_point(request), most_work)
 
 
-def polish(request: Request, B: Array, multipliers: Array) -> Candidates:
-    """Rounds from another solver's point, with the entries fixed that a gradient step would fix."""
-    box, gram = request.dual_as(Box), request.data.gram
-    B = np.clip(B, box.lower, box.upper)
-    S = gram.scores(gram.coef_of(box.expansion(B)))
-    stepped = B - box.gradient(B, S, multipliers) / (box.scale * gram.diagonal.mean() or 1.0)
-    B = np.where(stepped <= box.lower, box.lower, np.where(stepped >= box.upper, box.upper, B))
-    return _rounds(request, B, multipliers)
+def polish(request: Request, x: Array, multipliers: Array) -> Candidates:
+    """Start from another solver's point. A variable is fixed if a gradient step would fix it."""
+    dual, gram = cast(QuadraticDual, request.dual), request.data.gram
+    x = np.clip(x, dual.lower, dual.upper)
+    S = gram.scores(gram.coef_of(dual.scale * centre(dual.B(x))))
+    gradient, basic = dual.reduced_gradient(x, S + dual.E @ multipliers)
+    stepped = x - gradient / (dual.scale * gram.diagonal.mean() or 1.0)
+    stepped = np.clip(stepped, dual.lower, dual.upper)
+    rows, entries = np.nonzero(((stepped == dual.lower) | (stepped == dual.upper)) & ~basic)
+    x = dual.moved(x, rows, entries, stepped[rows, entries])
+    return _rounds(request, x, multipliers, np.inf)
 
 
-def _rounds(request: Request, B: Array, multipliers: Array) -> Candidates:
-    box, gram = request.dual_as(Box), request.data.gram
-    B = np.clip(B, box.lower, box.upper)
-    # The model is updated by increments, which is iterative refinement: its scores become more
-    # exact than any that B could give. Features and hard constraints need that.
-    refine = request.data.linear or box.hard
-    coef = centre(gram.coef_of(box.expansion(B)))
-    S = gram.scores(coef)
-    for n_iter in count(1):
-        gradient = box.gradient(B, S, multipliers)
-        chosen = _working_set(box, B, gradient)
-        require_size(size := chosen.sum())
-        with one_thread(size < 1500):
-            moved, B, shift = _solve_over(request, box, chosen, B, gradient)
-        multipliers = multipliers + shift
-        change = gram.coef_of(box.expansion(moved))
-        coef = centre(coef + change)
-        S = gram.scores(coef) if refine else S + gram.scores(change)
+def _rounds(request: Request, x: Array, multipliers: Array, work_left: float) -> Candidates:
+    dual, gram = cast(QuadraticDual, request.dual), request.data.gram
+    x = np.clip(x, dual.lower, dual.upper)
+    # Updating the model by increments is iterative refinement: its scores become more exact than
+    # any that x could give. The linear kernel and hard constraints need that.
+    refine = request.data.linear or dual.hard
+    coef = centre(gram.coef_of(dual.scale * centre(dual.B(x))))
+    S, noise = gram.scores(coef), 1e-9 * np.abs(dual.t).max()
+    tie_breaks = 1e-3 * noise * np.random.default_rng(0).random(x.shape)
+    for n_iter in count():
+        gradient, basic = dual.reduced_gradient(x, S + dual.E @ multipliers)
+        free = (dual.lower < x) & (x < dual.upper)
+        violation = np.where(x == dual.lower, -gradient, gradient) + tie_breaks - noise
+        violation[free | (dual.lower == dual.upper)] = -np.inf
         # A check costs more than a round, so wait until the next round could be the last.
-        if _violated(box, B, box.gradient(B, S, multipliers)).sum() < 5 or request.due(n_iter, 8):
-            yield Candidate(B, coef if refine else None, box.E @ multipliers, n_iter)
+        if n_iter and ((violation > 0).sum() < 5 or request.due(n_iter, every=8)):
+            yield dual.candidate(x, coef if refine else None, dual.E @ multipliers, n_iter)
+
+        free &= ~basic
+        rows, entries = np.nonzero(free | _entering(request.data, dual, x, violation, free.sum()))
+        _require_size(len(rows))
+        if (work_left := work_left - len(rows) ** 2) < 3 * len(rows) ** 2:
+            yield dual.candidate(x, None, dual.E @ multipliers, n_iter)
+            raise GaveUp("met too many free dual variables")
+        if not len(rows):
+            continue
+        with one_thread(len(rows) < 1500):
+            x, change_of_B, shift = solve_over(request, dual, x, gradient, rows, entries)
+
+        change = gram.coef_of(dual.scale * change_of_B)
+        coef, multipliers = centre(coef + change), multipliers + shift
+        S = gram.scores(coef) if refine else S + gram.scores(change)
 
 
-def require_size(size: int, most: float = MAX_ENTRIES) -> None:
-    if size > min(most, MAX_ENTRIES):
+def _entering(data: Data, dual: QuadraticDual, x: Array, violation: Array, n_free: int) -> Array:
+    """A mask of the variables that join the working set."""
+    entering, in_pairs = np.zeros(x.shape, dtype=bool), dual.own_only and dual.E.size
+    if not in_pairs:  # the rows with the worst violations send one variable each
+        worst, by_row = violation.argmax(axis=1), violation.max(axis=1)
+        wanted = min(max(ENTERING, n_free // 2), (by_row > 0).sum() + 3 * data.T)
+        rows = np.argsort(-by_row)[:wanted]
+        entering[rows, worst[rows]] = True
+    # Under an equality, variables move in pairs within a class, or in cycles through the classes.
+    # So each class sends some from each column and either bound, even if they violate nothing yet.
+    for c in range(data.T) if dual.E.size else ():
+        rows = np.flatnonzero(data.y == c)
+        columns = np.array([c]) if in_pairs else np.arange(x.shape[1])
+        block, wanted = np.ix_(rows, columns), 1
+        if in_pairs:
+            wanted = min(max(ENTERING, n_free) // data.T + 1, (violation[block] > 0).sum() + 3)
+        at_lower = x[block] == dual.lower[block]
+        for side in (at_lower, ~at_lower):
+            worst = np.argsort(np.where(side, -violation[block], np.inf), axis=0)[:wanted]
+            entering[rows[worst], columns] = True
+    return entering & (violation > -np.inf)
+
+
+def _require_size(size: int) -> None:
+    if size > LARGEST:
         raise GaveUp(f"met {size:,} free dual variables, more than it can factor")
     if not memory.fits(MATRICES * size**2):
         raise GaveUp(f"met {size:,} free dual variables, more than the memory holds")
-
-
-def _violated(box: Box, B: Array, gradient: Array) -> Array:
-    """The entries that the gradient would pull off their bound."""
-    at_lower, at_upper = B == box.lower, B == box.upper
-    return np.where(gradient < 0, at_lower, at_upper & (gradient > 0)) & (box.lower < box.upper)
-
-
-def _working_set(box: Box, B: Array, gradient: Array) -> Array:
-    free = (box.lower < B) & (B < box.upper)
-    chosen, T = free.copy(), B.shape[1]
-    quota = -(-max(NEWCOMERS, free.sum()) // T)
-    violated = _violated(box, B, gradient)
-    # Each class sends the entries at either bound that are most eager to leave it. Those that
-    # are not eager yet come too, in small numbers: under an equality, entries move in pairs.
-    for bound, eagerness in ((box.lower, -gradient), (box.upper, gradient)):
-        waiting = (B == bound) & (box.lower < box.upper)
-        for c in range(T):
-            rows = np.flatnonzero(waiting[:, c])
-            wanted = min(quota, violated[:, c].sum() + 3)
-            chosen[rows[np.argsort(-eagerness[rows, c])[:wanted]], c] = True
-    return chosen
-
-
-def _solve_over(
-    request: Request, whole: Box, chosen: Array, B: Array, gradient: Array
-) -> tuple[Array, Array, Array]:
-    """Optimise the chosen entries. Return their exact change, the new B, and the change of λ."""
-    rows, classes = np.nonzero(chosen)
-    box, x = whole.at(chosen), B[chosen]
-    Q = request.data.gram.block(rows)
-    Q *= box.scale * ((classes[:, None] == classes) - 1 / B.shape[1])
-    Q.flat[:: len(Q) + 1] += box.curvature
-    miss = box.e - box.E.T @ B.sum(axis=0)
-    qp = SmallQP(Q, gradient[chosen], box.lower - x, box.upper - x, box.E[classes], miss)
-    usual = request.C * request.data.weights.mean()
-    w, shift = qp.by_pivoting() or qp.by_barrier(x, usual, np.abs(box.t).max(), request.deadline)
-    moved, new = np.zeros_like(B), B.copy()
-    moved[chosen] = w
-    new[chosen] = np.select([w <= qp.lower, w >= qp.upper], [box.lower, box.upper], x + w)
-    return moved, np.clip(new, whole.lower, whole.upper), shift
-
-
-def _sampled_start(request: Request) -> tuple[Array, Array]:
-    """Solve on a sample of each class, and put α on the rows that this model scores lowest."""
-    box, data = request.dual_as(Box), request.data
-    rng = np.random.default_rng(0)
-    sample = np.zeros(box.t.shape, dtype=bool)
-    for c in range(data.T):
-        rows = rng.permutation(np.flatnonzero(data.y == c))
-        sample[rows[: max(3, 2 * NEWCOMERS // data.T)], c] = True
-    # The sample stands for its class, so its bounds grow. They may not shrink the feasible set.
-    growth = (data.weights @ data.own) / (data.weights @ sample)
-    coarse = replace(box, upper=box.upper * growth * 1.001, curvature=box.curvature / growth)
-    zeros = np.zeros(box.t.shape)
-    with one_thread(True):
-        _, B, multipliers = _solve_over(request, coarse, sample, zeros, zeros)
-    if (B <= box.upper).all():
-        return B, multipliers
-    S = data.gram.scores(data.gram.coef_of(box.expansion(B)))
-    return _packed(B.sum(axis=0), np.minimum(box.upper, data.T), S), multipliers
-
-
-def _packed(mass: Array, room: Array, S: Array) -> Array:
-    """Each class's mass, filling the room of its rows from the lowest score up."""
-    order, B = np.argsort(S, axis=0), np.empty_like(S)
-    room = np.take_along_axis(room, order, axis=0)
-    np.put_along_axis(B, order, np.clip(mass - (np.cumsum(room, axis=0) - room), 0, room), axis=0)
-    return B

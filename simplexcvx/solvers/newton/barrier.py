@@ -1,7 +1,6 @@
 """Predictor-corrector steps inside a box, for any way of solving the Newton system.
 
-From Mehrotra, *On the Implementation of a Primal-Dual Interior Point Method* (1992), as is the cube
-in the centring. Steps stop at the customary 0.995 of the way to the boundary.
+They follow Mehrotra, *On the Implementation of a Primal-Dual Interior Point Method* (1992).
 """
 
 from collections.abc import Callable
@@ -13,6 +12,17 @@ from ...basics.coding import Array
 
 # Given r, returns dx with (Hessian + diag(stiffness)) dx = r, and the step of any other unknowns.
 Solve = Callable[[Array], tuple[Array, Array]]
+
+REACH = 0.995  # the customary share of the way to the boundary at which a step stops
+
+
+def first_multipliers(n: int) -> float:
+    """Where the multipliers start, for a dual of n rows. They grow with the largest scores.
+
+    Too small a start costs dozens of steps, and too large a one costs accuracy.
+    The rule was set by trial.
+    """
+    return float(np.clip(n / 20, 1, 1000))
 
 
 class Barrier:
@@ -31,7 +41,12 @@ class Barrier:
     def complementarity(self) -> float:
         return float(self._s @ self._z)
 
+    def is_near(self, wanted_gap: float) -> bool:
+        """Whether the point is worth a check, which costs about as much as a step."""
+        return self.complementarity < 30 * wanted_gap
+
     def stiffness(self) -> Array:
+        """The barrier's second derivative in each variable."""
         return self._gather(self._z / self._s, 1)
 
     def active(self, curvature: Array | float) -> Array:
@@ -42,25 +57,39 @@ class Barrier:
         side[self._capped[upper]] = 1
         return side
 
-    def step(self, gradient: Array, solve: Solve, *, apart: bool = False) -> Array:
+    def step(
+        self, gradient: Array, solve: Solve, *, apart: bool = False, weighted: bool = False
+    ) -> Array:
         """Take one step, and return that of the other unknowns.
 
         `apart` lets x and the multipliers go different lengths, which is quicker where the
         problem is nearly a linear program.
+
+        `weighted` is for problems with far more variables than the rank of their Hessian. There,
+        the many variables that are plainly at a bound push the central path aside, and the steps
+        grow in number with the rows. So those variables get a smaller share of the barrier. The
+        weights were set by trial, on linear `sh-relaxed`. They blur which variables are at a
+        bound, so the last steps should do without them.
         """
         s, z = self._s, self._z
 
-        def towards(products: Array) -> tuple[Array, Array, Array, float, float]:
+        def towards(products: Array, reach: float) -> tuple[Array, Array, Array, float, float]:
             dx, others = solve(self._gather(products / s, -1) - gradient)
             ds = np.concatenate([dx, -dx[self._capped]])
             dz = (products - z * ds) / s - z
-            a, b = (1 / max(1.0, -ratio.min() / 0.995) for ratio in (ds / s, dz / z))
+            a, b = (1 / max(1.0, -ratio.min() / reach) for ratio in (ds / s, dz / z))
             return (ds, dz, others, a, b) if apart else (ds, dz, others, min(a, b), min(a, b))
 
-        ds, dz, _, a, b = towards(np.zeros_like(s))
+        ds, dz, _, a, b = towards(np.zeros_like(s), REACH)
         total = self.complementarity
         centring = ((s + a * ds) @ (z + b * dz) / total) ** 3
-        ds, dz, others, a, b = towards(centring * total / len(s) - min(a, b) * ds * dz)
+        target, reach = centring * total / len(s), REACH
+        if weighted:
+            weights = self.stiffness() ** -0.6
+            weights = np.r_[weights, weights[self._capped]]
+            target = target * (0.01 + 0.99 * weights / weights.mean())
+            reach = np.clip(1 - centring, 0.9, REACH)
+        ds, dz, others, a, b = towards(target - min(a, b) * ds * dz, reach)
         self._s, self._z = s + a * ds, z + b * dz
         return b * others
 

@@ -1,4 +1,8 @@
-"""A primal-dual interior point method for a factor K = F Fᵀ with few columns.
+"""A primal-dual interior point method for a box dual, given a factor K = F Fᵀ with few columns.
+
+Each step solves Newton's system for the KKT conditions, in the model W and the variables B:
+
+    W/scale = Fᵀ centre(B),    F W − t + curvature·B = the multipliers of the bounds.
 
 The steps are Mehrotra's (1992), and the use of the factor is Fine and Scheinberg's (2001).
 Its Newton system splits into one p×p block per class, tied only by the classes' models summing
@@ -19,7 +23,7 @@ from ...duals.box import Box
 from ...kernels import blocks
 from ..request import Candidates, Request
 from ..threads import one_thread
-from .barrier import Barrier, Solve, back_solve, cholesky
+from .barrier import Barrier, Solve, back_solve, cholesky, first_multipliers
 
 
 def run(request: Request) -> Candidates:
@@ -37,32 +41,38 @@ def run(request: Request) -> Candidates:
     terms = box.at(movable)
     width = terms.upper - terms.lower
     cost = (request.C * request.data.weights[:, None] * movable)[movable]
-    barrier = Barrier(np.where(width < np.inf, width / 2, cost), width, 1.0)
+    start = np.where(width < np.inf, width / 2, cost)
+    barrier = Barrier(start, width, first_multipliers(request.data.n))
 
     def spread(x: Array) -> Array:
         return placed(movable, x)
 
-    def newton_step(W: Array, D: Array, mismatch: Array) -> Solve:
+    def newton_step(W: Array, D: Array, residual: Array) -> Solve:
         solve_model = _newton_system(F, spread(D), ridge, box)
 
         def solve(r: Array) -> tuple[Array, Array]:
-            dx, dW = D * r, np.zeros_like(mismatch)
+            dx, dW = D * r, np.zeros_like(residual)
             for _ in range(2):  # the second pass refines the first
-                more = solve_model(mismatch + F.T @ spread(dx) - ridge[:, None] * dW, W + dW)
+                more = solve_model(residual + F.T @ spread(dx) - ridge[:, None] * dW, W + dW)
                 dx, dW = dx - D * (F @ more)[movable], dW + more
             return dx, dW
 
         return solve
 
     W, B = np.zeros((F.shape[1], T)), box.lower + spread(barrier.x)
+    near = False
     for n_iter in count(1):
         with one_thread(p < 400):
             gradient = (F @ W - box.t + box.curvature * B)[movable]
-            mismatch = F.T @ B - sums - ridge[:, None] * W
+            residual = F.T @ B - sums - ridge[:, None] * W
             D = 1 / (barrier.stiffness() + terms.curvature)
-            W = W + barrier.step(gradient, newton_step(W, D, mismatch), apart=True)
+            W = W + barrier.step(
+                gradient, newton_step(W, D, residual), apart=True, weighted=not near
+            )
         B = box.lower + spread(barrier.x)
-        yield Candidate(B, lift(W[:p]), W[p] if box.e.size else None, n_iter)
+        near = barrier.is_near(request.wanted_gap())
+        if near or request.due(n_iter, every=4):
+            yield Candidate(B, lift(W[:p]), W[p] if box.e.size else None, n_iter)
 
 
 def with_constant(F: Matrix) -> Matrix:

@@ -81,9 +81,9 @@ class SmallQP:
         w, free = self._at(side, barrier.x + self.lower), side == 0
         if free.any():
             # The barrier stays on as a ridge: it keeps a singular system's step inside the box.
-            step, turn = self._newton(free, w, multipliers, barrier.stiffness()[free])
+            step, shift = self._newton(free, w, multipliers, barrier.stiffness()[free])
             w[free] += step
-            multipliers = multipliers + turn * self._determines_multipliers(free)
+            multipliers = multipliers + shift * self._determines_multipliers(free)
         return np.clip(w, self.lower, self.upper), multipliers
 
     def _at(self, side: Array, otherwise: Array | float) -> Array:
@@ -115,7 +115,7 @@ def _newton_system(H: Array, ridge: Array | float, A: Array, miss: Array) -> Sol
 
     def solve(r: Array) -> tuple[Array, Array]:
         dw = back_solve(L, r)
-        turn = inverse @ (A.T @ dw - miss)
-        return dw - HA @ turn, turn
+        shift = inverse @ (A.T @ dw - miss)
+        return dw - HA @ shift, shift
 
     return solve

@@ -8,21 +8,17 @@ from itertools import count
 
 import numpy as np
 
-from ...basics.coding import Array
+from ...basics.coding import Array, centre
 from ...certificate import Candidate
 from ...duals.box import Box
 from ..request import Candidates, Request
-
-
-def run(request: Request) -> Candidates:
-    return steps(request, *request.first_point())
 
 
 def steps(request: Request, B: Array, multipliers: Array) -> Candidates:
     box, gram = request.dual_as(Box), request.data.gram
 
     def scores(B: Array) -> Array:
-        return gram.scores(gram.coef_of(box.expansion(B)))
+        return gram.scores(gram.coef_of(box.scale * centre(B)))
 
     B = np.clip(B, box.lower, box.upper)
     # The curvature is raised when a step proves it too low, and relaxes in between.

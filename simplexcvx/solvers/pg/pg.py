@@ -26,12 +26,19 @@ RANKS = {1: (2, 1), 11: (2, CHEAP_RANK), 61: (6, CHEAP_RANK), 261: (14, CHEAP_RA
 OVERSTEP = 1.3  # the metric may understate K by this much: from 4/3 on, a momentum of 1 diverges
 
 
-def run(request: Request) -> Candidates:
+def run(request: Request, ill_conditioned: bool = False) -> Candidates:
+    """A problem that is known to be `ill_conditioned` gets the largest rank early."""
     # The metric has no place for Scatter's curved losses and fixed mass.
-    return fista.run(request) if request.dual_as(Box).fixed_mass else _steps(request)
+    if request.dual_as(Box).fixed_mass:
+        return fista.steps(request, *request.first_point())
+    if ill_conditioned:
+        request.workspace.factor = None  # the sketch needs its memory
+        return _steps(request, {1: RANKS[11], 11: RANKS[max(RANKS)]})
+    # A warm start moves few bounds.
+    return _steps(request, RANKS | {1: RANKS[11]} if request.start else RANKS)
 
 
-def _steps(request: Request) -> Candidates:
+def _steps(request: Request, ranks: dict[int, tuple[int, int]]) -> Candidates:
     box, data = request.dual_as(Box), request.data
 
     def times(V: Array) -> Array:
@@ -42,10 +49,6 @@ def _steps(request: Request) -> Candidates:
         B = B + box.lower[data.own][:, None]
     B, t = np.clip(B, box.lower, box.upper).T.copy(), box.t.T.copy()
     gradient, intercept = times(centred(B)) - t, box.E @ multipliers
-    ranks = RANKS | {1: RANKS[11]} if request.start else RANKS  # a warm start moves few bounds
-    if request.taking_over:  # so the problem is a hard one
-        ranks = {1: RANKS[11], 11: RANKS[max(RANKS)]}
-        request.workspace.factor = None  # the sketch needs its memory
     rank, project = 0, None
     carried: Array | float
     for n_iter in count(1):
