@@ -14,7 +14,7 @@ POLISH = "polish"  # the stage at which a method of ours works on a CVXPY solver
 
 @dataclass(frozen=True)
 class Candidate:
-    """A solver's proposal. Nothing in it is believed, and it need not be feasible."""
+    """A point that a solver proposes. It is checked from scratch, and need not be feasible."""
 
     B: Array  # n×T dual point: f = Σ_i k(·, x_i) Σ_y B_iy c_y
     coef: Array | None = None  # the model, one column per class; None means the model of B

@@ -1,7 +1,6 @@
 """What the estimators share."""
 
-from dataclasses import replace
-from inspect import signature
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -61,9 +60,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return self._coef
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # An earlier release may have pickled it without some parameters, and with coef_ stored.
-        parameters = signature(type(self)).parameters.values()
-        state = {each.name: each.default for each in parameters} | state
+        # The first release stored coef_. A parameter that it lacked falls back on its default.
         if "coef_" in state:
             state = {"_weighted": slice(None), "_coef": state.pop("coef_")} | state
         super().__setstate__(state)
@@ -107,15 +104,30 @@ class Classifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self, "classes_")
         return self._validated(X, reset=False)
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.pairwise = getattr(self, "kernel", None) == "precomputed"
+        return tags
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class ExactClassifier(Classifier):
+    """The parameters of every estimator that solves its problem to `tol`."""
+
+    kernel: Any = "rbf"
+    gamma: float | str = "scale"
+    degree: int = 3
+    coef0: float = 0.0
+    fit_intercept: bool = False
+    class_weight: Any = None
+    tol: float = 1e-6
+    max_iter: int | None = None
+    time_limit: float | None = None
+
     def _limits(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("tol", "max_iter", "time_limit")}
 
     def _common(self, weights: Array | None) -> dict[str, Any]:
         names = ("kernel", "gamma", "degree", "coef0", "fit_intercept")
         return {name: getattr(self, name) for name in names} | {"sample_weight": weights}
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        tags.input_tags.pairwise = getattr(self, "kernel", None) == "precomputed"
-        return tags

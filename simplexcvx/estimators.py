@@ -1,6 +1,6 @@
-"""scikit-learn faces of the problems."""
+"""The problems as scikit-learn classifiers. Their fields are their parameters."""
 
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from . import formulations
 from .basics import checks
 from .basics.coding import Array
-from .classifier import NEVER, Classifier
+from .classifier import NEVER, Classifier, ExactClassifier
 from .formulations import Formulation
 from .notices import NotOptimal
 from .problems.ls import LSProblem
@@ -23,7 +23,8 @@ from .solving.outcome import announce, refuse_collapse
 ROUGH_GAP = 0.1  # Pegasos is for rough answers, so it warns only of a larger gap
 
 
-class SimplexSVC(Classifier):
+@dataclass(eq=False, repr=False)
+class SimplexSVC(ExactClassifier):
     """A multiclass SVM as a scikit-learn classifier.
 
     :param formulation: ``"sc"``, ``"sh-full"``, ``"sh-reduced"``, ``"sh-relaxed"``,
@@ -36,36 +37,11 @@ class SimplexSVC(Classifier):
     The other arguments are those of `SCProblem` and `Problem.solve`.
     """
 
-    def __init__(
-        self,
-        formulation: Formulation = "sc",
-        *,
-        C: float = 1.0,
-        hull_cost: float = 1.0,
-        kernel: Any = "rbf",
-        gamma: float | str = "scale",
-        degree: int = 3,
-        coef0: float = 0.0,
-        fit_intercept: bool = False,
-        class_weight: Any = None,
-        solver: str = "auto",
-        tol: float = 1e-6,
-        max_iter: int | None = None,
-        time_limit: float | None = None,
-    ):
-        self.formulation = formulation
-        self.C = C
-        self.hull_cost = hull_cost
-        self.kernel = kernel
-        self.gamma = gamma
-        self.degree = degree
-        self.coef0 = coef0
-        self.fit_intercept = fit_intercept
-        self.class_weight = class_weight
-        self.solver = solver
-        self.tol = tol
-        self.max_iter = max_iter
-        self.time_limit = time_limit
+    formulation: Formulation = "sc"
+    _: KW_ONLY
+    C: float = 1.0
+    hull_cost: float = 1.0
+    solver: str = "auto"
 
     def _solve(self, X: Any, y: Array, weights: Array | None) -> Solution:
         if not callable(self.formulation):
@@ -76,39 +52,15 @@ class SimplexSVC(Classifier):
         return built.solve(self.solver, **self._limits())
 
 
-class ScatterSVC(Classifier):
+@dataclass(eq=False, repr=False, kw_only=True)
+class ScatterSVC(ExactClassifier):
     """The Scatter SVM as a scikit-learn classifier. See `ScatterProblem` and `SimplexSVC`."""
 
-    def __init__(
-        self,
-        *,
-        mu: float | None = None,
-        loss: Any = "hinge",
-        conjugate: Any = None,
-        kernel: Any = "rbf",
-        gamma: float | str = "scale",
-        degree: int = 3,
-        coef0: float = 0.0,
-        fit_intercept: bool = True,
-        class_weight: Any = None,
-        solver: str = "auto",
-        tol: float = 1e-6,
-        max_iter: int | None = None,
-        time_limit: float | None = None,
-    ):
-        self.mu = mu
-        self.loss = loss
-        self.conjugate = conjugate
-        self.kernel = kernel
-        self.gamma = gamma
-        self.degree = degree
-        self.coef0 = coef0
-        self.fit_intercept = fit_intercept
-        self.class_weight = class_weight
-        self.solver = solver
-        self.tol = tol
-        self.max_iter = max_iter
-        self.time_limit = time_limit
+    mu: float | None = None
+    loss: Any = "hinge"
+    conjugate: Any = None
+    fit_intercept: bool = True
+    solver: str = "auto"
 
     def _solve(self, X: Any, y: Array, weights: Array | None) -> Solution:
         problem = ScatterProblem(
@@ -117,42 +69,19 @@ class ScatterSVC(Classifier):
         return announce(refuse_collapse(problem._solve(self.solver, **self._limits())))
 
 
-class _Ridge(Classifier):
+class _Ridge(ExactClassifier):
     def predict_proba(self, X: Any) -> Array:
         """Class probabilities by [MPRS] (7), projected onto the probability simplex."""
         X = self._new_rows(X)
         return self._per_class(self.solution_.predict_proba(X), 0.0)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class SimplexRidge(_Ridge):
     """Simplex least squares as a scikit-learn classifier. See `LSProblem` and `SimplexSVC`."""
 
-    def __init__(
-        self,
-        *,
-        C: float = 1.0,
-        kernel: Any = "rbf",
-        gamma: float | str = "scale",
-        degree: int = 3,
-        coef0: float = 0.0,
-        fit_intercept: bool = False,
-        class_weight: Any = None,
-        solver: str = "auto",
-        tol: float = 1e-6,
-        max_iter: int | None = None,
-        time_limit: float | None = None,
-    ):
-        self.C = C
-        self.kernel = kernel
-        self.gamma = gamma
-        self.degree = degree
-        self.coef0 = coef0
-        self.fit_intercept = fit_intercept
-        self.class_weight = class_weight
-        self.solver = solver
-        self.tol = tol
-        self.max_iter = max_iter
-        self.time_limit = time_limit
+    C: float = 1.0
+    solver: str = "auto"
 
     def _solve(self, X: Any, y: Array, weights: Array | None) -> Solution:
         return LSProblem(X, y, C=self.C, **self._common(weights)).solve(
@@ -160,36 +89,14 @@ class SimplexRidge(_Ridge):
         )
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class SimplexRidgeCV(_Ridge):
     """`SimplexRidge`, with the C of the least leave-one-out square loss.
 
     After `fit`, ``C_`` is that value, and ``leave_one_out_`` holds the results for all `Cs`.
     """
 
-    def __init__(
-        self,
-        *,
-        Cs: Any = (0.001, 0.01, 0.1, 1.0, 10.0, 100.0, 1000.0),
-        kernel: Any = "rbf",
-        gamma: float | str = "scale",
-        degree: int = 3,
-        coef0: float = 0.0,
-        fit_intercept: bool = False,
-        class_weight: Any = None,
-        tol: float = 1e-6,
-        max_iter: int | None = None,
-        time_limit: float | None = None,
-    ):
-        self.Cs = Cs
-        self.kernel = kernel
-        self.gamma = gamma
-        self.degree = degree
-        self.coef0 = coef0
-        self.fit_intercept = fit_intercept
-        self.class_weight = class_weight
-        self.tol = tol
-        self.max_iter = max_iter
-        self.time_limit = time_limit
+    Cs: Any = (0.001, 0.01, 0.1, 1.0, 10.0, 100.0, 1000.0)
 
     def _solve(self, X: Any, y: Array, weights: Array | None) -> Solution:
         problem = LSProblem(X, y, **self._common(weights))
@@ -198,6 +105,7 @@ class SimplexRidgeCV(_Ridge):
         return problem.path([self.C_], **self._limits())[0]
 
 
+@dataclass(eq=False, repr=False)
 class SimplexPegasos(Classifier):
     """Multiclass Pegasos: a linear model without an intercept, by stochastic subgradient steps.
 
@@ -208,24 +116,14 @@ class SimplexPegasos(Classifier):
     :param average: predict with a weighted mean of the iterates, and not with the last one.
     """
 
-    def __init__(
-        self,
-        formulation: str = "sc",
-        *,
-        C: float = 1.0,
-        epochs: int = 50,
-        batch_size: int = BATCH_SIZE,
-        average: bool = True,
-        class_weight: Any = None,
-        random_state: Any = None,
-    ):
-        self.formulation = formulation
-        self.C = C
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.average = average
-        self.class_weight = class_weight
-        self.random_state = random_state
+    formulation: str = "sc"
+    _: KW_ONLY
+    C: float = 1.0
+    epochs: int = 50
+    batch_size: int = BATCH_SIZE
+    average: bool = True
+    class_weight: Any = None
+    random_state: Any = None
 
     def _solve(self, X: Any, y: Array, weights: Array | None) -> Solution:
         checks.choice("formulation", self.formulation, Pegasos.LOSSES)

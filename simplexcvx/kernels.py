@@ -15,7 +15,7 @@ from .basics.coding import Array
 
 NAMES = ("linear", "rbf", "poly", "precomputed")
 # From this γ‖x‖² on, RBF distances are taken by subtracting, which is slow and exact.
-FAR = 1e3
+LARGE_EXPONENT = 1e3
 
 
 def squared_norms(X: Matrix) -> Array:
@@ -66,7 +66,7 @@ class Kernel:
 
     def exponents(self, X: Matrix) -> Array:
         """For the RBF kernel among the rows of X: each row's largest term in an exponent."""
-        return np.minimum(_moved(X, _origin(X), self.gamma)[1], FAR)
+        return np.minimum(_moved(X, _origin(X), self.gamma)[1], LARGE_EXPONENT)
 
     def _of_products(self, products: Array) -> Array:
         with np.errstate(over="ignore"):
@@ -155,7 +155,7 @@ def _rbf_against(Z: Matrix, gamma: float) -> Callable[[Matrix], Array]:
         exponent -= x_norms[:, None]
         exponent -= z_norms
         # Rows that are still far out lose digits against their neighbours: subtract those exactly.
-        far = np.flatnonzero(x_norms > FAR)
+        far = np.flatnonzero(x_norms > LARGE_EXPONENT)
         if far.size and not sparse.issparse(Z):
             exponent[far] = -gamma * _squared_distances(dense(X[far]), Z)
         else:

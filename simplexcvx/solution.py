@@ -40,44 +40,61 @@ class Inputs:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Solution:
-    """A model, and the bounds that say how near it is to the optimum. Its arrays are read-only."""
+    """A model, and the bounds that say how near it is to the optimum. Its arrays are read-only.
 
-    #: ``"sc"``, ``"sh-full"``, ``"sh-reduced"``, ``"sh-relaxed"``, ``"sh-soft"``, ``"ls"`` or
-    #: ``"scatter"``. For a `MarginProblem`, the loss's name or ``"margin"``, with ``-full`` or
-    #: ``-reduced`` for a constraint. For an extended program, the formulation that it started from.
+    There are n training rows, p features and T classes.
+
+    :ivar formulation: its name, such as ``"sc"`` or ``"sh-full"``. A loss of your own is
+        ``"margin"``, and a hull on a `MarginProblem` adds ``-full`` or ``-reduced``.
+    :ivar C: the problem's C, or μ for a Scatter SVM.
+    :ivar fit_intercept: whether the problem had an intercept.
+    :ivar status: ``"optimal"`` if ``gap <= tol``, and otherwise ``"inaccurate"``. It is
+        ``"uncertified"`` if there is no lower bound, and ``"infeasible"`` if ``violation > tol``.
+    :ivar objective: the primal value of this very model, plus an allowance for rounding.
+    :ivar lower_bound: the dual value of `alpha`, less an allowance for rounding.
+    :ivar gap: (objective − lower_bound) / max(abs(objective), abs(lower_bound)).
+    :ivar estimated_gap: `gap` or, if uncertified, an estimate from the solver's residuals.
+    :ivar violation: how far a point given to `certify` was from feasible; otherwise 0.
+    :ivar classes: the T sorted labels.
+    :ivar scores: the n×T scores of the training rows.
+    :ivar coef: T×p under the linear kernel, where ``scores = X @ coef.T + intercept``. Under any
+        other kernel it is T×n, and the kernel matrix takes the place of X.
+    :ivar intercept: T values, which are 0 if the problem had no intercept.
+    :ivar alpha: the paper's dual variables. They are n×T, except that relaxed SH and Scatter have
+        n, and least squares has n×(T−1).
+    :ivar slack: the slack variables: n×T for SC, and n for SH and Scatter. Least squares has its
+        n×(T−1) residuals here, and a `MarginProblem` the n losses of the rows.
+    :ivar support: the indices of the training rows that the model uses.
+    :ivar solver: the name of the solver that ran last.
+    :ivar form: the program that it worked on, ``"primal"`` or ``"dual"``; None from `certify`.
+    :ivar n_iter: the iterations of all solvers that ran.
+    :ivar seconds: the wall time of the solve.
+    :ivar history: the best bounds after each check, as named tuples of
+        (stage, n_iter, seconds, objective, lower_bound, gap).
+    :ivar notes: the text of each warning about this solution.
+    """
+
     formulation: str
-    C: float  #: The problem's C (μ for a Scatter SVM).
-    fit_intercept: bool  #: Whether the problem had an intercept.
-    #: ``"optimal"`` if ``gap <= tol``, else ``"inaccurate"``; ``"uncertified"`` without a dual;
-    #: ``"infeasible"``, from `certify`, if ``violation > tol``.
+    C: float
+    fit_intercept: bool
     status: str
-    objective: float  #: The primal value of this very model, plus an allowance for rounding.
-    lower_bound: float  #: The dual value of `alpha`, less an allowance for rounding.
-    gap: float  #: (objective − lower_bound) / max(abs(objective), abs(lower_bound)).
-    classes: Array  #: The sorted labels.
-    scores: Array  #: The n×T training scores.
-    #: Linear kernel: T×p, and scores = X @ coef.T + intercept. Otherwise T×n, with K for X.
+    objective: float
+    lower_bound: float
+    gap: float
+    classes: Array
+    scores: Array
     coef: Array
-    intercept: Array  #: One per class; zeros without an intercept.
-    #: The paper's dual variables: n×T; n for relaxed SH and Scatter; n×(T−1) for least squares.
+    intercept: Array
     alpha: Array
-    #: The slacks: n×T for SC; n for SH and Scatter; the n×(T−1) residuals for least squares;
-    #: the loss of each row for a `MarginProblem`.
     slack: Array
-    support: Array  #: Indices of the training rows that the model uses.
-    solver: str  #: The solver that ran last.
-    form: str | None  #: ``"primal"`` or ``"dual"``: the program that it worked on.
-    n_iter: int  #: The solver's iterations.
-    seconds: float  #: Wall time of the solve.
-    #: The best bounds after each candidate: named tuples of
-    #: (stage, n_iter, seconds, objective, lower_bound, gap).
+    support: Array
+    solver: str
+    form: str | None
+    n_iter: int
+    seconds: float
     history: tuple[Step, ...]
-    notes: tuple[str, ...]  #: The text of the warnings about this solution.
-    #: From `certify`, else 0: how far a constrained score of the given model is below −m, or the
-    #: given `alpha` is outside its box or off an equality, relative to its size.
+    notes: tuple[str, ...]
     violation: float = 0.0
-    #: For an ``"uncertified"`` solution, an estimate from the solver's residuals, and no proof;
-    #: else `gap`.
     estimated_gap: float
     _arguments: dict[str, Any] = field(default_factory=dict)  # the formulation's own, and tol
     _multipliers: Array | None = None  # of the hull, n×T; NaN for a score that is free
@@ -253,11 +270,13 @@ class Solution:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class ScatterSolution(Solution):
-    """The solution of a `ScatterProblem`."""
+    """The solution of a `ScatterProblem`.
 
-    rho: float  #: The margin ρ.
-    #: The class prototypes w_c of [JKZSM] (6), laid out like `coef`: T×p points for the linear
-    #: kernel, otherwise T×n weights on the training rows.
+    :ivar rho: the margin ρ.
+    :ivar prototypes: the class prototypes w_c of [JKZSM] (6), laid out like `coef`.
+    """
+
+    rho: float
     prototypes: Array
 
     @property

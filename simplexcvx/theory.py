@@ -35,21 +35,25 @@ _LEAD = 0.01  # the least lead of the likeliest class in a counterexample
 
 @dataclass(frozen=True, eq=False)
 class InnerMinimum:
-    """The least inner risk, and one point that attains it."""
+    """The least inner `risk`, a minimiser `u` in R^(T−1), and that point's T `scores`."""
 
-    risk: float  #: The minimum.
-    u: Array  #: A minimiser, in R^(T−1).
-    scores: Array  #: Its inner products with the codes.
+    risk: float
+    u: Array
+    scores: Array
 
 
 @dataclass(frozen=True, eq=False)
 class Counterexample:
-    """Class probabilities under which a minimiser of the inner risk predicts a wrong class."""
+    """Class probabilities `p`, under which a minimiser of the inner risk predicts a wrong class.
 
-    p: Array  #: The class probabilities.
-    scores: Array  #: The scores of that minimiser.
-    predicted: int  #: A class with the top score, perhaps in a tie, that is not the likeliest.
-    risk: float  #: The inner risk of `scores`, which is the least possible.
+    That minimiser has these `scores` and this `risk`. The class `predicted` has its top score,
+    perhaps in a tie, and is not the likeliest.
+    """
+
+    p: Array
+    scores: Array
+    predicted: int
+    risk: float
 
 
 class _Inner:

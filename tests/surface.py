@@ -8,7 +8,6 @@ text, and run this file:
 
 import argparse
 import contextlib
-import dataclasses
 import inspect
 import io
 import json
@@ -28,6 +27,7 @@ from simplexcvx import cli, plots, theory
 SMALL = Path(__file__).parent / "fixtures" / "small.csv"
 TABLE = np.loadtxt(SMALL, delimiter=",", skiprows=1, dtype=str)
 X, y = TABLE[:, :3].astype(float), TABLE[:, 3]
+ONLY_RETURNED = ("Solution", "InnerMinimum", "Counterexample")  # their constructors are not public
 STUDY_TABLES = ("fits", "pairs", "tuned", "recall", "differences", "folds", "failures")
 
 
@@ -93,7 +93,7 @@ def python_api():
         f"{module.__name__}.{name}": parameters(getattr(module, name))
         for module in (sx, theory, plots)
         for name in module.__all__
-        if not name.endswith("Warning") and not dataclasses.is_dataclass(getattr(module, name))
+        if not name.endswith("Warning") and name not in ONLY_RETURNED
     }
     names = {module.__name__: list(module.__all__) for module in (sx, theory, plots)}
     for kind, thing in returned_objects().items():

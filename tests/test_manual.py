@@ -1,8 +1,10 @@
 """The code in the README and the manual runs, and the public surface is what it says."""
 
 import re
+import runpy
 import shlex
 import shutil
+from dataclasses import fields
 
 import pytest
 from helpers import FIXTURES, HAS_ECOS, ROOT
@@ -48,6 +50,16 @@ def test_the_readme_shows_real_output(capsys):
     shown, real = blocks(PAGES[0], "text")[0].splitlines(), capsys.readouterr().out.splitlines()
     for a, b in zip(map(str.split, shown[1:]), map(str.split, real[1:]), strict=True):
         assert a[:4] == b[:4] and float(a[4]) == pytest.approx(float(b[4]), 2e-6)
+
+
+def test_the_api_page_is_that_of_the_docstrings():
+    script = runpy.run_path(str(ROOT / "docs" / "make_api.py"))
+    assert script["page"]() == script["PAGE"].read_text("utf-8"), "Run docs/make_api.py."
+
+
+def test_help_explains_every_field_of_a_solution():
+    public = [field.name for field in fields(sx.Solution) if not field.name.startswith("_")]
+    assert sorted(re.findall(r":ivar (\w+):", sx.Solution.__doc__)) == sorted(public)
 
 
 def test_no_name_becomes_public_by_accident():

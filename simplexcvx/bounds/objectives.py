@@ -114,10 +114,13 @@ class Objectives:
         f = self._trial(coef, intercept, np.longdouble)
         bounds = bounds.best(Bounds(self.upper(f), dual_bound))
         # On a hard margin, C multiplies every allowance. A slightly larger model clears them all.
-        if may_resize and not bounds.optimal(tol):
-            larger = self.upper(f.times(1 + tol / 8))
-            if larger.shrunk == 1:  # a hull would have rounded it a second time
-                bounds = bounds.best(Bounds(larger, dual_bound))
+        # Where the loss is flat, an intercept can be needlessly huge. A smaller one rounds less.
+        for factor in (1 + tol / 8, 1 / 4) if may_resize else ():
+            if bounds.optimal(tol):
+                break
+            resized = self.upper(f.times(factor))
+            if resized.shrunk == 1:  # a hull would have rounded it a second time
+                bounds = bounds.best(Bounds(resized, dual_bound))
         model, dual_bound = bounds
         return Bounds(
             replace(model, limited_by_rounding=bounds.excess - excess > tol * bounds.size),

@@ -21,10 +21,13 @@ _INFINITE = {"objective": inf, "lower_bound": -inf, "gap": inf, "solver_gap": in
 
 @dataclass(frozen=True, repr=False)
 class Study:
-    """What `study` returns. It prints its conclusions, and the main table of the methods."""
+    """What `study` returns. It prints its conclusions, and the main table of the methods.
+
+    :ivar conclusions: what the data do and do not show, as a tuple of sentences.
+    """
 
     _tables: Tables
-    conclusions: tuple[str, ...]  #: What the data do and do not show, in sentences.
+    conclusions: tuple[str, ...]
     _metric: str = "accuracy"
     _protocol: str = "held-out rows"
     _parameters: tuple[str, ...] = ()  # those of `grid`, other than C and gamma

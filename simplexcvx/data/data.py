@@ -147,7 +147,7 @@ class Data:
     @cached_property
     def low_rank(self) -> bool:
         """Whether a sample of rows has a singular kernel, as under RBF on one or two features."""
-        # By trial: below four fifths of full rank, the interior method beats the splitting one.
+        # By trial: below four fifths of full rank, the interior method beats ADMM.
         return self.n > 300 and 0 < lapack.dpstrf(self._sample_kernel(300))[2] < 240
 
     @property

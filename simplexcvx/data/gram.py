@@ -181,7 +181,7 @@ class KernelGram:
         return evaluation
 
     def _known(self, coef: Array, dtype: Any) -> Evaluation | None:
-        """A dual point and its own model share a product, and `certify` judges our point often."""
+        """A dual point and its own model share a product, and `certify` repeats our point."""
         for model, precision, evaluation in self._latest:
             if precision is dtype and np.array_equal(coef, model):
                 return evaluation

@@ -30,7 +30,7 @@ class Entries(NamedTuple):
     upper: Array | float
 
 
-@dataclass(frozen=True)
+@dataclass
 class Box:
     t: Array
     lower: Array
@@ -43,6 +43,11 @@ class Box:
     entropy: bool = False
     own_only: bool = False  # each row moves only its own class's entry, so most rows end at 0
 
+    def __post_init__(self) -> None:
+        self.quadratic = not self.entropy
+        self.fixed_mass = bool(self.e.any())  # whether the equalities keep B away from 0
+        self.hard = bool((np.isinf(self.upper) & (self.curvature == 0)).any())
+
     @classmethod
     def of(cls, data: Data, *, own: Entries, others: Entries, own_only: bool = False) -> "Box":
         """A dual on the simplex code. With an intercept, its columns have equal sums."""
@@ -53,19 +58,6 @@ class Box:
         E = data.codes if data.fit_intercept else np.empty((data.T, 0))
         e, curvature = np.zeros(E.shape[1]), np.zeros_like(t)
         return cls(t, lower, upper, data.scale, E, e, curvature, own_only=own_only)
-
-    @property
-    def hard(self) -> bool:
-        return bool((np.isinf(self.upper) & (self.curvature == 0)).any())
-
-    @property
-    def quadratic(self) -> bool:
-        return not self.entropy
-
-    @property
-    def fixed_mass(self) -> bool:
-        """Whether the equalities keep B away from 0."""
-        return bool(self.e.any())
 
     def at(self, rows: Array) -> Self:
         """The same terms for some rows of B, or for the entries that a mask selects."""

@@ -19,25 +19,11 @@ from ..certificate import Candidate, DualBound
 class Dual(Protocol):
     """All that `admm`, warm starts and pruning need."""
 
-    @property
-    def scale(self) -> float:
-        """The scores of B are scale·K·centre(B)."""
-
-    @property
-    def E(self) -> Array:
-        """The equalities fix Eᵀ(column sums of B). Their multipliers λ add E·λ to the scores."""
-
-    @property
-    def quadratic(self) -> bool:
-        """Whether this is a `QuadraticDual`."""
-
-    @property
-    def hard(self) -> bool:
-        """Whether the primal has hard constraints, whose multipliers have no upper bound."""
-
-    @property
-    def own_only(self) -> bool:
-        """Whether only the entry of a row's own class can be nonzero in B."""
+    scale: float
+    E: Array  # the equalities fix Eᵀ(column sums of B); their multipliers λ add E·λ to the scores
+    quadratic: bool  # whether this is a `QuadraticDual`
+    hard: bool  # whether the primal has hard constraints, whose multipliers have no upper bound
+    own_only: bool  # whether only the entry of a row's own class can be nonzero in B
 
     def variables(self, point: Candidate | DualBound | None) -> Array:
         """A new array with the x of this point. Without a point, x is 0."""
@@ -88,17 +74,9 @@ class QuadraticDual(Dual, Protocol):
     makes up for the changes of the others, as in the simplex method.
     """
 
-    @property
-    def lower(self) -> Array:
-        """The lower bound of each variable."""
-
-    @property
-    def upper(self) -> Array:
-        """The upper bound of each variable."""
-
-    @property
-    def t(self) -> Array:
-        """The linear term of the gain."""
+    lower: Array
+    upper: Array
+    t: Array  # the linear term of the gain
 
     def shortfall(self, x: Array) -> Array:
         """What x lacks in each of the equalities."""

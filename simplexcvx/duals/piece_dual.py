@@ -35,16 +35,10 @@ class PieceDual:
         self.sums, self.H = pieces.sums, pieces.H
         self.E = data.codes if data.fit_intercept else np.empty((data.T, 0))
         self.by_class = ByClass(y)
-
-    @property
-    def hard(self) -> bool:
-        return bool(self.hard_pieces.any())
-
-    @property
-    def hard_pieces(self) -> Array:
-        """For each class, the variables that are multipliers of hard constraints."""
         single = np.arange(self.t.shape[1]) < self.first_grouped
-        return np.isinf(self.pieces.upper) & ~self.pieces.bend.any(axis=2) & single
+        #: For each class, the variables that are multipliers of hard constraints.
+        self.hard_pieces = np.isinf(pieces.upper) & ~pieces.bend.any(axis=2) & single
+        self.hard = bool(self.hard_pieces.any())
 
     def variables(self, point: Candidate | DualBound | None) -> Array:
         if point is None:

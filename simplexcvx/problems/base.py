@@ -36,13 +36,33 @@ from ..solving.record import Evaluator
 
 
 class Problem(ABC):
-    """Checked data and one formulation."""
+    """What every problem offers. A problem holds checked data, and states one formulation."""
 
     formulation: str
     _cost_name = "C"
 
-    def __init__(self, C: float, data: Data):
-        self._C, self._data, self._workspace = C, data, Workspace()
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        C: float = 1.0,
+        kernel: Any = "rbf",
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
+        fit_intercept: bool = False,
+        sample_weight: Any = None,
+    ):
+        self._begin(C, Data(X, y, kernel, gamma, degree, coef0, fit_intercept, sample_weight))
+
+    def _begin(self, C: float, data: Data) -> None:
+        """For a formulation with further arguments, and so a constructor of its own."""
+        self._C, self._data, self._workspace = (
+            checks.positive(self._cost_name, C),
+            data,
+            Workspace(),
+        )
         self._kept: foreign.OwnOptimum | None = None
 
     # A formulation is stated three times over, and each statement checks the other two.
@@ -176,7 +196,7 @@ class Problem(ABC):
         :param verbose: show the gap on standard error as it falls.
         :param solver_options: passed to a named solver.
         :param polish: if a CVXPY solver falls short, let a method of ours finish. With False,
-            the solver's own point is only repaired and judged.
+            the solver's point is made feasible and evaluated, and nothing else.
         """
         limits = {"tol": tol, "max_iter": max_iter, "time_limit": time_limit, "verbose": verbose}
         return announce(
@@ -194,7 +214,7 @@ class Problem(ABC):
     def certify(
         self, coef: Any = None, intercept: Any = None, tol: float = 1e-6, *, alpha: Any = None
     ) -> Solution:
-        """Judge a model, a dual point, or both, from another solver.
+        """Compute the gap of a model, a dual point, or both, from another solver.
 
         With both, nothing is solved. With one, the other comes from our own solver. It runs on
         the first call, and once more if a point is as accurate as its own.
@@ -236,10 +256,9 @@ class Problem(ABC):
         return announce(self._outcome(run, None, notes, max(bounds.model.violation, off)))
 
     def bounds(self, candidate: Candidate, tol: float = 0.0) -> Bounds:
-        """Repair a candidate, and evaluate both objectives from its coefficients."""
         return self._objectives.bounds(candidate, tol)
 
-    # The same, with the warnings about the result left in its notes.
+    # These leave the warnings about a result in its notes, and issue none.
 
     def _solve(
         self,

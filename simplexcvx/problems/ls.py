@@ -11,7 +11,6 @@ from ..basics import checks, memory
 from ..basics.coding import Array, centre
 from ..bounds.objectives import DualPoint, Trial, simplex_point
 from ..certificate import Model
-from ..data.data import Data
 from ..programs.function import DualFunction, PrimalFunction
 from ..programs.statement import Dual, Primal
 from ..solution import LSSolution, Solution
@@ -22,13 +21,18 @@ from .base import Problem
 
 @dataclass(frozen=True, eq=False)
 class LeaveOneOut:
-    """Exact leave-one-out results. The first axis of each array runs over `Cs`."""
+    """Exact leave-one-out results. The first axis of each array runs over `Cs`.
 
-    Cs: Array  #: The values of C, in the order given.
-    #: Each row's T scores under the model trained without it (NaN for a row of weight 0).
+    :ivar Cs: the values of C, in the order given.
+    :ivar scores: each row's T scores under the model trained without it; NaN at a weight of 0.
+    :ivar loss: the weighted mean of ‖c_y − f(x)‖² over the left-out rows.
+    :ivar accuracy: the weighted accuracy on the left-out rows.
+    """
+
+    Cs: Array
     scores: Array
-    loss: Array  #: The weighted mean of ‖c_y − f(x)‖² over the left-out rows.
-    accuracy: Array  #: The weighted accuracy on the left-out rows.
+    loss: Array
+    accuracy: Array
 
 
 class LSProblem(Problem):
@@ -39,24 +43,9 @@ class LSProblem(Problem):
 
     formulation = "ls"
 
-    def __init__(
-        self,
-        X: Any,
-        y: Any,
-        *,
-        C: float = 1.0,
-        kernel: Any = "rbf",
-        gamma: float | str = "scale",
-        degree: int = 3,
-        coef0: float = 0.0,
-        fit_intercept: bool = False,
-        sample_weight: Any = None,
-    ):
-        super().__init__(
-            checks.positive("C", C),
-            Data(X, y, kernel, gamma, degree, coef0, fit_intercept, sample_weight),
-        )
-        self._Y = self._data.codes[self._data.y]
+    @property
+    def _Y(self) -> Array:
+        return self._data.codes[self._data.y]
 
     def _primal(self, f: PrimalFunction, C: cp.Parameter) -> Primal:
         """The primal:

@@ -62,10 +62,7 @@ class MarginProblem(Problem):
         checks.choice("constraint", constraint, named.CONSTRAINTS)
         if not callable(loss):
             checks.choice("loss", loss, named.MARGIN)
-        super().__init__(
-            checks.positive("C", C),
-            Data(X, y, kernel, gamma, degree, coef0, fit_intercept, sample_weight),
-        )
+        self._begin(C, Data(X, y, kernel, gamma, degree, coef0, fit_intercept, sample_weight))
         data, is_named = self._data, isinstance(loss, str)
         self.formulation = "-".join(filter(None, [str(loss) if is_named else "margin", constraint]))
         self._name = loss if is_named else getattr(loss, "__name__", "custom")

@@ -1,16 +1,12 @@
 """The simplex cone SVM ([MPRS] C.3), also known as Lee-Lin-Wahba's."""
 
-from typing import Any
-
 import cvxpy as cp
 import numpy as np
 
-from ..basics import checks
 from ..basics.coding import Array, placed
 from ..bounds.objectives import DualPoint, Trial, simplex_point
 from ..bounds.repair import feasible
 from ..certificate import Model
-from ..data.data import Data
 from ..duals.box import Box, Entries
 from ..programs.function import DualFunction, PrimalFunction
 from ..programs.statement import Dual, Primal
@@ -31,24 +27,6 @@ class SCProblem(Problem):
     """
 
     formulation = "sc"
-
-    def __init__(
-        self,
-        X: Any,
-        y: Any,
-        *,
-        C: float = 1.0,
-        kernel: Any = "rbf",
-        gamma: float | str = "scale",
-        degree: int = 3,
-        coef0: float = 0.0,
-        fit_intercept: bool = False,
-        sample_weight: Any = None,
-    ):
-        super().__init__(
-            checks.positive("C", C),
-            Data(X, y, kernel, gamma, degree, coef0, fit_intercept, sample_weight),
-        )
 
     def _primal(self, f: PrimalFunction, C: cp.Parameter) -> Primal:
         """The primal with slack variables ([MPRS] C.3), where S_iy = ⟨c_y, f(x_i)⟩:

@@ -60,7 +60,7 @@ class ScatterProblem(Problem):
         self._groups = data.own if data.fit_intercept else np.ones((data.n, 1), dtype=bool)
         self._mass = 1 if data.fit_intercept else data.T
         self._mean_alpha = self._mass / (data.weights @ self._groups)
-        super().__init__(self._feasible(4 * self._mean_alpha.max() if mu is None else mu), data)
+        self._begin(self._feasible(4 * self._mean_alpha.max() if mu is None else mu), data)
         self._may_lower_mu = mu is None
 
     def _primal(self, f: PrimalFunction, C: cp.Parameter) -> Primal:

@@ -48,10 +48,7 @@ class SHProblem(Problem):
         if hull_cost is not None and constraint != "soft":
             raise ValueError("hull_cost applies to constraint='soft' alone: pass that, or drop it.")
         nu = checks.positive("hull_cost", 1 if hull_cost is None else hull_cost, or_zero=True)
-        super().__init__(
-            checks.positive("C", C),
-            Data(X, y, kernel, gamma, degree, coef0, fit_intercept, sample_weight),
-        )
+        self._begin(C, Data(X, y, kernel, gamma, degree, coef0, fit_intercept, sample_weight))
         forms: dict[str, Full | Reduced | Relaxed | Soft] = {
             "full": Full(self._data),
             "reduced": Reduced(self._data),

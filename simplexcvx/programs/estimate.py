@@ -1,4 +1,4 @@
-"""An estimate of the gap of a program that has no dual of ours. It is no proof.
+"""An estimate of the gap of a program that has no lower bound. It is no proof.
 
 The solver has worked on  minimise ½xᵀPx + qᵀx  subject to  Ax + s = b,  s in a cone,  with the
 multipliers z. Its two objectives would enclose the optimum if x and z were feasible. To first

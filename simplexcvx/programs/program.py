@@ -23,13 +23,15 @@ from .statement import Dual, Primal
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Program:
-    """A formulation as named CVXPY objects. Rows of weight 0 are left out: see `rows`."""
+    """A formulation as named CVXPY objects. Rows of weight 0 are left out: see `rows`.
+
+    :ivar C: the only ``cvxpy.Parameter`` (μ for Scatter). Set ``C.value`` to solve at another C.
+    """
 
     form: ClassVar[str]
     _title: str
     _data: Data
     _solve_with: Callable[..., Solution]  # takes the program, a solver and the options
-    #: The only ``cvxpy.Parameter`` (μ for Scatter). Set ``C.value`` and solve again to sweep it.
     C: cp.Parameter
 
     @property

@@ -1,4 +1,4 @@
-"""Solving a primal that has no dual of ours."""
+"""Solving a primal for which the library cannot derive a lower bound."""
 
 from dataclasses import replace
 from typing import Any
@@ -18,7 +18,7 @@ from .program import PrimalProgram
 
 SUREST = "clarabel"  # of the solvers that are always installed
 VIOLATED = 1e-4  # in units of a score: far beyond the tolerances that we give any solver
-FAR = 100  # times tol. The solver is asked for a hundredth of tol, so a finished one is well below
+UNFINISHED = 100  # times tol: a finished solve is well below this, since it aims at tol/100
 
 
 def solve(
@@ -50,7 +50,7 @@ def solve(
     gap = (upper - lower) / (max(-lower, upper) or 1.0) if np.isfinite(upper - lower) else np.inf
     reason, cure = "", advice("raise its limits", "try another solver")
     # An optimum of 0 has no small relative gap, so the absolute one must be large too.
-    if FAR * limits.tol < gap < np.inf and upper - lower > limits.tol / FAR:
+    if UNFINISHED * limits.tol < gap < np.inf and upper - lower > limits.tol / UNFINISHED:
         reason = (
             f"{solver} ended at an estimated gap of {gap:.1e}, and tol is {limits.tol:g}. {cure}"
         )

@@ -79,4 +79,7 @@ class Request:
 
     def due(self, n_iter: int, every: int) -> bool:
         """Whether the driver wants a candidate now."""
-        return n_iter % every == 0 or n_iter == self.max_iter or self.seconds_left() <= 0
+        return n_iter % every == 0 or self.at_limit(n_iter)
+
+    def at_limit(self, n_iter: int) -> bool:
+        return n_iter == self.max_iter or self.seconds_left() <= 0

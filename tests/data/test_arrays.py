@@ -175,7 +175,8 @@ def test_a_study_takes_a_solver_in_any_case():
 @pytest.mark.parametrize("solver", ["auto", "admm", "pg", "active", "interior", "osqp"])
 def test_the_support_is_that_of_the_optimum(solver):
     X, y = real("iris")
-    solution = sx.SCProblem(X, y).solve(solver)
+    # An interior point has no zeros, and one unused row of iris is all but on the margin.
+    solution = sx.SCProblem(X, y).solve(solver, tol=1e-10 if solver == "interior" else 1e-6)
     # Two rows of iris are equal, and an optimum may use either or both.
     assert solution.status == "optimal" and len(np.unique(X[solution.support], axis=0)) == 62
     assert solution.alpha[solution.support].any(axis=1).all()

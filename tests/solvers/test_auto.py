@@ -175,7 +175,8 @@ def test_large_collinear_features_under_the_interior_method():
 @pytest.mark.parametrize("kind", ["sc", "sh-full"])
 def test_a_new_kind_of_dual_needs_only_the_interface(kind, monkeypatch):
     problem = make(kind, *blobs(90), 10, fit_intercept=True)
-    structure, members = problem._structure(), [name for name in vars(Dual) if name[0] != "_"]
+    structure = problem._structure()
+    members = [name for name in [*vars(Dual), *Dual.__annotations__] if name[0] != "_"]
     other = SimpleNamespace(**{name: getattr(structure.dual, name) for name in members})
     other.quadratic = False
     monkeypatch.setattr(problem, "_structure", lambda: replace(structure, dual=other))

@@ -14,10 +14,10 @@ MOST_PIECES = 256  # of a maximum that is multiplied out: solvers factor a matri
 
 
 class Unreadable(ValueError):
-    """Why a loss has no dual of ours."""
+    """Why the library cannot derive the dual of a loss."""
 
     def __str__(self) -> str:
-        return f"The loss {self.args[0]}, so it has no dual of ours, and no certificate."
+        return f"The loss {self.args[0]}, so we cannot derive its dual, and it has no certificate."
 
 
 class Term(NamedTuple):

@@ -16,15 +16,6 @@ Solve = Callable[[Array], tuple[Array, Array]]
 REACH = 0.995  # the customary share of the way to the boundary at which a step stops
 
 
-def first_multipliers(n: int) -> float:
-    """Where the multipliers start, for a dual of n rows. They grow with the largest scores.
-
-    Too small a start costs dozens of steps, and too large a one costs accuracy.
-    The rule was set by trial.
-    """
-    return float(np.clip(n / 20, 1, 1000))
-
-
 class Barrier:
     """A point 0 < x < width, as slacks s > 0 of its bounds, with their multipliers z > 0."""
 
@@ -41,10 +32,6 @@ class Barrier:
     def complementarity(self) -> float:
         return float(self._s @ self._z)
 
-    def is_near(self, wanted_gap: float) -> bool:
-        """Whether the point is worth a check, which costs about as much as a step."""
-        return self.complementarity < 30 * wanted_gap
-
     def stiffness(self) -> Array:
         """The barrier's second derivative in each variable."""
         return self._gather(self._z / self._s, 1)
@@ -57,19 +44,11 @@ class Barrier:
         side[self._capped[upper]] = 1
         return side
 
-    def step(
-        self, gradient: Array, solve: Solve, *, apart: bool = False, weighted: bool = False
-    ) -> Array:
+    def step(self, gradient: Array, solve: Solve, *, apart: bool = False) -> Array:
         """Take one step, and return that of the other unknowns.
 
         `apart` lets x and the multipliers go different lengths, which is quicker where the
         problem is nearly a linear program.
-
-        `weighted` is for problems with far more variables than the rank of their Hessian. There,
-        the many variables that are plainly at a bound push the central path aside, and the steps
-        grow in number with the rows. So those variables get a smaller share of the barrier. The
-        weights were set by trial, on linear `sh-relaxed`. They blur which variables are at a
-        bound, so the last steps should do without them.
         """
         s, z = self._s, self._z
 
@@ -81,22 +60,45 @@ class Barrier:
             return (ds, dz, others, a, b) if apart else (ds, dz, others, min(a, b), min(a, b))
 
         ds, dz, _, a, b = towards(np.zeros_like(s), REACH)
-        total = self.complementarity
-        centring = ((s + a * ds) @ (z + b * dz) / total) ** 3
-        target, reach = centring * total / len(s), REACH
-        if weighted:
-            weights = self.stiffness() ** -0.6
-            weights = np.r_[weights, weights[self._capped]]
-            target = target * (0.01 + 0.99 * weights / weights.mean())
-            reach = np.clip(1 - centring, 0.9, REACH)
+        target, reach = self._aim(((s + a * ds) @ (z + b * dz) / self.complementarity) ** 3)
         ds, dz, others, a, b = towards(target - min(a, b) * ds * dz, reach)
         self._s, self._z = s + a * ds, z + b * dz
         return b * others
+
+    def worth_a_check(self, n_iter: int, wanted_gap: float) -> bool:
+        return True
+
+    def _aim(self, centring: float) -> tuple[Array | float, float]:
+        """The products s·z that the corrector aims at, and how near the boundary it may go."""
+        return centring * self.complementarity / len(self._s), REACH
 
     def _gather(self, per_bound: Array, upper_sign: float) -> Array:
         total = per_bound[: self._size].copy()
         total[self._capped] += upper_sign * per_bound[self._size :]
         return total
+
+
+class WeightedBarrier(Barrier):
+    """For a dual with far more rows than its kernel's rank.
+
+    There, the many variables that are plainly at a bound push the central path aside, and the steps
+    grow in number with the rows. So those variables get a smaller share of the barrier. The figures
+    were set by trial, on linear `sh-relaxed`.
+    """
+
+    def worth_a_check(self, n_iter: int, wanted_gap: float) -> bool:
+        return self.complementarity < wanted_gap or n_iter % 4 == 0  # one costs as much as a step
+
+    def _aim(self, centring: float) -> tuple[Array | float, float]:
+        weights = self.stiffness() ** -0.6
+        weights = np.r_[weights, weights[self._capped]]
+        target = super()._aim(centring)[0] * (0.01 + 0.99 * weights / weights.mean())
+        return target, np.clip(1 - centring, 0.9, REACH)
+
+
+def barrier_for(x: Array, width: Array, n: int, rank: int) -> Barrier:
+    """The barrier for a whole dual. More rows have larger scores, and so larger multipliers."""
+    return WeightedBarrier(x, width, min(n / 20, 1000)) if n > 5 * rank else Barrier(x, width, 1.0)
 
 
 def cholesky(H: Array) -> Array:

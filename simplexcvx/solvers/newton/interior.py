@@ -23,7 +23,7 @@ from ...duals.box import Box
 from ...kernels import blocks
 from ..request import Candidates, Request
 from ..threads import one_thread
-from .barrier import Barrier, Solve, back_solve, cholesky, first_multipliers
+from .barrier import Solve, back_solve, barrier_for, cholesky
 
 
 def run(request: Request) -> Candidates:
@@ -42,7 +42,7 @@ def run(request: Request) -> Candidates:
     width = terms.upper - terms.lower
     cost = (request.C * request.data.weights[:, None] * movable)[movable]
     start = np.where(width < np.inf, width / 2, cost)
-    barrier = Barrier(start, width, first_multipliers(request.data.n))
+    barrier = barrier_for(start, width, request.data.n, p)
 
     def spread(x: Array) -> Array:
         return placed(movable, x)
@@ -60,18 +60,14 @@ def run(request: Request) -> Candidates:
         return solve
 
     W, B = np.zeros((F.shape[1], T)), box.lower + spread(barrier.x)
-    near = False
     for n_iter in count(1):
         with one_thread(p < 400):
             gradient = (F @ W - box.t + box.curvature * B)[movable]
             residual = F.T @ B - sums - ridge[:, None] * W
             D = 1 / (barrier.stiffness() + terms.curvature)
-            W = W + barrier.step(
-                gradient, newton_step(W, D, residual), apart=True, weighted=not near
-            )
+            W = W + barrier.step(gradient, newton_step(W, D, residual), apart=True)
         B = box.lower + spread(barrier.x)
-        near = barrier.is_near(request.wanted_gap())
-        if near or request.due(n_iter, every=4):
+        if barrier.worth_a_check(n_iter, request.wanted_gap()) or request.at_limit(n_iter):
             yield Candidate(B, lift(W[:p]), W[p] if box.e.size else None, n_iter)
 
 

@@ -14,7 +14,7 @@ from ...basics.coding import Array, placed
 from ...duals.piece_dual import PieceDual
 from ...duals.row_prox import bordered, row_inverses, row_times
 from ..request import Candidates, GaveUp, Request
-from .barrier import Barrier, Solve, back_solve, cholesky, first_multipliers
+from .barrier import Solve, back_solve, barrier_for, cholesky
 from .interior import with_constant
 
 
@@ -40,7 +40,7 @@ def run(request: Request) -> Candidates:
 
     start = np.where(dual.upper < np.inf, dual.upper / 2, dual.cost)
     dual.groups(start)[:] = (dual.totals / (live @ sums))[:, :, None]
-    barrier = Barrier(start[live], dual.upper[live], first_multipliers(data.n))
+    barrier = barrier_for(start[live], dual.upper[live], data.n, p)
     variables, W = placed(live, barrier.x), np.zeros((F.shape[1], data.T - 1))
     multipliers = np.zeros(dual.totals.shape)  # of the groups
 
@@ -61,17 +61,15 @@ def run(request: Request) -> Candidates:
 
         return solve
 
-    near = False
     for n_iter in count(1):
         gradient = dual.gradient(variables, F @ W @ basis.T) + multipliers @ sums.T
         residual = F.T @ (dual.B(variables) @ basis) - ridge[:, None] * W
         solve = newton_step(residual, dual.totals - variables @ sums)
-        step = barrier.step(gradient[live], solve, apart=not dual.H.any(), weighted=not near)
+        step = barrier.step(gradient[live], solve, apart=not dual.H.any())
         W = W + step[: W.size].reshape(W.shape)
         multipliers = multipliers + step[W.size :].reshape(multipliers.shape)
         variables, model = placed(live, barrier.x), W @ basis.T
-        near = barrier.is_near(request.wanted_gap())
-        if near or request.due(n_iter, every=4):
+        if barrier.worth_a_check(n_iter, request.wanted_gap()) or request.at_limit(n_iter):
             intercept = model[p] if data.fit_intercept else np.zeros(data.T)
             yield dual.candidate(variables, lift(model[:p]), intercept, n_iter)
 
