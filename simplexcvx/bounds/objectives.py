@@ -28,6 +28,7 @@ class Trial:
     signal: float
     violation: float = 0.0  # as in a Model
     shrunk: float = 1.0
+    face_value: bool = False  # whether it is charged as if nothing were rounded
 
     def below(self, hull: Array, m: float) -> Array:
         """How far each of the scores marked in `hull` may be below −m."""
@@ -50,7 +51,7 @@ class Trial:
         )
 
     def at_face_value(self) -> "Trial":
-        return replace(self, error=0 * self.error, norm_error=0.0)
+        return replace(self, error=0 * self.error, norm_error=0.0, face_value=True)
 
     def charged(self, *terms: Array | float, slack: Array, rho: float = 0.0) -> Model:
         """The model with the objective  ½‖f‖² + Σ terms,  rounded up."""

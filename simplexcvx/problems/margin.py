@@ -129,7 +129,7 @@ class MarginProblem(Problem):
         """The user's own expression, raised by what the pieces say that rounding can add."""
         f = f.inside(self._hull, self._data.m)
         pieces, y, loss = self._piece_dual.pieces, self._data.y, self._loss.values(f.scores)
-        worst = np.maximum(loss, pieces.loss(f.scores, y, f.error))
+        worst = loss if f.face_value else np.maximum(loss, pieces.loss(f.scores, y, f.error))
         return f.charged(self._cost * worst, slack=loss)
 
     def _lower(self, B: Array) -> DualPoint:
