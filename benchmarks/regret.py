@@ -3,8 +3,10 @@
 The ratio of their times is its regret. Every time includes all set-up, to a certified gap of 1e-6.
 """
 
+from functools import partial
+
 import numpy as np
-from common import header, load, parser, problem, row, timed
+from common import header, load, parser, problem, raced, row, timed
 
 SETS = ("glass", "segment", "landsat-train", "optdigits-train", "pendigits-train", "letter-train")
 OTHERS = ("sc", "sh-full", "sh-reduced", "sh-relaxed", "sh-soft", "scatter")
@@ -54,18 +56,26 @@ def best_rival(build, limit):
     return min(times.items(), key=lambda item: item[1])
 
 
+def race(build):
+    """The seconds of "auto", and the name and the seconds of its best rival."""
+    ours = seconds_of(build, "auto")
+    rival, theirs = best_rival(build, min(ours, 60))
+    if 1.5 * theirs < ours < np.inf:  # single timings of the same method can differ by that much
+        ours, theirs, _ = raced(*(partial(seconds_of, build, name) for name in ("auto", rival)), 5)
+    return ours, rival, theirs
+
+
 if __name__ == "__main__":
     arguments = parser(__doc__)
     arguments.add_argument("--problems", type=int, default=100)
-    arguments.add_argument("--first", type=int, default=1000, help="the first seed")
+    arguments.add_argument("--first", type=int, default=2000, help="the first seed")
     args = arguments.parse_args()
     seconds_of(draw(args.folder, 0)[1], "auto", 1)  # the first solve pays for imports
     header("seed", "problem", "`auto`", "the best rival", "regret")
     regrets = []
     for seed in range(args.first, args.first + args.problems):
         title, build = draw(args.folder, seed)
-        ours = seconds_of(build, "auto")
-        rival, theirs = best_rival(build, min(ours, 60))
+        ours, rival, theirs = race(build)
         regrets.append(max(ours / theirs, 1) if theirs < np.inf else 1)
         if regrets[-1] > 1.5 or ours == np.inf:
             row(seed, title, f"{ours:.2f} s", f"{rival}, {theirs:.2f} s", f"{regrets[-1]:.1f}")

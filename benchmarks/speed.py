@@ -82,8 +82,8 @@ def ill_conditioned(folder):
 def few_support_vectors(folder):
     names = ("sh-relaxed", "scatter", "ww", "cs")
     header("data", "n", "T", *(f"`{name}`" for name in names), "`SVC`")
-    for name in LARGE:
-        X, y = load(folder, f"{name}-train")
+    for name, rows in [*((name, None) for name in LARGE), ("letter", 4000)]:
+        X, y = load(folder, f"{name}-train", rows)
         runs = [
             raced(lambda f=f, X=X, y=y: solve(f, X, y, 10), lambda X=X, y=y: SVC(C=10).fit(X, y), 3)
             for f in names
@@ -124,6 +124,20 @@ def linear(folder):
     report("text-like, to 1e-3", ("sc",), *documents(), tol=1e-3)
 
 
+def growth(_):
+    """Linear `sh-relaxed` on 20 normal features and 4 overlapping classes."""
+    header("seed", "12,000 rows: seconds", "steps", "120,000 rows: seconds", "steps", "ratio")
+    for seed in range(5):
+        rng, y = np.random.default_rng(seed), np.arange(120_000) % 4
+        X = rng.normal(size=(len(y), 20)) + 0.3 * rng.normal(size=(4, 20))[y]
+        few, many = (
+            timed(solve, "sh-relaxed", X[:n], y[:n], kernel="linear", repeats=repeats)
+            for n, repeats in ((12_000, 5), (120_000, 1))
+        )
+        cells = shown(*few), few[1].n_iter, shown(*many), many[1].n_iter
+        row(seed, *cells, f"{many[0] / few[0]:.1f}")
+
+
 def corners(folder):
     header("problem", "seconds")
     X, y = np.random.default_rng(0).integers(0, 10_000, size=(12, 2000)), np.arange(12) % 3
@@ -150,7 +164,7 @@ def path(folder):
 
 
 if __name__ == "__main__":
-    tables = (dense, ill_conditioned, few_support_vectors, linear, corners, path)
+    tables = (dense, ill_conditioned, few_support_vectors, linear, growth, corners, path)
     parts = {part.__name__: part for part in tables}
     arguments = parser(__doc__)
     arguments.add_argument("--only", nargs="+", choices=parts, default=list(parts))

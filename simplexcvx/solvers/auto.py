@@ -12,10 +12,12 @@ from ..data.data import Data
 from ..duals.box import Box
 from ..duals.dual import Dual
 from ..duals.piece_dual import PieceDual
+from .admm import admm
 from .newton import active
 from .pg import pg
 from .registry import FAST, Solver, named
-from .request import Structure
+from .request import Candidates, Request, Structure
+from .threads import one_thread
 
 FALLBACKS = ("admm", "pg", "interior", "active")
 COPIES_OF_K = 2.0  # at the peak of ADMM on a large kernel matrix, from benchmarks/speed.py
@@ -36,10 +38,17 @@ def solvers(structure: Structure, data: Data) -> list[Solver]:
         # Whether they are really few shows only in the solve. This is about half of ADMM's work.
         work = max(220 * n * data.T * max(1, n / 4000), 4e5) if "admm" in names else float("inf")
         chosen.insert(0, replace(FAST["active"], run=partial(active.run, most_work=work)))
+        if names[0] == "admm":
+            chosen[1] = replace(chosen[1], run=_cold_admm)
     for k, solver in enumerate(chosen):
         if k and solver.name == "pg":
             chosen[k] = replace(solver, run=partial(pg.run, ill_conditioned=True))
     return [*chosen, last]
+
+
+def _cold_admm(request: Request) -> Candidates:
+    """From an unfinished point of `active`, ADMM takes about twice the iterations."""
+    return admm.run(replace(request, start=None))
 
 
 def _fits(name: str, dual: Dual, data: Data) -> bool:
@@ -58,7 +67,10 @@ def _has_low_rank(dual: Dual, data: Data) -> bool:
     n, p = data.n, data.gram.width
     if isinstance(dual, PieceDual):  # its Newton system ties all classes together
         return data.linear and p * (data.T - 1) <= max(n, 500)
-    return p <= max(0.75 * n, 100) if data.linear else data.low_rank and not dual.own_only
+    if data.linear:
+        return p <= max(0.75 * n, 100)
+    with one_thread(True):
+        return not dual.own_only and data.low_rank
 
 
 def _has_few_free_variables(dual: Dual, data: Data, able: list[str]) -> bool:

@@ -14,6 +14,7 @@ from ...basics.coding import Array, placed
 from ...duals.piece_dual import PieceDual
 from ...duals.row_prox import bordered, row_inverses, row_times
 from ..request import Candidates, GaveUp, Request
+from ..threads import one_thread
 from .barrier import Solve, back_solve, barrier_for, cholesky
 from .interior import with_constant
 
@@ -64,8 +65,9 @@ def run(request: Request) -> Candidates:
     for n_iter in count(1):
         gradient = dual.gradient(variables, F @ W @ basis.T) + multipliers @ sums.T
         residual = F.T @ (dual.B(variables) @ basis) - ridge[:, None] * W
-        solve = newton_step(residual, dual.totals - variables @ sums)
-        step = barrier.step(gradient[live], solve, apart=not dual.H.any())
+        with one_thread(size < 1500):
+            solve = newton_step(residual, dual.totals - variables @ sums)
+            step = barrier.step(gradient[live], solve, apart=not dual.H.any())
         W = W + step[: W.size].reshape(W.shape)
         multipliers = multipliers + step[W.size :].reshape(multipliers.shape)
         variables, model = placed(live, barrier.x), W @ basis.T
