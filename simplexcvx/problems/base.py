@@ -293,7 +293,8 @@ class Problem(ABC):
 
         request = self._request(build, limits.tol, options=options, polish=polish)
         if warm_start is not None and chosen.first.warm:
-            start = points.warm_start(warm_start, self._data, structure.dual, self._C, self.bounds)
+            evaluate = partial(self.bounds, tol=limits.tol)
+            start = points.warm_start(warm_start, self._data, structure.dual, self._C, evaluate)
             request = replace(request, start=start)
         evaluator = self._evaluator
         if polish or chosen.first.form:
@@ -325,7 +326,7 @@ class Problem(ABC):
         tol, kept = max(tol, LEAST_GAP), self._kept
         kept = kept if kept and kept.C == self._C else None
         if kept is None or kept.tol > tol:
-            start = None if kept is None else self.bounds(kept.point)
+            start = None if kept is None else self.bounds(kept.point, tol)
             request = self._request(self.dual, tol, start=start)
             run = drive(
                 self._evaluator, self._solvers("auto"), request, Limits(tol), "another solver"

@@ -13,6 +13,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 import simplexcvx as sx
 from simplexcvx.basics.coding import centre
 from simplexcvx.certificate import Candidate
+from simplexcvx.data.gram import KernelGram
 from simplexcvx.duals.dual import Dual
 from simplexcvx.solvers import auto
 from simplexcvx.solvers.admm import shrinking
@@ -183,3 +184,12 @@ def test_a_new_kind_of_dual_needs_only_the_interface(kind, monkeypatch):
     solution = problem.solve()
     assert (solution.solver, solution.status) == ("admm", "optimal")
     assert_same_optimum(solution, exact(kind, *blobs(90), 10, fit_intercept=True))
+
+
+def test_a_start_that_is_optimal_already_needs_no_extended_precision(monkeypatch):
+    problem = make("sh-relaxed", np.eye(3), [0, 1, 2], 1e3)
+    best, precisions, product = quietly(problem.solve, tol=1e-14), set(), KernelGram._product
+    monkeypatch.setattr(
+        KernelGram, "_product", lambda *given: precisions.add(given[2]) or product(*given)
+    )
+    assert problem.solve(warm_start=best).n_iter == 0 and precisions == {float}

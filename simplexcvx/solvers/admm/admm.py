@@ -55,12 +55,12 @@ def _iterate(request: Request, point: Iterate, schedule: Schedule) -> Candidates
                 S = rho * (V - X)
             point.X[rows], point.x[rows] = X, x
             if schedule.wants_candidate():
-                yield schedule.offer(point)
+                yield schedule.offer(point, linear_step)
             point.S = linear_step.refine(V, point.X, point.intercept)
             point.S[rows] = S
             residuals = schedule.residuals(point)
             if schedule.wants_candidate(residuals):
-                yield schedule.offer(point)
+                yield schedule.offer(point, linear_step)
             if schedule.adapt(point, residuals):
                 return
         V = schedule.anderson.mix(V, RELAXATION * (centre(dual.B(x)) - X))

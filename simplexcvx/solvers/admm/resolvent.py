@@ -39,6 +39,18 @@ class Resolvent:
         self._other_sums = np.delete(X, self.rows, axis=0).sum(axis=0)
         return S
 
+    def pruned(self, X: Array, B: Array) -> Array:
+        """X with no coefficient in the rows where B is constant. The other rows make up for them.
+
+        Without this, the driver would need further iterations and a factor to prune the model.
+        """
+        unused, X = np.flatnonzero(~centre(B[self.rows]).any(axis=1)), X.copy()
+        if 0 < len(unused) < len(self.rows) / 4:
+            responses = self._factor.solve(1.0 * (self.rows[:, None] == self.rows[unused]))
+            X[self.rows] -= responses @ np.linalg.solve(responses[unused], X[self.rows[unused]])
+            X[self.rows[unused]] = 0
+        return X
+
 
 def _factor_for(request: Request, weight: float, working: Array) -> Factor:
     """The last factor with more rows, if that will do, or else a new one."""

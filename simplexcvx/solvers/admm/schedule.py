@@ -14,6 +14,7 @@ from ...duals.dual import Dual
 from ..request import Request
 from .anderson import Anderson
 from .penalty import CONVERGED, HullPenalty, Penalty, Residuals
+from .resolvent import Resolvent
 from .shrinking import Shrinking
 
 
@@ -49,10 +50,11 @@ class Schedule:
             return residuals.dual < CONVERGED and self._n_iter >= self._last_offer + 20
         return self.converged or self._request.due(self._n_iter, every=self._next_offer)
 
-    def offer(self, point: Iterate) -> Candidate:
+    def offer(self, point: Iterate, linear_step: Resolvent) -> Candidate:
         self._last_offer, self._next_offer = self._n_iter, self._n_iter + 100
         dual = self._request.dual
-        coef = self._request.data.gram.coef_of(dual.scale * point.X)
+        X = linear_step.pruned(point.X, dual.B(point.x)) if self.converged else point.X
+        coef = self._request.data.gram.coef_of(dual.scale * X)
         return dual.candidate(point.x.copy(), coef, point.intercept, self._n_iter)
 
     def residuals(self, point: Iterate) -> Residuals:
