@@ -23,6 +23,7 @@ class Candidate:
     stage: str = ""  # shown in the history in place of the solver's name
     rho: float = 0.0  # the margin of a Scatter SVM, for a solver that goes on from here
     variables: Array | None = None  # for a dual of pieces: those that make up B, if they are known
+    set_up: float = 0.0  # the seconds that it took to build and factor a CVXPY program
 
 
 @dataclass(frozen=True)

@@ -107,7 +107,7 @@ def _parser() -> argparse.ArgumentParser:
     compare.add_argument(
         "--reference",
         metavar="S",
-        help="a CVXPY solver: osqp, ecos, clarabel, ... (default: osqp, then clarabel if need be)",
+        help="a CVXPY solver: osqp, ecos, clarabel, ... (default: each in turn, as needed)",
     )
     _add_formulations(compare, NAMES, COMPARED)
     _add_model(compare, "compare")
@@ -252,7 +252,7 @@ def _add_model(parser: Any, command: str) -> None:
         "--solver",
         default=solver,
         metavar="S",
-        help="auto, pg, admm, active, interior, direct, pegasos, clarabel, osqp, ecos "
+        help="auto, reference, pg, admm, active, interior, direct, pegasos, clarabel, osqp, ecos "
         f"(default: {solver or 'pg, then auto if need be'})",
     )
     add("--tol", type=float, default=1e-6, help="the relative duality gap to reach (default: 1e-6)")

@@ -61,7 +61,8 @@ class Solution:
         other kernel it is T×n, and the kernel matrix takes the place of X.
     :ivar intercept: T values, which are 0 if the problem had no intercept.
     :ivar alpha: the paper's dual variables. They are n×T, except that relaxed SH and Scatter have
-        n, and least squares has n×(T−1).
+        n, and least squares has n×(T−1). Where a constant can be added to a row, the row is shifted
+        down as far as its bounds allow.
     :ivar slack: the slack variables: n×T for SC, and n for SH and Scatter. Least squares has its
         n×(T−1) residuals here, and a `MarginProblem` the n losses of the rows.
     :ivar support: the indices of the training rows that the model uses.
@@ -98,6 +99,7 @@ class Solution:
     estimated_gap: float
     _arguments: dict[str, Any] = field(default_factory=dict)  # the formulation's own, and tol
     _multipliers: Array | None = None  # of the hull, n×T; NaN for a score that is free
+    _fingerprint: tuple[float, ...] = ()  # of the data, and of what the user wrote in CVXPY
     _kernel: Kernel = field()
     _basis: Matrix = field()  # the support rows, where the kernel needs them
     _inputs: Inputs = field()
@@ -138,6 +140,16 @@ class Solution:
         }
         title = f"Solution of {self.formulation}"
         return display.fields_as_html(title, fields | self.parameters, self.notes)
+
+    @property
+    def a(self) -> Array:
+        """The paper's coefficients, n×(T−1): f(x) = Σ_i k(x, x_i) a_i.
+
+        The scores are ``K @ a @ codes.T + intercept``. Under the linear kernel this is the paper's
+        Wᵀ, p×(T−1), and X takes the place of K.
+        """
+        T = len(self.classes)
+        return (T - 1) / T * self.coef.T @ simplex_code(T)
 
     @property
     def polished(self) -> bool:

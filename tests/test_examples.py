@@ -14,6 +14,7 @@ import feature_selection
 import first_solution
 import inconsistency
 import nystroem
+import paper_equations
 import paper_table
 import relaxed_against_constrained
 import scatter_prototypes
@@ -33,6 +34,10 @@ def test_first_solution():
     primal, dual, fast = first_solution.main()
     assert_same_optimum(primal, dual)
     assert_same_optimum(primal, fast)
+
+
+def test_paper_equations():
+    assert max(paper_equations.main().values()) < 1e-6
 
 
 def test_check_your_solver():

@@ -48,8 +48,9 @@ def test_the_commands_in_a_page_run(page, tmp_path, monkeypatch):
 def test_the_readme_shows_real_output(capsys):
     assert cli.main(["compare"]) == 0
     shown, real = blocks(PAGES[0], "text")[0].splitlines(), capsys.readouterr().out.splitlines()
-    for a, b in zip(map(str.split, shown[1:]), map(str.split, real[1:]), strict=True):
+    for a, b in zip(map(str.split, shown[1:-1]), map(str.split, real[1:-1]), strict=True):
         assert a[:4] == b[:4] and float(a[4]) == pytest.approx(float(b[4]), 2e-6)
+    assert shown[-1] == real[-1]
 
 
 def test_the_api_page_is_that_of_the_docstrings():

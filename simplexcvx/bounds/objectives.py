@@ -99,7 +99,7 @@ class Objectives:
     def bounds(self, candidate: Candidate, tol: float, may_resize: bool = True) -> Bounds:
         point = self.lower(candidate)
         coef, intercept = self._model(candidate, point.B)
-        dual_bound, f = self._dual_bound(point), self._trial(coef, intercept)
+        dual_bound, f = self.dual_bound(point), self.trial(coef, intercept)
         bounds = Bounds(self.upper(f), dual_bound)
         if bounds.optimal(tol):
             return bounds
@@ -111,8 +111,8 @@ class Objectives:
             allowance = bounds.model.objective - face_value if np.isfinite(face_value) else 0.0
             return Bounds(replace(bounds.model, allowance=allowance), dual_bound)
         if dual_bound.allowance > tol / 4 * bounds.size:
-            dual_bound = self._dual_bound(point, np.longdouble)
-        f = self._trial(coef, intercept, np.longdouble)
+            dual_bound = self.dual_bound(point, np.longdouble)
+        f = self.trial(coef, intercept, np.longdouble)
         bounds = bounds.best(Bounds(self.upper(f), dual_bound))
         # On a hard margin, C multiplies every allowance. A slightly larger model clears them all.
         # Where the loss is flat, an intercept can be needlessly huge. A smaller one rounds less.
@@ -131,11 +131,11 @@ class Objectives:
     def zero(self) -> Model:
         """f = 0, which is feasible in every formulation."""
         T = self.data.T
-        return self.upper(self._trial(np.zeros((self.data.gram.width, T)), np.zeros(T)))
+        return self.upper(self.trial(np.zeros((self.data.gram.width, T)), np.zeros(T)))
 
     def at_zero(self) -> Bounds:
         point = self.lower(Candidate(np.zeros(self.data.own.shape)))
-        return Bounds(self.zero(), self._dual_bound(point))
+        return Bounds(self.zero(), self.dual_bound(point))
 
     def _model(self, candidate: Candidate, B: Array) -> tuple[Array, Array]:
         """The candidate's own coefficients and intercept, or else those of B."""
@@ -146,7 +146,7 @@ class Objectives:
             intercept = np.zeros(self.data.T)
         return centre_fully(coef), centre_fully(intercept)
 
-    def _trial(self, coef: Array, intercept: Array, dtype: Any = float) -> Trial:
+    def trial(self, coef: Array, intercept: Array, dtype: Any = float) -> Trial:
         values, error, norm, norm_error = self.data.gram.evaluate(coef, dtype)
         scores, half = values + intercept, 1 / (2 * self.scale)
         error = (error + rounding.finished_scores(scores, intercept)).astype(float)[:, None]
@@ -154,7 +154,7 @@ class Objectives:
         signal = max(norm / self.scale, self.cost @ np.abs(values).max(axis=1))
         return Trial(coef, intercept, scores, error, half * norm, half * norm_error, signal)
 
-    def _dual_bound(self, point: DualPoint, dtype: Any = float) -> DualBound:
+    def dual_bound(self, point: DualPoint, dtype: Any = float) -> DualBound:
         gram, scale = self.data.gram, self.scale
         scores, error, norm, norm_error = gram.evaluate_sum(scale * centre_fully(point.B), dtype)
         slope = point.target + np.abs(scores).max() + error.max()

@@ -11,6 +11,11 @@ def feasible(data: Data, x: Array, lower: Array, upper: Array) -> Array:
     return _with_equal_sums(x, lower, upper) if data.fit_intercept else np.clip(x, lower, upper)
 
 
+def shifted_down(B: Array, lower: Array | float) -> Array:
+    """B with a constant in each row, which leaves f alone, so that the row rests on its bounds."""
+    return np.maximum(B + (lower - B).max(axis=1, keepdims=True), lower)
+
+
 def with_sums(x: Array, lower: Array, upper: Array, sums: Array | float) -> Array:
     """A point of the box near x whose columns add up to `sums`, which must be attainable."""
     x = np.clip(x, lower, upper)

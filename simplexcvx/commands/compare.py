@@ -5,15 +5,18 @@ from typing import Any
 
 from ..basics import memory
 from ..comparison import solutions
+from ..comparison.report import Record, columns
 from ..files.dataset import Dataset
 from ..files.output import json_text
 from ..solution import Solution
+from ..solvers.registry import FAST
 from .console import say, show
 from .flags import build, like, read, refuse_unused, row_weights, scaled, solve, training
 
-# For each side of `compare` whose flag is not given: the solver to try, and the one to go on to.
-DEFAULTS = {"reference": ("osqp", "clarabel"), "solver": ("pg", "auto")}
-FIRST_TRY = 10_000  # iterations: past that, the solver to go on to is much the quicker
+MOST_OF_PG = 10_000  # iterations: past that, "auto" is much the quicker
+# Rows are printed before the later ones are known, so these columns are as wide as they may get.
+WIDTHS = {"formulation": 11, "solver": 8, "form": 6, "polished": 12, "status": 10, "objective": 13}
+WIDTHS |= {"gap": 7}
 
 
 def run(args: Namespace) -> int:
@@ -21,39 +24,55 @@ def run(args: Namespace) -> int:
     test = read(args.test, args, data.layout) if args.test else None
     X, y = (test.X, test.y) if test else (None, data.y)
     refuse_unused(args, args.formulation)
-    weights = row_weights(args.class_weight, data.y)
+    weights, reference = row_weights(args.class_weight, data.y), args.reference or "reference"
     problems = [build(name, data.X, data.y, weights, args) for name in args.formulation]
     for problem in problems:  # refuse now what would be refused later
-        for flag, (_, surer) in DEFAULTS.items():
-            try:
-                problem._solvers(getattr(args, flag) or surer)
-            except memory.TooLarge as error:
-                raise ValueError(f"{error} Here: pass --rows 300, or use `fit`.") from None
-    records, notes = [], []
+        try:
+            problem._solvers(reference), problem._solvers(args.solver or "auto")
+        except memory.TooLarge as error:
+            raise ValueError(f"{error} Here: pass --rows 300, or use `fit`.") from None
+    records: list[Record] = []
+    objections = []
     for problem in problems:
-        pair = [_side(problem, flag, data, args) for flag in DEFAULTS]
-        pair = [each._widened(test.X.shape[1]) for each in pair] if test else pair
-        records += solutions.compare(*pair, X=X, y=like(y, data.y)).to_records()
-        notes += [f"{problem.formulation}: {note}" for each in pair for note in each.notes]
-    for note in dict.fromkeys(notes):
-        say(f"warning: {note}")
-    show(json_text(records) if args.json else solutions.Comparison(records))
-    return 0 if all(record["status"] == "optimal" for record in records) else 3
+        pair: list[Solution] = []
+        for solver in (reference, args.solver):
+            solution = solve(problem, solver, data, args) if solver else _fast(problem, data, args)
+            pair.append(solution._widened(test.X.shape[1]) if test else solution)
+            comparison = solutions.compare(*pair, X=X, y=like(y, data.y))
+            if not args.json:
+                _show_row(comparison.to_records()[-1], args, first=not records and len(pair) == 1)
+        for note in dict.fromkeys(note for each in pair for note in each.notes):
+            say(f"warning: {problem.formulation}: {note}")
+        records += [record | {"agree": comparison.agree} for record in comparison.to_records()]
+        objections += [f"{problem.formulation}: {comparison._verdict()}"] * (not comparison.agree)
+    verdict = "The solutions agree: in each pair, both are optimal and their bounds overlap."
+    show(json_text(records) if args.json else "\n".join(objections) or verdict)
+    return 3 if objections else 0
 
 
-def _side(problem: Any, flag: str, data: Dataset, args: Namespace) -> Solution:
-    if named := getattr(args, flag):
-        return solve(problem, named, data, args)
-    first, surer = DEFAULTS[flag]
+def _fast(problem: Any, data: Dataset, args: Namespace) -> Solution:
     try:
-        problem._solvers(first)
+        problem._solvers("pg")
     except ValueError:
         failure = "does not take this problem"
     else:
-        max_iter = FIRST_TRY if args.max_iter is None else min(args.max_iter, FIRST_TRY)
-        solution = solve(problem, first, data, args, polish=False, max_iter=max_iter)
+        max_iter = MOST_OF_PG if args.max_iter is None else min(args.max_iter, MOST_OF_PG)
+        solution = solve(problem, "pg", data, args, max_iter=max_iter)
         if solution.status == "optimal":
             return solution
         failure = f"reached a gap of only {solution.gap:.1e}"
-    say(f"{problem.formulation}: {first} {failure}; going on to --{flag} {surer}.")
-    return solve(problem, surer, data, args)
+    say(f"{problem.formulation}: pg {failure}; going on to --solver auto.")
+    return solve(problem, "auto", data, args)
+
+
+def _show_row(record: Record, args: Namespace, *, first: bool) -> None:
+    may_polish = not {args.reference, args.solver} <= {None, "reference", "auto", *FAST}
+    lines: tuple[list[str], list[str]] = [], []
+    for name in solutions.PRINTED.split():
+        filled = columns([record], [name])
+        if filled or (name == "polished" and may_polish):
+            title, (cell,), numeric = filled[0] if filled else (name, "-", False)
+            pad, width = str.rjust if numeric else str.ljust, WIDTHS.get(name, len(title))
+            for line, text in zip(lines, (title, cell)):
+                line.append(pad(text, width))
+    show("\n".join("  ".join(line) for line in lines[not first :]))

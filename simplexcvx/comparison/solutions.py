@@ -1,35 +1,93 @@
 """Solutions side by side."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from html import escape
+from math import isclose
 from typing import Any
 
 import numpy as np
 
-from ..basics import checks, display
+from ..basics import checks, display, fingerprint
 from ..solution import Solution
-from .report import Record, columns, tabulate
+from .report import Record, columns
 
-_PRINTED = (
-    "formulation solver form polished status objective gap score_difference agreement accuracy "
-    "seconds"
-)
+PRINTED = "formulation solver form polished status objective gap score_difference agreement"
+PRINTED += " accuracy seconds"
 
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
-    """What `compare` returns. It prints as a table."""
+    """What `compare` returns. It prints as a table, which ends with the verdict of `agree`."""
 
     _records: list[Record]
+    _objection: str | None
+
+    @property
+    def agree(self) -> bool:
+        """Whether all solutions are of one problem and ``"optimal"``, and their bounds overlap."""
+        return self._objection is None
 
     def to_records(self) -> list[Record]:
         """One dict per solution, as ``pandas.DataFrame`` takes them."""
         return [dict(record) for record in self._records]
 
     def __repr__(self) -> str:
-        return tabulate(self._records, _PRINTED.split())
+        return f"{display.as_text(self._columns())}\n{self._verdict()}"
 
     def _repr_html_(self) -> str:
-        return display.as_html(columns(self._records, _PRINTED.split()))
+        return f"<div>{display.as_html(self._columns())}<p>{escape(self._verdict())}</p></div>"
+
+    def _columns(self) -> list[display.Column]:
+        first, *rest = PRINTED.split()
+        several = len({record["C"] for record in self._records}) > 1
+        return columns(self._records, [first, *["C"] * several, *rest])
+
+    def _verdict(self) -> str:
+        if self._objection:
+            return f"The solutions are not shown to agree. {self._objection}"
+        lower = max(record["lower_bound"] for record in self._records)
+        upper = min(record["objective"] for record in self._records)
+        return (
+            f"The solutions agree: all are optimal, and the optimum is {(lower + upper) / 2:.7g}."
+        )
+
+
+def _objection(solutions: Sequence[Solution]) -> str | None:
+    """Why the solutions do not confirm each other, if they do not."""
+    differences = [name for each in solutions[1:] for name in _differences(solutions[0], each)]
+    if differences:
+        names = ", ".join(dict.fromkeys(differences))
+        return f"They solve different problems, which differ in: {names}."
+    if short := [f"{s.solver} is {s.status}" for s in solutions if s.status != "optimal"]:
+        return f"Not all are optimal: {', '.join(short)}."
+    if max(each.lower_bound for each in solutions) > min(each.objective for each in solutions):
+        return "Their bounds exclude each other, so one of them is wrong."
+    return None
+
+
+def _differences(one: Solution, other: Solution) -> list[str]:
+    """An earlier release stored less of a problem. What either lacks is not compared."""
+    ours, theirs = (
+        {"formulation": each.formulation, "C": each.C} | each.parameters for each in (one, other)
+    )
+    names = [
+        name
+        for name, value in ours.items()
+        if name not in ("tol", "mu") and not _equal(value, theirs.get(name, value))
+    ]
+    prints = one._fingerprint, other._fingerprint
+    if all(prints) and not fingerprint.match(prints[0][:3], prints[1][:3]):
+        names.append("the data")
+    if all(prints) and not fingerprint.match(prints[0][3:], prints[1][3:]):
+        names.append("a loss or an extension of yours")
+    return names
+
+
+def _equal(one: Any, other: Any) -> bool:
+    """gamma="scale" is rounded in another way for sparse features."""
+    numbers = isinstance(one, float) and isinstance(other, float)
+    return isclose(one, other, rel_tol=1e-12) if numbers else one == other
 
 
 def summary(solution: Solution | None) -> Record:
@@ -40,6 +98,8 @@ def summary(solution: Solution | None) -> Record:
 
 def compare(*solutions: Solution, X: Any = None, y: Any = None) -> Comparison:
     """Set each solution against the first: the largest score difference, and the agreement.
+
+    The result's `agree` says whether the solutions confirm each other.
 
     :param X: the rows to compare on. By default, the training rows.
     :param y: their labels, for the accuracy.
@@ -72,4 +132,4 @@ def compare(*solutions: Solution, X: Any = None, y: Any = None) -> Comparison:
                 "accuracy": None if y is None else float(np.mean(first.classes[best] == truth)),
             }
         )
-    return Comparison(records)
+    return Comparison(records, _objection(solutions))

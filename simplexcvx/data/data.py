@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.linalg import lapack
 
 from .. import kernels
-from ..basics import checks, memory
+from ..basics import checks, fingerprint, memory
 from ..basics.checks import Matrix, dense, stacked
 from ..basics.coding import Array, simplex_code
 from ..solution import Inputs
@@ -124,6 +124,11 @@ class Data:
         parts = kernels.blocks(self.n, rows.size // self.n)
         marks = np.concatenate([(rows[part] * probe).sum(axis=1) for part in parts])
         return np.unique(np.c_[marks, self.y], axis=0, return_inverse=True)[1].ravel()
+
+    @cached_property
+    def fingerprint(self) -> tuple[float, ...]:
+        given = self.gram.matrix if self.kernel.name in ("precomputed", "callable") else self.X
+        return tuple(map(fingerprint.of_array, (given, self.y, self.weights)))
 
     @cached_property
     def contrast(self) -> float:

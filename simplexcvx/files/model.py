@@ -68,6 +68,7 @@ def _take_apart(solution: Solution) -> tuple[dict[str, Any], dict[str, Any]]:
         cure = "Train with kernel='precomputed', or pickle the solution."
         raise ValueError(f"A model file cannot hold a callable kernel. {cure}")
     meta = {"format": FORMAT, "version": VERSION, "parameters": solution._arguments}
+    meta["fingerprint"] = solution._fingerprint
     meta |= {name: value for name, value in vars(solution).items() if name in _FLOATS + _PLAIN}
     meta["kernel"] = {name: getattr(kernel, name) for name in ("name", "gamma", "degree", "coef0")}
     meta["inputs"] = {"n_features": inputs.n_features, "names": inputs.names} | solution._attached
@@ -120,6 +121,7 @@ def _assemble(meta: dict[str, Any], arrays: dict[str, Any]) -> Solution:
         **{name: meta[name] for name in _PLAIN},
         **{name: arrays[name] for name in _ARRAYS if name in own},
         _arguments=meta.get("parameters", {}),
+        _fingerprint=tuple(map(float, meta.get("fingerprint", ()))),
         _multipliers=arrays.get("multipliers"),
         _kernel=kernel,
         _basis=arrays.get("basis"),

@@ -38,32 +38,50 @@ def ls(S: cp.Expression, own: Array) -> cp.Expression:
 
 
 def ww(S: cp.Expression, own: Array) -> cp.Expression:
-    """Weston and Watkins"""
+    """Weston and Watkins:
+
+    loss_i = Σ_{y≠y_i} max(0, 1 − S_iy_i + S_iy)
+    """
     return cp.sum(cp.multiply(~own, cp.pos(1 - _own(S, own) + S)), axis=1)
 
 
 def cs(S: cp.Expression, own: Array) -> cp.Expression:
-    """Crammer and Singer"""
+    """Crammer and Singer:
+
+    loss_i = max_{y≠y_i} max(0, 1 − S_iy_i + S_iy)
+    """
     return cp.max(S + ~own, axis=1) - S[own]
 
 
 def amo(S: cp.Expression, own: Array) -> cp.Expression:
-    """Absolute margins, the maximum over the other classes"""
+    """Absolute margins, the maximum over the other classes:
+
+    loss_i = max_{y≠y_i} max(0, m + S_iy)
+    """
     return cp.max(cp.multiply(~own, _m(own) + S), axis=1)
 
 
 def ats(S: cp.Expression, own: Array) -> cp.Expression:
-    """Absolute margins, the total sum"""
+    """Absolute margins, the total sum:
+
+    loss_i = max(0, 1 − S_iy_i) + Σ_{y≠y_i} max(0, 1 + S_iy)
+    """
     return cp.sum(cp.pos(1 + cp.multiply(1 - 2 * own, S)), axis=1)
 
 
 def atm(S: cp.Expression, own: Array) -> cp.Expression:
-    """Absolute margins, the total maximum"""
+    """Absolute margins, the total maximum:
+
+    loss_i = max(0, 1 − S_iy_i, max_{y≠y_i} (1 + S_iy))
+    """
     return cp.max(cp.pos(1 + cp.multiply(1 - 2 * own, S)), axis=1)
 
 
 def reinforced(S: cp.Expression, own: Array) -> cp.Expression:
-    """Halfway between SC and relaxed SH"""
+    """Halfway between SC and relaxed SH:
+
+    loss_i = ½ max(0, 1 − S_iy_i) + ½ Σ_{y≠y_i} max(0, m + S_iy)
+    """
     return (sh_relaxed(S, own) + sc(S, own)) / 2
 
 

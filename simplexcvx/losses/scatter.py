@@ -28,6 +28,11 @@ class Loss:
     cvx_value: Symbolic
     cvx_conjugate: Symbolic | None
 
+    @property
+    def formula(self) -> str:
+        known = {"hinge": "max(0, t)", "squared_hinge": "max(0, t)²", "logistic": "log(1 + exp t)"}
+        return f"l(t) = {known[self.name]}" if self.name in known else "l is your loss"
+
     def __reduce__(self) -> tuple[Any, ...]:  # lambdas do not pickle
         given = (self.name, None) if self.name in BUILT_IN else (self.cvx_value, self.cvx_conjugate)
         return resolve, given

@@ -14,20 +14,22 @@ from ..basics import checks, display
 from ..basics.coding import Array
 from ..basics.rounding import LEAST_GAP
 from ..bounds.objectives import DualPoint, Objectives, Trial
+from ..bounds.repair import shifted_down
 from ..certificate import Bounds, Candidate, DualBound, Model
 from ..data.data import Data
 from ..notices import Note
 from ..programs import uncertified
+from ..programs.formula import Formula
 from ..programs.function import PrimalFunction
 from ..programs.program import DualProgram, PrimalProgram, Program
 from ..programs.statement import Dual, Primal
 from ..solution import Solution
-from ..solvers import reference
+from ..solvers import external
 from ..solvers.plan import choose, plan
 from ..solvers.registry import Solver
 from ..solvers.request import Request, Structure
 from ..solvers.workspace import Workspace
-from ..solving import foreign, outcome, points
+from ..solving import foreign, kkt, outcome, points
 from ..solving.advice import Advice
 from ..solving.driver import Run, drive
 from ..solving.limits import Limits
@@ -107,6 +109,13 @@ class Problem(ABC):
         """The scores of B are scale·K·centre(B)."""
         return self._data.scale
 
+    def _fingerprint(self) -> tuple[float, ...]:
+        """Of a function that the user has written."""
+        return ()
+
+    def _formula(self, form: str) -> Formula:
+        return Formula.of(getattr(self, f"_{form}"))
+
     def _dual_point(self, candidate: Candidate) -> DualPoint:
         return self._lower(candidate.B)
 
@@ -164,14 +173,15 @@ class Problem(ABC):
             problem._data = self._data.with_extra(extra)
         data, C = problem._data, self._parameter()
         f = PrimalFunction(data, self._scale)
-        return PrimalProgram(
-            self.formulation, data, problem._solve_program, C, f, self._primal(f, C)
-        )
+        title, formula, stated = self.formulation, self._formula("primal"), self._primal(f, C)
+        return PrimalProgram(title, formula, data, problem._solve_program, C, f, stated)
 
     def dual(self) -> DualProgram:
         """The dual as a CVXPY program. Nothing is solved yet."""
-        C = self._parameter()
-        return DualProgram(self.formulation, self._data, self._solve_program, C, self._dual(C))
+        C, formula = self._parameter(), self._formula("dual")
+        return DualProgram(
+            self.formulation, formula, self._data, self._solve_program, C, self._dual(C)
+        )
 
     def solve(
         self,
@@ -188,7 +198,9 @@ class Problem(ABC):
     ) -> Solution:
         """Solve until our own relative duality gap is at most `tol`.
 
-        :param solver: ``"auto"``, a fast method, or a solver that CVXPY has installed.
+        :param solver: ``"auto"``, a fast method, a solver that CVXPY has installed, or
+            ``"reference"``. That tries OSQP, ECOS and Clarabel until one of them is certified, and
+            is never polished.
         :param form: ``"primal"`` or ``"dual"``, for a CVXPY solver; None picks the better.
         :param max_iter: stop after this many iterations, with the best certified point so far.
         :param time_limit: the same, in seconds.
@@ -232,8 +244,7 @@ class Problem(ABC):
         if coef is not None:
             given["coef"], given["intercept"] = foreign.model(data, coef, intercept)
         if alpha is not None:
-            given["B"] = self._B(foreign.alpha(data, alpha, like=self._alpha(1.0 * data.own)))
-            given["variables"] = None
+            given["B"], given["variables"] = self._given_B(alpha), None
 
         def evaluated(candidate: Candidate) -> Bounds:
             return self._objectives.bounds(candidate, limits.tol, may_resize=coef is None)
@@ -253,7 +264,38 @@ class Problem(ABC):
         off = 0.0 if alpha is None else self._dual_violation(candidate.B)
         run = Run(bounds, limits, "certify", 0, reason).then(bounds, "certify")
         notes = foreign.notes(bounds.model, off, limits.tol)
-        return announce(self._outcome(run, None, notes, max(bounds.model.violation, off)))
+        return announce(self._outcome(run, notes, max(bounds.model.violation, off)))
+
+    def kkt(self, solution: Solution) -> dict[str, float]:
+        """The relative residuals of the KKT conditions, at a solution's own `a` and `alpha`.
+
+        The keys are ``stationarity``, ``primal_feasibility``, ``dual_feasibility`` and
+        ``complementarity``. All four are 0 at the optimum.
+        """
+        if not isinstance(solution, Solution):
+            raise ValueError(
+                f"kkt takes a Solution of this problem; got {type(solution).__name__}."
+            )
+        if why := self._structure().no_dual:
+            raise ValueError(why)
+        coef, intercept = foreign.model(self._data, solution.coef, solution.intercept)
+        B = self._given_B(solution.alpha)
+        found = kkt.residuals(self._objectives, coef, intercept, B, self._lower(B))
+        last = {"complementarity": found.pop("complementarity")}
+        return found | {"dual_feasibility": self._dual_violation(B)} | last
+
+    def _given_B(self, alpha: Any) -> Array:
+        """A user's dual point. Its rows are shifted, if that repairs it better than clipping."""
+        data = self._data
+        B = self._B(foreign.alpha(data, alpha, like=self._alpha(1.0 * data.own)))
+        if np.ndim(alpha) == 1 or np.shape(alpha)[1] < data.T:
+            return B
+        point = self._lower(B)
+        if point.variables is not None or np.array_equal(
+            lowest := shifted_down(B, point.box[0]), B
+        ):
+            return B
+        return max(B, lowest, key=lambda B: self._objectives.dual_bound(self._lower(B)).value)
 
     def bounds(self, candidate: Candidate, tol: float = 0.0) -> Bounds:
         return self._objectives.bounds(candidate, tol)
@@ -271,7 +313,7 @@ class Problem(ABC):
         **given_limits: Any,
     ) -> Solution:
         limits = Limits(**given_limits)
-        polish = checks.flag("polish", polish)
+        polish = checks.flag("polish", polish) and str(solver).lower() != "reference"
         if warm_start is not None and not isinstance(warm_start, Solution):
             raise ValueError(f"warm_start must be a Solution; got {type(warm_start).__name__}.")
         structure, options = self._structure(), dict(solver_options or {})
@@ -282,14 +324,23 @@ class Problem(ABC):
         chosen.warn_of_ignored(warm_start, limits.max_iter, limits.time_limit)
 
         @cache
-        def build() -> Any:
-            return program or (self.primal() if chosen.form == "primal" else self.dual())
+        def build(form: str) -> Any:
+            return program or (self.primal() if form == "primal" else self.dual())
 
-        if structure.quadratic is None and chosen.first.name in reference.QP_ONLY:
-            reference.require_qp(chosen.first.name, build().problem)
+        alone = len({each.name for each in chosen.solvers}) == 1
+        if alone and structure.quadratic is None and chosen.first.name in external.QP_ONLY:
+            external.require_qp(chosen.first.name, build(chosen.first.form).problem)
         if structure.no_dual:
-            run = uncertified.solve(build(), chosen.first.name, limits, options, self._advice)
-            return self._outcome(run, "primal", self._why_uncertified())
+            run = uncertified.solve(
+                build(chosen.first.form),
+                chosen.first.name if alone else "clarabel",
+                limits,
+                options,
+                self._advice,
+            )
+            return self._outcome(
+                run, self._why_uncertified(), extension=build("primal")._fingerprint()
+            )
 
         request = self._request(build, limits.tol, options=options, polish=polish)
         if warm_start is not None and chosen.first.warm:
@@ -297,13 +348,13 @@ class Problem(ABC):
             start = points.warm_start(warm_start, self._data, structure.dual, self._C, evaluate)
             request = replace(request, start=start)
         evaluator = self._evaluator
-        if polish or chosen.first.form:
+        if polish or chosen.first.ours:
             pruned = partial(points.pruned, self.bounds, self._data, structure.dual, limits.tol)
             evaluator = evaluator._replace(pruned=pruned)
         run = drive(evaluator, chosen.solvers, request, limits, chosen.alternative)
         if not run.optimal and self._hopeless(run.bounds):
             run = run.then(run.bounds._replace(model=self._objectives.zero()), "collapse")
-        return self._outcome(run, chosen.form)
+        return self._outcome(run)
 
     def _solve_program(self, program: Program, solver: str, **options: Any) -> Solution:
         return self._with_C(float(program.C.value))._solve(solver, program=program, **options)
@@ -327,20 +378,24 @@ class Problem(ABC):
         kept = kept if kept and kept.C == self._C else None
         if kept is None or kept.tol > tol:
             start = None if kept is None else self.bounds(kept.point, tol)
-            request = self._request(self.dual, tol, start=start)
+            request = self._request(lambda form: getattr(self, form)(), tol, start=start)
             run = drive(
                 self._evaluator, self._solvers("auto"), request, Limits(tol), "another solver"
             )
             self._kept = kept = foreign.OwnOptimum.of(run, self._C)
         return kept
 
-    def _request(self, program: Callable[[], Any], tol: float, **more: Any) -> Request:
+    def _request(self, program: Callable[[str], Any], tol: float, **more: Any) -> Request:
         return Request(
             self._structure(), self._data, self._C, self._workspace, program, tol, **more
         )
 
     def _outcome(
-        self, run: Run, form: str | None, notes: Sequence[Note] = (), violation: float = 0.0
+        self,
+        run: Run,
+        notes: Sequence[Note] = (),
+        violation: float = 0.0,
+        extension: tuple[float, ...] = (),
     ) -> Solution:
         model, dual_bound = run.bounds
         outcome.require_precise_kernel(self._data, run.bounds, self._scale)
@@ -351,9 +406,9 @@ class Problem(ABC):
             model,
             formulation=self.formulation,
             C=self._C,
-            form=form,
             alpha=self._data.spread(self._alpha(dual_bound.B)),
             _multipliers=multipliers,
+            _fingerprint=self._data.fingerprint + self._fingerprint() + extension,
             _arguments=self._arguments | {"tol": run.limits.tol},
             **outcome.fields(self._advice, run, notes, violation),
         )

@@ -48,10 +48,10 @@ class LSProblem(Problem):
         return self._data.codes[self._data.y]
 
     def _primal(self, f: PrimalFunction, C: cp.Parameter) -> Primal:
-        """The primal:
+        """The primal of [MPRS] B.1:
 
         minimise    ½‖f‖² + C Σ_i w_i ‖r_i‖²
-        subject to  r_i = c_y_i − f(x_i)
+        subject to  r_i = c_y_i − (T − 1)/T Σ_y S_iy c_y
         """
         codes, w = self._data.codes, self._data.weights
         r = cp.Variable(self._Y.shape, name="r")
@@ -65,9 +65,12 @@ class LSProblem(Problem):
         )
 
     def _dual(self, C: cp.Parameter) -> Dual:
-        """The dual, with a_i = 2 C w_i r_i so that C stays a parameter:
+        """The dual of [MPRS] B.1:
 
-        maximise  Σ_i ⟨a_i, c_y_i⟩ − C Σ_i w_i ‖r_i‖² − ½‖f‖²
+        maximise    Σ_i ⟨a_i, c_y_i⟩ − C Σ_i w_i ‖r_i‖² − ½‖f‖²
+        where       a_i = 2 C w_i r_i
+
+        The variables are the residuals, so that C stays a parameter.
         """
         w = self._data.weights[:, None]
         r = cp.Variable(self._Y.shape, name="r")

@@ -7,7 +7,7 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from ..basics import checks, rounding
+from ..basics import checks, fingerprint, rounding
 from ..basics.coding import Array, centre
 from ..bounds.objectives import DualPoint, Trial
 from ..certificate import Bounds, Candidate, DualBound, Model
@@ -21,6 +21,7 @@ from ..losses.convexity import require_convex
 from ..losses.pieces.loss import Loss
 from ..losses.pieces.terms import Unreadable
 from ..notices import Note
+from ..programs.formula import Formula
 from ..programs.function import DualFunction, PrimalFunction
 from ..programs.program import DualProgram
 from ..programs.statement import Dual, Primal
@@ -77,6 +78,7 @@ class MarginProblem(Problem):
         checked = Loss(self._loss.function, one_each) if is_named else self._loss
         stated = checked.function(cp.Variable(checked.own.shape), checked.own.copy())
         require_convex("loss", stated, (len(checked.own),), "one entry per row")
+        self._marks = () if is_named else fingerprint.of_expressions(stated)
         self._read: PieceDual | Unreadable
         try:
             pieces = checked.pieces(stated, named.hull(constraint, one_each))
@@ -85,9 +87,9 @@ class MarginProblem(Problem):
             self._read = reason
 
     def _primal(self, f: PrimalFunction, C: cp.Parameter) -> Primal:
-        """
-        minimise    ½‖f‖² + C Σ_i w_i loss_i(S)
-        subject to  S_iy ≥ −m for all y (full), for y ≠ y_i (reduced), or for none
+        """The primal for a loss of the scores:
+
+        minimise    ½‖f‖² + C Σ_i w_i loss_i
         """
         w, loss = self._data.weights, self._loss.function(f.scores, self._data.own.copy())
         hull = {"hull": f.scores[self._hull] >= -self._data.m} if self._constraint else {}
@@ -100,29 +102,32 @@ class MarginProblem(Problem):
         )
 
     def _dual(self, C: cp.Parameter) -> Dual:
-        """With the `Pieces` of each row's class. Here a lacks the factor C w_i, to keep C apart:
+        """The dual over the pieces that were read from the loss:
 
-        maximise    C Σ_i w_i (t0 + ⟨t, a_i⟩ − ½‖a_i·bend‖²) − ½‖f‖²,   B_i = C w_i (D0 + a_i·D)
-        subject to  0 ≤ a ≤ upper,   each group of a_i adds up to its total
+        maximise    C Σ_i w_i (t_0 + Σ_j u_ij t_j − ½‖Σ_j u_ij q_j‖²) − ½‖f‖²
+        subject to  0 ≤ u_ij ≤ cap_j,   each group of pieces has a fixed Σ_j u_ij
+        where       a_i = C w_i Σ_y (D_y + Σ_j u_ij D_jy) c_y
+
+        These are the `Pieces` of each row's class, and q is their `bend`.
         """
         dual, y, w = self._piece_dual, self._data.y, self._data.weights
-        pieces, a = dual.pieces, cp.Variable(dual.t.shape, name="a")
-        B = C * cp.multiply(w[:, None], pieces.D0[y] + _row_by_row(a, pieces.D[y]))
+        pieces, u = dual.pieces, cp.Variable(dual.t.shape, name="u")
+        B = C * cp.multiply(w[:, None], pieces.D0[y] + _row_by_row(u, pieces.D[y]))
         f = DualFunction(self._data, B)
-        gain = w @ pieces.t0[y] + cp.sum(cp.multiply(w[:, None] * dual.t, a))
+        gain = w @ pieces.t0[y] + cp.sum(cp.multiply(w[:, None] * dual.t, u))
         if pieces.bend.size:
-            gain -= cp.sum_squares(_row_by_row(a, np.sqrt(w)[:, None, None] * pieces.bend[y])) / 2
-        constraints = {"lower": a >= 0}
+            gain -= cp.sum_squares(_row_by_row(u, np.sqrt(w)[:, None, None] * pieces.bend[y])) / 2
+        constraints = {"lower": u >= 0}
         if (capped := pieces.upper[y] < np.inf).any():
-            constraints["upper"] = a[capped] <= pieces.upper[y][capped]
+            constraints["upper"] = u[capped] <= pieces.upper[y][capped]
         if dual.totals.size:
-            constraints["groups"] = a @ dual.sums == pieces.totals[y]
+            constraints["groups"] = u @ dual.sums == pieces.totals[y]
         return Dual(
             maximise=C * gain - f.squared_norm / 2,
             subject_to=constraints,
             alpha=B @ centre(np.eye(self._data.T)),
             f=f,
-            read_variables=lambda: C.value * w[:, None] * a.value,
+            read_variables=lambda: C.value * w[:, None] * u.value,
         )
 
     def _upper(self, f: Trial) -> Model:
@@ -159,6 +164,18 @@ class MarginProblem(Problem):
         """The variables are ours, so this is how far B is from any that feasible variables give."""
         given, kept = centre(B), centre(self._lower(B).B)
         return float(np.abs(given - kept).max() / (np.abs([given, kept]).max() or 1.0))
+
+    def _fingerprint(self) -> tuple[float, ...]:
+        return self._marks
+
+    def _formula(self, form: str) -> Formula:
+        formula = super()._formula(form)
+        if self._constraint and form == "primal":
+            classes = "all y" if self._constraint == "full" else "y ≠ y_i"
+            formula = formula.adding("subject to", f"S_iy ≥ −m for {classes}")
+        if self._marks:
+            return formula.adding("where", "loss_i is your function of the scores")
+        return formula.adding("where", "".join(Formula.of(self._loss.function).lines))
 
     def _structure(self) -> Structure:
         if isinstance(self._read, Unreadable):

@@ -29,7 +29,7 @@ class SCProblem(Problem):
     formulation = "sc"
 
     def _primal(self, f: PrimalFunction, C: cp.Parameter) -> Primal:
-        """The primal with slack variables ([MPRS] C.3), where S_iy = ⟨c_y, f(x_i)⟩:
+        """The primal of [MPRS] C.3:
 
         minimise    ½‖f‖² + C Σ_i w_i Σ_y ξ_iy
         subject to  m + S_iy ≤ ξ_iy for y ≠ y_i,   ξ ≥ 0
@@ -46,10 +46,11 @@ class SCProblem(Problem):
         )
 
     def _dual(self, C: cp.Parameter) -> Dual:
-        """The dual ([MPRS] 23, 24):
+        """The dual of [MPRS] (24), with f from (23):
 
-        maximise    m Σ α_iy − ½‖f‖²,   a_i = −Σ_y α_iy c_y
+        maximise    m Σ α_iy − ½‖f‖²
         subject to  α_iy_i = 0,   0 ≤ α_iy ≤ C w_i
+        where       a_i = −Σ_y α_iy c_y
         """
         own, m, w = self._data.own, self._data.m, self._data.weights
         alpha = cp.Variable(own.shape, name="alpha")

@@ -6,7 +6,7 @@ from typing import Any, Self
 import cvxpy as cp
 import numpy as np
 
-from ..basics import checks, rounding
+from ..basics import checks, fingerprint, rounding
 from ..basics.coding import Array, placed
 from ..bounds.objectives import DualPoint, Trial
 from ..bounds.repair import with_sums
@@ -15,6 +15,7 @@ from ..data.data import Data
 from ..duals.box import Box
 from ..losses import scatter
 from ..notices import Collapsed, NotOptimal
+from ..programs.formula import Formula
 from ..programs.function import DualFunction, PrimalFunction
 from ..programs.statement import Dual, Primal
 from ..solution import ScatterSolution, Solution
@@ -64,10 +65,12 @@ class ScatterProblem(Problem):
         self._may_lower_mu = mu is None
 
     def _primal(self, f: PrimalFunction, C: cp.Parameter) -> Primal:
-        """The primal ([JKZSM] 5), in the variables w_c − w̄, which sum to 0:
+        """The primal of [JKZSM] (5):
 
-        minimise    ½ Σ_c ‖w_c − w̄‖² − Tρ + μ Σ_i l(t_i)
-        subject to  ⟨w_y_i − w̄, ψ(x_i)⟩ + b_y_i ≥ ρ − t_i,   Σ_c b_c = 0
+        minimise    ½ Σ_c ‖w_c − w̄‖² − Tρ + μ Σ_i v_i l(t_i)
+        subject to  ⟨w_y_i − w̄, ψ(x_i)⟩ + b_y_i ≥ ρ − t_i
+
+        The variables are the w_c − w̄, which sum to 0.
         """
         own, T, w, mu = self._data.own, self._data.T, self._data.weights, C
         rho, t = cp.Variable(name="rho"), cp.Variable(self._data.n, name="t")
@@ -82,18 +85,20 @@ class ScatterProblem(Problem):
         )
 
     def _dual(self, C: cp.Parameter) -> Dual:
-        """The dual for any loss ([JKZSM] 8), with s_i = α_i/μ so that μ stays a parameter:
+        """The dual of [JKZSM] (8):
 
-        maximise    −½ αᵀ𝒦α − μ Σ_i l*(s_i),   𝒦_ij = K_ij (δ(y_i, y_j) − 1/T)
-        subject to  s in the domain of l*,   Σα = T;  with a bias, Σα = 1 in each class
+        maximise    −½ αᵀ𝒦α − μ Σ_i v_i l*(s_i)
+        subject to  s_i in the domain of l*
+        where       α_i = μ v_i s_i,   𝒦_ij = K_ij (δ(y_i, y_j) − 1/T)
+
+        The variables are the s_i, so that μ stays a parameter.
         """
         if self._loss.cvx_conjugate is None:
             raise ValueError("The dual needs the conjugate of the loss: pass conjugate=.")
         data, mu, (least, most) = self._data, C, self._loss.slopes
         s = cp.Variable(data.n, name="s")
         alpha = mu * cp.multiply(data.weights, s)
-        B = cp.multiply(alpha[:, None], data.own)
-        f = DualFunction(data, B, self._scale, own_equalities=True)
+        f = DualFunction(data, alpha, self._scale, own_equalities=True)
         mass = self._groups.T @ alpha == self._mass
         upper = {"upper": s <= most} if most < np.inf else {}
         return Dual(
@@ -147,12 +152,26 @@ class ScatterProblem(Problem):
     def _arguments(self) -> dict[str, Any]:
         return {"mu": self._C, "loss": self._loss.name}
 
+    def _fingerprint(self) -> tuple[float, ...]:
+        custom = self._loss.name == "custom"
+        return fingerprint.of_expressions(self._loss.cvx_value(cp.Variable(3))) if custom else ()
+
+    def _formula(self, form: str) -> Formula:
+        bias, formula = self._data.fit_intercept, Formula.of(getattr(self, f"_{form}"))
+        if form == "primal":
+            equality = "Σ_c b_c = 0" if bias else "b = 0"
+        else:
+            equality = "Σ_{y_i=c} α_i = 1 for each class c" if bias else "Σ_i α_i = T"
+        definitions = f"{self._loss.formula},   v_i is the weight of row i"
+        return formula.adding("subject to", equality).adding("where", definitions)
+
     def _structure(self) -> Structure:
         data, name = self._data, self._loss.name
         title = f"{self.formulation}-{name}"
         if name == "custom":
             why = "Without the conjugate of the loss there is no bound: pass conjugate=."
-            return Structure(title, quadratic=None, no_dual=None if self._loss.conjugate else why)
+            no_dual = None if self._loss.conjugate else why
+            return Structure(title, quadratic=None, no_dual=no_dual, one_per_row=True)
         cost, zeros = self._cost[:, None], np.zeros(data.own.shape)
         E = np.eye(data.T) if data.fit_intercept else np.ones((data.T, 1))
         box = Box(
@@ -166,7 +185,7 @@ class ScatterProblem(Problem):
             entropy=name == "logistic",
             own_only=True,
         )
-        return Structure(title, box, quadratic=not box.entropy)
+        return Structure(title, box, quadratic=not box.entropy, one_per_row=True)
 
     @property
     def _scale(self) -> float:

@@ -8,8 +8,10 @@ import numpy as np
 from ..basics import checks
 from ..basics.coding import Array, placed
 from ..bounds.objectives import DualPoint, Trial
-from ..certificate import DualBound, Model
+from ..bounds.repair import shifted_down
+from ..certificate import Candidate, DualBound, Model
 from ..data.data import Data
+from ..programs.formula import Formula
 from ..programs.function import PrimalFunction
 from ..programs.statement import Dual, Primal
 from ..solvers.request import Structure
@@ -69,9 +71,17 @@ class SHProblem(Problem):
     def _lower(self, B: Array) -> DualPoint:
         return self._form.lower(B, self._cost)
 
+    def _dual_point(self, candidate: Candidate) -> DualPoint:
+        B = candidate.B
+        if isinstance(self._form, Full):  # here the shift raises the dual value
+            B = shifted_down(np.maximum(B, self._floor), self._floor)
+        return self._lower(B)
+
     def _structure(self) -> Structure:
-        loss = self.formulation if isinstance(self._form, Relaxed) else None
-        return Structure(self.formulation, self._form.box(self._cost), pegasos_loss=loss)
+        name, box = self.formulation, self._form.box(self._cost)
+        if isinstance(self._form, Relaxed):
+            return Structure(name, box, one_per_row=True, pegasos_loss=name)
+        return Structure(name, box)
 
     def _multipliers(self, dual_bound: DualBound) -> Array | None:
         if isinstance(self._form, Relaxed):
@@ -83,7 +93,16 @@ class SHProblem(Problem):
         return np.where(self._data.own, own, least)
 
     def _alpha(self, B: Array) -> Array:
-        return B[self._data.own] if isinstance(self._form, Relaxed) else B
+        if isinstance(self._form, Relaxed):
+            return B[self._data.own]
+        return shifted_down(B, self._floor)
+
+    @property
+    def _floor(self) -> Array | float:
+        return self._data.own * self._cost[:, None] if isinstance(self._form, Full) else 0.0
+
+    def _formula(self, form: str) -> Formula:
+        return Formula.of(getattr(self._form, form))
 
     def _B(self, alpha: Array) -> Array:
         return placed(self._data.own, alpha) if isinstance(self._form, Relaxed) else alpha

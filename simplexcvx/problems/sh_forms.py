@@ -26,7 +26,8 @@ class Reduced:
     data: Data
 
     def primal(self, f: PrimalFunction, C: cp.Parameter) -> Primal:
-        """
+        """The primal of [MPRS] C.4:
+
         minimise    ½‖f‖² + C Σ_i w_i ξ_i
         subject to  1 − S_iy_i ≤ ξ_i,   S_iy ≥ −m for y ≠ y_i,   ξ ≥ 0
         """
@@ -43,9 +44,11 @@ class Reduced:
         )
 
     def dual(self, C: cp.Parameter) -> Dual:
-        """
-        maximise    Σ_i (α_iy_i − m Σ_{y≠y_i} α_iy) − ½‖f‖²,   a_i = Σ_y α_iy c_y
+        """The dual of [MPRS] C.4:
+
+        maximise    Σ_i (α_iy_i − m Σ_{y≠y_i} α_iy) − ½‖f‖²
         subject to  α ≥ 0,   α_iy_i ≤ C w_i
+        where       a_i = Σ_y α_iy c_y
         """
         own, m, w = self.data.own, self.data.m, self.data.weights
         alpha = cp.Variable(own.shape, name="alpha")
@@ -77,7 +80,8 @@ class Full:
     data: Data
 
     def primal(self, f: PrimalFunction, C: cp.Parameter) -> Primal:
-        """
+        """The primal of [MPRS] C.4, with the whole hull:
+
         minimise    ½‖f‖² + C Σ_i w_i ξ_i
         subject to  1 − S_iy_i ≤ ξ_i,   S_iy ≥ −m for all y,   ξ ≥ 0
         """
@@ -102,14 +106,16 @@ class Full:
         )
 
     def dual(self, C: cp.Parameter) -> Dual:
-        """Not in the paper. Inside the hull the hinge is linear, which gives
+        """The dual, which is not in the paper:
 
-        maximise    (1 + m) C Σ_i w_i − m Σ α_iy − ½‖f‖²,   a_i = Σ_y α_iy c_y
+        maximise    (1 + m) C Σ_i w_i − m Σ α_iy − ½‖f‖²
         subject to  α ≥ 0,   α_iy_i ≥ C w_i
+        where       a_i = Σ_y α_iy c_y
         """
         own, m, w = self.data.own, self.data.m, self.data.weights
         alpha = cp.Variable(own.shape, name="alpha")
         f = DualFunction(self.data, alpha)
+        # Inside the hull the hinge is linear, so its multiplier is C w_i.
         return Dual(
             maximise=(1 + m) * cp.sum(C * w) - m * cp.sum(alpha) - f.squared_norm / 2,
             subject_to={"lower": alpha[~own] >= 0, "own": alpha[own] >= C * w},
@@ -137,7 +143,8 @@ class Relaxed:
     data: Data
 
     def primal(self, f: PrimalFunction, C: cp.Parameter) -> Primal:
-        """
+        """The primal of [MPRS] C.4, without the hull:
+
         minimise    ½‖f‖² + C Σ_i w_i ξ_i
         subject to  1 − S_iy_i ≤ ξ_i,   ξ ≥ 0
         """
@@ -153,13 +160,14 @@ class Relaxed:
         )
 
     def dual(self, C: cp.Parameter) -> Dual:
-        """The last program of C.4, with its signs corrected:
+        """The last dual of [MPRS] C.4, with its signs corrected:
 
-        maximise    Σ_i α_i − ½‖f‖²,   a_i = α_i c_y_i
+        maximise    Σ_i α_i − ½‖f‖²
         subject to  0 ≤ α_i ≤ C w_i
+        where       a_i = α_i c_y_i
         """
         alpha = cp.Variable(self.data.n, name="alpha")
-        f = DualFunction(self.data, cp.multiply(alpha[:, None], self.data.own))
+        f = DualFunction(self.data, alpha)
         return Dual(
             maximise=cp.sum(alpha) - f.squared_norm / 2,
             subject_to={"lower": alpha >= 0, "upper": alpha <= C * self.data.weights},
@@ -186,7 +194,8 @@ class Soft:
     nu: float
 
     def primal(self, f: PrimalFunction, C: cp.Parameter) -> Primal:
-        """
+        """The primal, which is not in the paper:
+
         minimise    ½‖f‖² + C Σ_i w_i (ξ_i + ν Σ_y ζ_iy)
         subject to  1 − S_iy_i ≤ ξ_i,   S_iy ≥ −m − ζ_iy for y ≠ y_i,   ξ ≥ 0,   ζ ≥ 0
         """
@@ -204,9 +213,11 @@ class Soft:
         )
 
     def dual(self, C: cp.Parameter) -> Dual:
-        """
-        maximise    Σ_i (α_iy_i − m Σ_{y≠y_i} α_iy) − ½‖f‖²,   a_i = Σ_y α_iy c_y
+        """The dual, which is not in the paper:
+
+        maximise    Σ_i (α_iy_i − m Σ_{y≠y_i} α_iy) − ½‖f‖²
         subject to  α ≥ 0,   α_iy_i ≤ C w_i,   α_iy ≤ ν C w_i for y ≠ y_i
+        where       a_i = Σ_y α_iy c_y
         """
         own, m, w = self.data.own, self.data.m, self.data.weights
         alpha = cp.Variable(own.shape, name="alpha")

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..solvers.reference import Interruptible
+from ..solvers.external import Interruptible
 
 
 def enclosure(problem: Interruptible, solver: str) -> tuple[float, float]:

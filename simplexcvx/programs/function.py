@@ -98,6 +98,7 @@ class PrimalFunction:
 class DualFunction:
     """f = Σ_i k(·, x_i) a_i with a_i = Σ_y B_iy c_y, for an n×T expression B.
 
+    A vector in place of B holds the entries of the rows' own classes. The others are then 0.
     ‖f‖² is `scale` times the squared norm of the centred classes: by default, T/(T−1).
     An intercept asks for Σ_i a_i = 0, unless the builder states `own_equalities`.
     """
@@ -105,13 +106,24 @@ class DualFunction:
     def __init__(
         self, data: Data, B: cp.Expression, scale: float | None = None, own_equalities: bool = False
     ):
-        F, self.B, scale = _factor(data), B, scale or data.scale
-        # Whatever the classes share cancels in f. The best `shared` is their mean.
-        shared = _mixing(data) @ cp.Variable((F.shape[1], 1), name="shared")
-        self.squared_norm = scale * cp.sum_squares(F.T @ B - shared @ np.ones((1, data.T)))
+        one_per_row, scale = B.ndim == 1, scale or data.scale
+        self.B = cp.multiply(B[:, None], data.own) if one_per_row else B
         self.constraints: dict[str, cp.Constraint] = {}
+        if one_per_row and reference.prefers_square(data):
+            reference.require_size(data, one_per_row=True)
+            H = data.gram.matrix * (scale * centre(np.eye(data.T)))[np.ix_(data.y, data.y)]
+            if B.parameters():  # CVXPY would compile a quad_form of it anew for each value
+                B, given = cp.Variable(data.n, name="alpha"), B
+                self.constraints["alpha"] = B == given
+            self.squared_norm = cp.quad_form(B, H, assume_PSD=True)
+        else:
+            # Whatever the classes share cancels in f. The best `shared` is their mean.
+            F = _factor(data)
+            shared = _mixing(data) @ cp.Variable((F.shape[1], 1), name="shared")
+            centred = F.T @ self.B - shared @ np.ones((1, data.T))
+            self.squared_norm = scale * cp.sum_squares(centred)
         if data.fit_intercept and not own_equalities:
-            self.constraints["intercept"] = cp.sum(B, axis=0) == cp.Variable(name="total")
+            self.constraints["intercept"] = cp.sum(self.B, axis=0) == cp.Variable(name="total")
 
     def intercept(self) -> Array:
         """b is the multiplier of its constraint."""

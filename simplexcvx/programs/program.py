@@ -8,16 +8,18 @@ from typing import Any, ClassVar
 import cvxpy as cp
 import numpy as np
 
+from ..basics import fingerprint
 from ..basics.coding import Array
 from ..certificate import Candidate, Model
 from ..data.data import Data
 from ..losses.columns import require_stable_columns
 from ..losses.convexity import not_convex, require_convex
 from ..solution import Solution
-from ..solvers import reference
+from ..solvers import external, reference
 from ..solving.outcome import announce
+from .formula import Formula
 from .function import PrimalFunction
-from .quad_forms import lifted
+from .quad_forms import factored, lifted
 from .statement import Dual, Primal
 
 
@@ -30,6 +32,7 @@ class Program:
 
     form: ClassVar[str]
     _title: str
+    _formula: Formula
     _data: Data
     _solve_with: Callable[..., Solution]  # takes the program, a solver and the options
     C: cp.Parameter
@@ -63,20 +66,39 @@ class Program:
 
     def _solvers(self, name: str) -> None:
         """Raise the error that `solve` would, if this program is too large."""
-        reference.require_size(self._data, str(name).lower())
+        one_per_row = isinstance(self, DualProgram) and self.alpha.ndim == 1
+        reference.require_size(self._data, str(name).lower(), one_per_row=one_per_row)
+
+    def _problem_for(self, solver: str) -> cp.Problem:
+        """The same variables and constraints, as this solver should get them."""
+        return self.problem  # type: ignore[attr-defined]
 
     def __repr__(self) -> str:
         data, extra = self._data, self._data.X_extra
         rows = f"{data.n:,} rows" + ("" if extra is None else f" and {extra.shape[0]:,} extra")
+        formula = "".join(f"\n  {line}" for line in self._whole_formula().as_text())
         return (
             f"<{'Extended ' + self.form if self._extended else self.form.title()} program of "
             f"{self._title}: {rows}, {data.T} classes, {data.kernel.name} kernel, "
-            f"{self.C.name()} = {float(self.C.value):g}\n  {self._objective_text()}\n"
-            f"  subject to  {', '.join(self._constraint_texts()) or 'nothing'}>"
+            f"{self.C.name()} = {float(self.C.value):g}{formula}\n"
+            f"  Constraints by name: {', '.join(self._constraint_texts()) or 'none'}>"
         )
 
-    def _objective_text(self) -> str:
-        return "maximise    the gain of alpha − ½‖f‖²"
+    def _repr_latex_(self) -> str:
+        return self._whole_formula().as_latex()
+
+    def _whole_formula(self) -> Formula:
+        """The builder's, with the definitions that it relies on."""
+        formula, data = self._formula, self._data
+        used = "".join(formula.lines)
+        if "ρ" in used or "𝒦" in used:  # the Scatter SVM has no simplex code
+            return formula
+        if self.form == "dual":
+            f = "f = Σ_i k(·, x_i) a_i"
+            formula = formula.adding("subject to", "Σ_i a_i = 0") if data.fit_intercept else formula
+        else:
+            f = "S_iy = ⟨c_y, f(x_i) + b⟩" if data.fit_intercept else "S_iy = ⟨c_y, f(x_i)⟩"
+        return formula.adding("where", f"{f},   m = 1/(T − 1)")
 
     def _constraint_texts(self) -> list[str]:
         """Each by its name, with its number of entries."""
@@ -112,7 +134,15 @@ class DualProgram(Program):
     def problem(self) -> cp.Problem:
         """The ``cvxpy.Problem``."""
         objective = cp.Maximize(self._stated.maximise)
-        return reference.Interruptible(objective, [*self.constraints.values()])
+        return external.Interruptible(objective, [*self.constraints.values()])
+
+    def _problem_for(self, solver: str) -> cp.Problem:
+        return self._conic if solver == "ecos" else self.problem
+
+    @cached_property
+    def _conic(self) -> cp.Problem:
+        objective = cp.Maximize(factored(self._stated.maximise))
+        return external.Interruptible(objective, self.problem.constraints)
 
     def extend(self, **_: Any) -> "PrimalProgram":
         raise ValueError("Only a primal program can be extended: start from problem.primal().")
@@ -186,7 +216,7 @@ class PrimalProgram(Program):
         # If the loss was replaced, the slacks would float free.
         if "margin" in constraints and self.slack.id not in used:
             del constraints["margin"]
-        return reference.Interruptible(objective, [*constraints.values(), *added])
+        return external.Interruptible(objective, [*constraints.values(), *added])
 
     def extend(
         self,
@@ -215,7 +245,9 @@ class PrimalProgram(Program):
             require_convex("penalty", penalty, (), "a scalar")
         return replace(
             self,
-            _stated=self._stated if loss is None else replace(self._stated, loss=loss),
+            _stated=self._stated
+            if loss is None
+            else replace(self._stated, loss=loss, replaced=True),
             _penalty=self._penalty if penalty is None else self._penalty + penalty,
             _added=(self._added or ()) + added,
         )
@@ -250,10 +282,21 @@ class PrimalProgram(Program):
             coef, intercept, scores, slack, objective, 0.0, rho, extra if extra.size else None
         )
 
-    def _objective_text(self) -> str:
-        text = "½‖f‖² + C Σ w_i loss_i" if self.rho is None else "½‖f‖² − Tρ + μ Σ w_i loss_i"
-        penalised = isinstance(self._penalty, cp.Expression)
-        return f"minimise    {text}{' + your penalty' * penalised}"
+    def _whole_formula(self) -> Formula:
+        formula = super()._whole_formula()
+        changes = {
+            "your loss in place of the one above": self._stated.replaced,
+            "your penalty added to the objective": isinstance(self._penalty, cp.Expression),
+            "your constraints": self._added,
+        }
+        for change in filter(changes.get, changes):
+            formula = formula.adding("with", change)
+        return formula
+
+    def _fingerprint(self) -> tuple[float, ...]:
+        if self._added is None:
+            return ()
+        return fingerprint.of_expressions(cp.sum(self.loss) + self._penalty, *self._added)
 
     def _constraint_texts(self) -> list[str]:
         added = sum(constraint.size for constraint in self._added or ())

@@ -1,25 +1,52 @@
-"""A quad_form of a convex argument follows CVXPY's rules, but fails to compile in an objective."""
+"""Two rewritings of `quad_form`, for the cases in which CVXPY's own handling of it fails."""
 
+from collections.abc import Callable
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
 
+from ..data.gram import Cholesky
+
+QUAD_FORM = type(cp.quad_form(cp.Variable(2), np.eye(2)))
+
 
 def lifted(objective: cp.Expression) -> tuple[cp.Expression, list[cp.Constraint]]:
-    """The objective with a variable for each such argument, and the constraints that tie them."""
+    """The objective with a variable for each argument that is not affine, and their constraints.
+
+    Such an argument follows CVXPY's rules, but fails to compile in an objective.
+    """
     ties: list[cp.Constraint] = []
-    quad_form = type(cp.quad_form(cp.Variable(2), np.eye(2)))
 
-    def lift(node: Any) -> Any:
-        if not node.args or node.is_affine():
-            return node
-        arguments = [lift(argument) for argument in node.args]
-        if type(node) is quad_form and not (x := arguments[0]).is_affine():
-            # By those rules the objective is monotone in x, so the tie holds with equality.
-            arguments[0] = bound = cp.Variable(x.shape)
-            ties.append(x <= bound if x.is_convex() else bound <= x)
-        unchanged = all(new is old for new, old in zip(arguments, node.args))
-        return node if unchanged else node.copy(arguments)
+    def lift(form: Any) -> cp.Expression:
+        x, P = form.args
+        if x.is_affine():
+            return form
+        # By those rules the objective is monotone in x, so the tie holds with equality.
+        bound = cp.Variable(x.shape)
+        ties.append(x <= bound if x.is_convex() else bound <= x)
+        return form.copy([bound, P])
 
-    return lift(objective), ties
+    return _rewritten(objective, lift), ties
+
+
+def factored(objective: cp.Expression) -> cp.Expression:
+    """With sums of squares, for a solver that takes only cones.
+
+    CVXPY would factor the matrix without pivoting, which is far off if the matrix is singular.
+    """
+
+    def factor(form: Any) -> cp.Expression:
+        x, P = form.args
+        return cp.sum_squares(Cholesky(P.value, by_row=True).factor.T @ x)
+
+    return _rewritten(objective, factor)
+
+
+def _rewritten(node: Any, rewrite: Callable[[Any], cp.Expression]) -> Any:
+    if not node.args or node.is_affine():
+        return node
+    arguments = [_rewritten(argument, rewrite) for argument in node.args]
+    if any(new is not old for new, old in zip(arguments, node.args)):
+        node = node.copy(arguments)
+    return rewrite(node) if type(node) is QUAD_FORM else node

@@ -15,6 +15,7 @@ class Primal:
     minimise: Callable[[cp.Expression], cp.Expression]  # of the loss, which a user may replace
     subject_to: dict[str, cp.Constraint]
     slack: cp.Expression
+    replaced: bool = False  # whether the loss is an extension's
     rho: cp.Variable | None = None
     read_B: Callable[[], Array]  # once solved: the dual point, from the multipliers
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..certificate import Bounds, DualBound
 from ..notices import warn
-from ..solvers import reference
+from ..solvers import external
 from ..solvers.request import GaveUp
 from ..solving.advice import Advice
 from ..solving.driver import Run
@@ -28,8 +28,8 @@ def solve(
     if unset := [each.name() for each in cvx.parameters() if each.value is None]:
         raise ValueError(f"The cvxpy.Parameter {unset[0]} has no value: set its value, then solve.")
     try:
-        settings = reference.single_settings(solver, limits.tol)
-        n_iter = reference.call(cvx, solver, settings, limits.max_iter, seconds, options)
+        settings = external.single_settings(solver, limits.tol)
+        n_iter = external.call(cvx, solver, settings, limits.max_iter, seconds, options)
     except GaveUp as error:
         if error.__cause__ is not None or cvx.status not in cp.settings.INF_OR_UNB:
             raise RuntimeError(f"{solver} {error}. {advice('try another solver')}") from error
@@ -62,7 +62,8 @@ def solve(
     # The multipliers of an extended program are not the paper's dual variables.
     B = np.full(program.own.shape, np.nan) if program._extended else program._points()[0].B
     bounds = Bounds(model, DualBound(B, -np.inf, exists=False))
-    return Run(bounds, limits, solver, n_iter, reason, estimated_gap=gap).then(bounds, solver)
+    run = Run(bounds, limits, solver, n_iter, reason, estimated_gap=gap, form="primal")
+    return run.then(bounds, solver)
 
 
 def _why_no_optimum(cvx: cp.Problem, advice: Advice) -> Exception:
@@ -73,9 +74,9 @@ def _why_no_optimum(cvx: cp.Problem, advice: Advice) -> Exception:
             f"The program is {status}, according to {SUREST}. Bound its objective below."
         )
     domain = [each for each in cvx.objective.expr.domain if each.is_dcp()]
-    alone = reference.Interruptible(cp.Minimize(0), [*cvx.constraints, *domain])
+    alone = external.Interruptible(cp.Minimize(0), [*cvx.constraints, *domain])
     try:
-        reference.call(alone, SUREST, {}, None, np.inf, {})
+        external.call(alone, SUREST, {}, None, np.inf, {})
     except GaveUp:
         return ValueError(f"The program is {status}, according to {SUREST}. Loosen a constraint.")
     cure = advice("scale the loss so that its constants are near 1", "lower {C}")

@@ -7,7 +7,7 @@ from functools import partial
 from ..data.data import Data
 from ..duals.box import Box
 from ..duals.piece_dual import PieceDual
-from . import direct, pegasos, reference
+from . import direct, external, pegasos, reference
 from .admm import admm
 from .newton import active, interior, interior_pieces
 from .pg import pg
@@ -19,7 +19,8 @@ class Solver:
     name: str
     run: Callable[[Request], Candidates]
     takes: Callable[[Structure], bool]
-    form: str | None = "dual"  # the program that it works on; None for CVXPY, which takes either
+    form: str = "dual"  # the program that it works on
+    ours: bool = True  # False for a solver that is called through CVXPY
     max_iter: int | None = None  # unless the user gives another
     budget: int | None = None  # the iterations after which the next solver takes over
     patience: int = 10**9  # how many candidates in a row may fail to shrink the gap
@@ -67,12 +68,14 @@ FAST = {
 }
 
 
-def named(name: str, structure: Structure, data: Data) -> Solver:
+def named(name: str, structure: Structure, data: Data, form: str | None = None) -> Solver:
     """The solver of this name, or a ValueError that names those that take the problem."""
-    solver = FAST.get(name) or _through_cvxpy(name)
+    solver = FAST.get(name) or _through_cvxpy(
+        name, form or reference.better_form(name, structure, data)
+    )
     if not solver.takes(structure):
         able = [other.name for other in FAST.values() if other.takes(structure)]
-        cure = f"Use 'auto', or one of {', '.join(map(repr, [*able, 'clarabel', 'ecos']))}."
+        cure = f"Use 'auto', or one of {', '.join(map(repr, [*able, 'reference', 'clarabel']))}."
         if structure.no_dual:
             raise ValueError(f"Solver {name!r} needs a dual. {structure.no_dual} {cure}")
         raise ValueError(f"Solver {name!r} does not take {structure.title} problems. {cure}")
@@ -84,18 +87,18 @@ def named(name: str, structure: Structure, data: Data) -> Solver:
     return solver
 
 
-def _through_cvxpy(name: str) -> Solver:
+def _through_cvxpy(name: str, form: str) -> Solver:
     # Those two come with this package, and CVXPY takes milliseconds to look for the others.
-    if name not in ("clarabel", "osqp") and name not in reference.installed():
-        fault = "solves only linear programs" if name in reference.LP_ONLY else None
+    if name not in ("clarabel", "osqp") and name not in external.installed():
+        fault = "solves only linear programs" if name in external.LP_ONLY else None
         cure = "Install it with `pip install ecos`, or use" if name == "ecos" else "Use"
-        names = ["auto", *FAST, *reference.installed()]
+        names = ["auto", "reference", *FAST, *external.installed()]
         raise ValueError(
             f"Solver {name!r} {fault or 'is unknown or not installed'}. {cure} one of "
             f"{', '.join(map(repr, names))}."
         )
 
     def takes(structure: Structure) -> bool:
-        return name not in reference.QP_ONLY or structure.quadratic is not False
+        return name not in external.QP_ONLY or structure.quadratic is not False
 
-    return Solver(name, partial(reference.run, name), takes, form=None)
+    return Solver(name, partial(reference.run, name, form), takes, form, ours=False)

@@ -33,6 +33,7 @@ class Structure:
     dual: Dual | None = None  # where the iterative methods can work on it
     quadratic: bool | None = True  # whether its programs are QPs; None: ask the built program
     no_dual: str | None = None  # why only the primal can be solved, and nothing certified
+    one_per_row: bool = False  # whether its dual program has one variable for each row
     ridge: bool = False  # whether it is least squares, with a closed form
     pegasos_loss: str | None = None  # one of Pegasos.LOSSES
 
@@ -43,7 +44,7 @@ class Request:
     data: Data
     C: float
     workspace: Workspace
-    program: Callable[[], Any]  # builds the CVXPY program
+    program: Callable[[str], Any]  # builds the CVXPY program of this form
     tol: float  # from which a CVXPY solver's own tolerances are set
     options: dict[str, Any] = field(default_factory=dict)
     polish: bool = True  # whether a method of ours may finish for a CVXPY solver

@@ -44,6 +44,7 @@ class Run:
     reason: str  # why it stopped short, and what to try
     history: tuple[Step, ...] = ()
     estimated_gap: float | None = None  # where there is no lower bound
+    form: str | None = None  # of the last solver's program
 
     @property
     def optimal(self) -> bool:
@@ -65,7 +66,8 @@ def drive(
     """Try the solvers in order. `alternative` is what to suggest if they all fall short."""
     record = Record(evaluator, limits)
     request = replace(request, deadline=limits.deadline, wanted_gap=record.wanted_gap)
-    name, reason, over = solvers[0].name, "", False
+    last, reason, over = solvers[0], "", False
+    uncounted = 0
     try:
         if request.start:
             over, reason = _verdict(record, record.keep(request.start, "start"))
@@ -74,15 +76,23 @@ def drive(
         for solver in solvers:
             if over:
                 break
-            name = solver.name
-            over, reason = _try(solver, request, record, alternative, reason)
+            if solver.name != last.name and not solver.ours:
+                uncounted = record.n_iter  # each CVXPY solver has `max_iter` to itself
+            if record.n_iter - uncounted >= (limits.max_iter or np.inf):
+                continue
+            last, share = solver, limits.max_iter and limits.max_iter + uncounted - record.n_iter
+            over, reason = _try(
+                solver, replace(request, max_iter=share), record, alternative, reason
+            )
         if not record.optimal and request.seconds_left() > 0:
-            record.sharpen(name)
+            record.sharpen(last.name)
         best = record.best or record.keep(evaluator.at_zero(), "no point")
     finally:
         if limits.verbose and sys.stderr.isatty():
             print(file=sys.stderr)
-    return Run(best, limits, name, record.n_iter, reason, tuple(record.history))
+    return Run(
+        best, limits, last.name, record.n_iter, reason, tuple(record.history), form=last.form
+    )
 
 
 def _try(
@@ -90,15 +100,12 @@ def _try(
 ) -> tuple[bool, str]:
     """Run one solver. Return whether the solve is over, and why it is not optimal, if it is not."""
     limits = record.limits
-    left = solver.max_iter if limits.max_iter is None else limits.max_iter - record.n_iter
-    left = min(filter(None, (left, solver.budget)), default=None)
+    left = min(filter(None, (request.max_iter or solver.max_iter, solver.budget)), default=None)
     try:
         return True, _follow(solver, replace(request, max_iter=left, start=record.best), record)
     except OutOfIterations:
         reason = f"{solver.name} reached its limit of {limits.max_iter or left} iterations. "
         reason += f"Raise max_iter, or try {alternative}."
-        if record.n_iter >= (limits.max_iter or np.inf):
-            return True, reason
     except (memory.TooLarge, MemoryError) as error:
         cause = str(error) if isinstance(error, memory.TooLarge) else OUT_OF_MEMORY
         if record.best is None:
@@ -110,7 +117,10 @@ def _try(
         reason = f"{solver.name} {cause}. {cure}"
     if request.seconds_left() > 0:
         return False, reason
-    return True, f"The time limit of {limits.time_limit:g} s ran out. Raise time_limit."
+    late, cause = f"The time limit of {limits.time_limit:g} s ran out.", ""
+    if record.set_up > limits.seconds / 2:
+        cause = f" Building and factoring the program took {record.set_up:.1f} s of the run."
+    return True, f"{late}{cause} Raise time_limit."
 
 
 def _follow(solver: Solver, request: Request, record: Record) -> str:
@@ -119,6 +129,7 @@ def _follow(solver: Solver, request: Request, record: Record) -> str:
     with closing(solver.run(request)) as candidates:
         for candidate in candidates:
             record.n_iter = before + candidate.n_iter
+            record.set_up = max(record.set_up, candidate.set_up)
             if bounds := record.evaluate(candidate):
                 over, reason = _verdict(record, record.keep(bounds, candidate.stage or solver.name))
                 if over:
@@ -127,7 +138,7 @@ def _follow(solver: Solver, request: Request, record: Record) -> str:
             if request.seconds_left() <= 0:
                 raise GaveUp("ran out of time")
             # A CVXPY solver keeps to the limit itself, and has several points from one run.
-            if solver.form and candidate.n_iter >= (request.max_iter or np.inf):
+            if solver.ours and candidate.n_iter >= (request.max_iter or np.inf):
                 raise OutOfIterations
             stall.check(bounds, record)
     raise GaveUp("came no closer")
@@ -170,7 +181,7 @@ def _prune(
 ) -> None:
     """Prune the answer. If that would open the gap, a method of ours goes on for a little."""
     with suppress(StopIteration, GaveUp, np.linalg.LinAlgError, memory.TooLarge, MemoryError):
-        for left in range(MOST_TO_PRUNE if solver.form else 0, -1, -1):
+        for left in range(MOST_TO_PRUNE if solver.ours else 0, -1, -1):
             if record.prune(SMALL):
                 return
             # A method that finds constant rows of B exactly would not make the small ones smaller.

@@ -17,6 +17,7 @@ from .driver import Run
 
 LEAST_CONTRAST = 0.01  # see Data.contrast; standardised features have about 0.8 under RBF
 MOST_FROM_ROUNDING = 1e-3  # of the objective
+REFERENCE = "try solver='reference'"
 SUSPICIOUS_GAP = 1e-4  # a CVXPY solver ends well below this, given a right program and scaled data
 
 
@@ -87,6 +88,7 @@ def fields(
         "slack": data.spread(model.slack),
         "support": support,
         "solver": run.solver,
+        "form": run.form,
         "n_iter": run.n_iter,
         "seconds": run.limits.seconds,
         "history": run.history,
@@ -120,7 +122,7 @@ def _far_polish(run: Run, advice: Advice) -> list[Note]:
     text = (
         f"{run.solver} reached a gap of only {alone:.1e}, and our polish went on from there, so "
         "this answer is no independent check of the fast methods. "
-        f"{advice('try another solver or form')} polish=False shows what a solver does alone."
+        f"{advice(REFERENCE)} polish=False shows what a solver does alone."
     )
     return [FarPolish(text)]
 

@@ -29,6 +29,7 @@ class Record:
     limits: Limits
     best: Bounds | None = None
     n_iter: int = 0
+    set_up: float = 0.0  # as in a Candidate
     history: list[Step] = field(default_factory=list)
 
     @property

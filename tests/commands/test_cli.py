@@ -16,6 +16,7 @@ from sklearn.preprocessing import StandardScaler
 
 import simplexcvx as sx
 from simplexcvx import cli, formulations
+from simplexcvx.commands import compare
 from simplexcvx.files.output import json_text
 
 SMALL = FIXTURES / "small.csv"
@@ -49,14 +50,28 @@ def test_compare(run):
     ("flags", "solvers", "said"),
     [
         ("--formulation ls", ["osqp", "direct"], "pg does not take this problem"),
-        ("--formulation scatter --loss logistic", ["clarabel", "pg"], "osqp does not take"),
-        ("--formulation sc --max-iter 40", ["clarabel", "pg"], "osqp reached a gap of only"),
+        ("--formulation scatter --loss logistic", ["clarabel", "pg"], ""),
+        ("--formulation sc --max-iter 40", ["clarabel", "pg"], ""),
         ("--formulation sh-full -C 100 --max-iter 15", ["clarabel", "active"], "pg reached a gap"),
     ],
 )
 def test_compare_goes_on_where_a_default_will_not_do(flags, solvers, said, run):
     out, err = run(f"compare d.csv --standardize --json {flags}")
-    assert [row["solver"] for row in json.loads(out)] == solvers and said in err
+    assert [row["solver"] for row in json.loads(out)] == solvers and (
+        said in err if said else not err
+    )
+
+
+def test_compare_prints_each_row_as_it_finishes(run, capsys, monkeypatch):
+    lines, solve = [], compare.solve
+
+    def counting(*arguments, **options):
+        lines.append(capsys.readouterr().out.count("\n"))
+        return solve(*arguments, **options)
+
+    monkeypatch.setattr(compare, "solve", counting)
+    assert "solutions agree" in run("compare --rows 30 --formulation sc sh-full").out
+    assert lines == [0, 2, 1, 1]
 
 
 def test_compare_keeps_to_a_solver_that_is_named(run):

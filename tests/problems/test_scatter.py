@@ -69,7 +69,7 @@ def test_a_collapse_stops_and_names_the_cure(solver):
 
 
 def test_osqp_is_refused_the_logistic_loss():
-    with pytest.raises(ValueError, match=r"does not take.*'pg', 'clarabel', 'ecos'"):
+    with pytest.raises(ValueError, match=r"does not take.*'pg', 'reference', 'clarabel'"):
         sx.ScatterProblem(*blobs(), loss="logistic").solve("osqp")
 
 

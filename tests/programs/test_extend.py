@@ -193,7 +193,12 @@ def test_a_program_prints_as_a_few_lines():
     text = repr(program.extend(constraints=[program.scores[0] <= 0.9], penalty=program.slack[0]))
     assert text.splitlines() == [
         "<Extended primal program of sh-full: 24 rows, 3 classes, rbf kernel, C = 2",
-        "  minimise    ½‖f‖² + C Σ w_i loss_i + your penalty",
-        "  subject to  margin (24), hull (72), centred (24), representer (72), yours (3)>",
+        "  The primal of [MPRS] C.4, with the whole hull:",
+        "  minimise    ½‖f‖² + C Σ_i w_i ξ_i",
+        "  subject to  1 − S_iy_i ≤ ξ_i,   S_iy ≥ −m for all y,   ξ ≥ 0",
+        "  where       S_iy = ⟨c_y, f(x_i)⟩,   m = 1/(T − 1)",
+        "  with        your penalty added to the objective",
+        "              your constraints",
+        "  Constraints by name: margin (24), hull (72), centred (24), representer (72), yours (3)>",
     ]
     assert "Dual program of sh-full" in str(sx.SHProblem(X, y).dual())

@@ -68,7 +68,9 @@ def test_every_view_says_that_it_was_polished(doubled_C, tmp_path, capsys):
 
 
 def test_compare_does_not_hide_a_wrong_builder(doubled_C, capsys):
-    cli.main(["compare", "--formulation", "sc", "--rows", "30"])
+    assert cli.main(["compare", "--formulation", "sc", "--rows", "30"]) == 3
+    assert "sc: The solutions are not shown to agree" in capsys.readouterr().out.splitlines()[-1]
+    cli.main(["compare", "--formulation", "sc", "--rows", "30", "--reference", "osqp"])
     out, err = capsys.readouterr()
     assert "osqp reached a gap of only" in err and "no independent check" in err
     assert "polished" in out

@@ -39,6 +39,8 @@ def test_alpha_alone_is_judged_by_its_own_dual_value(kind):
     best = problem.solve(tol=1e-9)
     other = {"mu": 0.6 * best.C} if kind in LOSSES else {"C": 2 if kind == "sh-full" else 0.5}
     feasible = make(kind, X, y, fit_intercept=False, **other).solve().alpha
+    if kind == "sh-full":
+        feasible = feasible - (feasible - np.eye(4)[y]).min(axis=1, keepdims=True)
     with pytest.warns(sx.ConvergenceWarning, match="better dual point"):
         verdict = problem.certify(alpha=feasible)
     assert (verdict.status, verdict.objective) == ("inaccurate", pytest.approx(best.objective))
