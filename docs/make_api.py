@@ -12,6 +12,7 @@ from simplexcvx.comparison.solutions import Comparison
 from simplexcvx.problems.base import Problem
 from simplexcvx.problems.ls import LeaveOneOut
 from simplexcvx.programs.program import DualProgram, PrimalProgram, Program
+from simplexcvx.proof.proof import Proof
 from simplexcvx.solution import LSSolution, ScatterSolution
 
 PAGE = Path(__file__).parent / "api.md"
@@ -21,6 +22,7 @@ ESTIMATORS = [sx.SimplexSVC, sx.ScatterSVC, sx.SimplexRidge, sx.SimplexRidgeCV, 
 SECTIONS = {
     "Problems": [*PROBLEMS, Problem, LeaveOneOut, sx.simplex_code],
     "Solutions": [sx.Solution, ScatterSolution, LSSolution, sx.save, sx.load, sx.ModelWarning],
+    "Proofs": [Proof],
     "Programs": [Program, PrimalProgram, DualProgram],
     "Comparisons": [sx.compare, Comparison, sx.study, Study],
     "Estimators": ESTIMATORS,

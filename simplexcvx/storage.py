@@ -1,8 +1,8 @@
 """`save` and `load`, which take both kinds of stored result: solutions and studies."""
 
+from .basics.atomic import PathLike
 from .comparison.findings import Study, read_study
 from .files import model
-from .files.output import PathLike
 from .solution import Solution
 
 

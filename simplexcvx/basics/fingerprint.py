@@ -18,6 +18,12 @@ def of_array(values: Any) -> float:
     return float(values)
 
 
+def by_column(X: Any) -> Any:
+    """A number of size 1 for each feature, so that a large one cannot hide the others."""
+    shares = np.random.default_rng(0).random(X.shape[0])
+    return 2 + (shares @ X) / np.maximum(shares[::-1] @ abs(X), 1e-300)
+
+
 def of_expressions(*expressions: Any) -> tuple[float, ...]:
     """Of CVXPY expressions or constraints: their text, and the constants that it abridges."""
     text = re.sub(r"(var|param)\d+", r"\1", " ".join(map(str, expressions)))

@@ -41,6 +41,8 @@ def run(args: Namespace) -> int:
             comparison = solutions.compare(*pair, X=X, y=like(y, data.y))
             if not args.json:
                 _show_row(comparison.to_records()[-1], args, first=not records and len(pair) == 1)
+        if pair[0].solver == pair[1].solver:
+            say(f"warning: {problem.formulation}: {pair[0].solver} is compared with itself.")
         for note in dict.fromkeys(note for each in pair for note in each.notes):
             say(f"warning: {problem.formulation}: {note}")
         records += [record | {"agree": comparison.agree} for record in comparison.to_records()]

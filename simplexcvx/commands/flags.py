@@ -15,12 +15,12 @@ from sklearn.utils import resample
 
 from .. import formulations
 from ..basics import checks, memory
+from ..basics.atomic import drafting
 from ..basics.coding import Array
 from ..files import dataset
 from ..files.dataset import Dataset
 from ..files.labels import plain
 from ..files.layout import Format, Layout
-from ..files.output import drafting
 from ..solution import Inputs, Solution
 from .console import say
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from scipy import sparse
 
+from ..basics.atomic import atomically
 from ..comparison import study as studies
 from ..comparison.findings import Study
-from ..files.output import atomically
 from .console import show
 from .flags import like, model_arguments, output_path, read, refuse_unused, training
 

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from ..basics import checks, display
-from ..files.output import PathLike, json_text, write_csv, write_text
+from ..basics.atomic import PathLike
+from ..files.output import json_text, write_csv, write_text
 from .main_table import main_table
 from .report import Record, Tables
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from html import escape
 from math import isclose
 from typing import Any
@@ -46,11 +47,10 @@ class Comparison:
     def _verdict(self) -> str:
         if self._objection:
             return f"The solutions are not shown to agree. {self._objection}"
-        lower = max(record["lower_bound"] for record in self._records)
-        upper = min(record["objective"] for record in self._records)
-        return (
-            f"The solutions agree: all are optimal, and the optimum is {(lower + upper) / 2:.7g}."
-        )
+        down, up = (Context(8, side).create_decimal for side in (ROUND_FLOOR, ROUND_CEILING))
+        lower = down(max(record["lower_bound"] for record in self._records))
+        upper = up(min(record["objective"] for record in self._records))
+        return f"The solutions agree: all are optimal, and the optimum is in [{lower}, {upper}]."
 
 
 def _objection(solutions: Sequence[Solution]) -> str | None:
@@ -62,24 +62,23 @@ def _objection(solutions: Sequence[Solution]) -> str | None:
     if short := [f"{s.solver} is {s.status}" for s in solutions if s.status != "optimal"]:
         return f"Not all are optimal: {', '.join(short)}."
     if max(each.lower_bound for each in solutions) > min(each.objective for each in solutions):
-        return "Their bounds exclude each other, so one of them is wrong."
+        return "Their bounds exclude each other, so their data differ or one bound is wrong."
     return None
 
 
 def _differences(one: Solution, other: Solution) -> list[str]:
     """An earlier release stored less of a problem. What either lacks is not compared."""
-    ours, theirs = (
-        {"formulation": each.formulation, "C": each.C} | each.parameters for each in (one, other)
-    )
+    ours, theirs = ({"formulation": each.formulation} | each.parameters for each in (one, other))
     names = [
         name
         for name, value in ours.items()
-        if name not in ("tol", "mu") and not _equal(value, theirs.get(name, value))
+        if name != "tol" and not _equal(value, theirs.get(name, value))
     ]
+    names += ["C"] * (one.C != other.C and "mu" not in names)
     prints = one._fingerprint, other._fingerprint
-    if all(prints) and not fingerprint.match(prints[0][:3], prints[1][:3]):
+    if all(prints) and not fingerprint.match(prints[0][:4], prints[1][:4]):
         names.append("the data")
-    if all(prints) and not fingerprint.match(prints[0][3:], prints[1][3:]):
+    if all(prints) and not fingerprint.match(prints[0][4:], prints[1][4:]):
         names.append("a loss or an extension of yours")
     return names
 

@@ -128,7 +128,8 @@ class Data:
     @cached_property
     def fingerprint(self) -> tuple[float, ...]:
         given = self.gram.matrix if self.kernel.name in ("precomputed", "callable") else self.X
-        return tuple(map(fingerprint.of_array, (given, self.y, self.weights)))
+        columns = 0.0 if self.X is None else fingerprint.by_column(self.X)
+        return tuple(map(fingerprint.of_array, (given, columns, self.y, self.weights)))
 
     @cached_property
     def contrast(self) -> float:

@@ -12,12 +12,12 @@ import numpy as np
 from scipy import sparse
 
 from .. import solution as solutions
+from ..basics.atomic import PathLike, atomically
 from ..basics.coding import Array
 from ..certificate import Step
 from ..formulations import facts_of
 from ..kernels import NAMES, Kernel
 from ..solution import Inputs, Solution
-from .output import PathLike, atomically
 
 FORMAT, VERSION = "simplexcvx-model", 1
 # Version 1 is these names. Optional keys may join them; any other change needs a new version.

@@ -28,10 +28,16 @@ class Loss:
     cvx_value: Symbolic
     cvx_conjugate: Symbolic | None
 
-    @property
-    def formula(self) -> str:
-        known = {"hinge": "max(0, t)", "squared_hinge": "max(0, t)²", "logistic": "log(1 + exp t)"}
-        return f"l(t) = {known[self.name]}" if self.name in known else "l is your loss"
+    def formula(self, form: str) -> tuple[str, str]:
+        """What defines the loss in this form of program, and the domain of l*."""
+        value, conjugate = {
+            "hinge": ("= max(0, t)", "= 0"),
+            "squared_hinge": ("= max(0, t)²", "= s²/4"),
+            "logistic": ("= log(1 + exp t)", "= s log s + (1 − s) log(1 − s)"),
+        }.get(self.name, ("is your loss", "is your conjugate"))
+        least, most = self.slopes
+        domain = f"{least:g} ≤ s_i" + f" ≤ {most:g}" * bool(most < np.inf)
+        return f"l(t) {value}" if form == "primal" else f"l*(s) {conjugate}", domain
 
     def __reduce__(self) -> tuple[Any, ...]:  # lambdas do not pickle
         given = (self.name, None) if self.name in BUILT_IN else (self.cvx_value, self.cvx_conjugate)

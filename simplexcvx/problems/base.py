@@ -5,24 +5,29 @@ from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import cvxpy as cp
 import numpy as np
 
 from ..basics import checks, display
+from ..basics.atomic import PathLike
 from ..basics.coding import Array
 from ..basics.rounding import LEAST_GAP
 from ..bounds.objectives import DualPoint, Objectives, Trial
 from ..bounds.repair import shifted_down
 from ..certificate import Bounds, Candidate, DualBound, Model
 from ..data.data import Data
+from ..duals.box import Box
 from ..notices import Note
-from ..programs import uncertified
+from ..programs import standard_form, uncertified
 from ..programs.formula import Formula
 from ..programs.function import PrimalFunction
 from ..programs.program import DualProgram, PrimalProgram, Program
+from ..programs.standard_form import QuadraticProgram
 from ..programs.statement import Dual, Primal
+from ..proof import proof
+from ..proof.proof import Proof
 from ..solution import Solution
 from ..solvers import external
 from ..solvers.plan import choose, plan
@@ -112,6 +117,18 @@ class Problem(ABC):
     def _fingerprint(self) -> tuple[float, ...]:
         """Of a function that the user has written."""
         return ()
+
+    def _provable(self) -> tuple[str, str | None, float] | None:
+        """Its loss, its hull and ν, as `proof.losses` names them."""
+        return None
+
+    def _dual_size(self) -> int:
+        return self._alpha(1.0 * self._data.own).size
+
+    def _standard_form(self, B: Array) -> QuadraticProgram:
+        """The dual in the entries of α, with the dual point B as its solution."""
+        box, signs = cast(Box, self._structure().dual), self._B(np.ones_like(self._alpha(B)))
+        return standard_form.of_box(box, self._lower(B), B, signs)
 
     def _formula(self, form: str) -> Formula:
         return Formula.of(getattr(self, f"_{form}"))
@@ -278,11 +295,51 @@ class Problem(ABC):
             )
         if why := self._structure().no_dual:
             raise ValueError(why)
+        if np.isnan(solution.alpha).any():
+            raise ValueError("An extended program has no alpha, so pass a solution of the problem.")
         coef, intercept = foreign.model(self._data, solution.coef, solution.intercept)
-        B = self._given_B(solution.alpha)
+        B = self._B(foreign.alpha(self._data, solution.alpha, self._alpha(1.0 * self._data.own)))
         found = kkt.residuals(self._objectives, coef, intercept, B, self._lower(B))
         last = {"complementarity": found.pop("complementarity")}
         return found | {"dual_feasibility": self._dual_violation(B)} | last
+
+    def prove(self, digits: int = 30, *, verbose: bool = False) -> Proof:
+        """Prove the optimum to this many digits, in ball arithmetic. It needs python-flint.
+
+        The data, the weights, C and the kernel's parameters are taken as exact. If the digits are
+        not reached, it warns and returns the bounds that it did prove.
+
+        :param verbose: show each round on standard error.
+        """
+        if (loss := self._provable()) is None:
+            raise ValueError(
+                "A proof takes SC-SVM, SH-SVM and the six named hinge losses, and this is none of "
+                "them. For the best bounds in float64, call solve(tol=1e-12)."
+            )
+        return proof.prove(self._data, self._C, loss, self._sharp_solution, digits, verbose)
+
+    def export(self, path: PathLike) -> None:
+        """Write the dual as a QP in standard form, with our solution, as ``.mat`` or ``.npz``.
+
+        The QP is to minimise ½xᵀPx + qᵀx + r subject to l ≤ Ax ≤ u. Its optimum is minus ours.
+        """
+
+        def solved() -> tuple[Solution, QuadraticProgram]:
+            solution, B = self._sharp_solution()
+            solution = announce(solution) if solution.gap > Limits.tol else solution
+            return solution, self._standard_form(B)
+
+        structure = self._structure()
+        if not (structure.ridge or (structure.dual and structure.dual.quadratic)):
+            raise ValueError(
+                "Only a dual that is a QP can be exported, and this problem's is none that we can "
+                "state. Use a loss that is piecewise linear or quadratic."
+            )
+        standard_form.export(path, self._data, self._scale, self._dual_size(), solved)
+
+    def _sharp_solution(self) -> tuple[Solution, Array]:
+        solution = self._solve(tol=1e-9)
+        return solution, self._B(solution.alpha[self._data.rows])
 
     def _given_B(self, alpha: Any) -> Array:
         """A user's dual point. Its rows are shifted, if that repairs it better than clipping."""
@@ -415,7 +472,9 @@ class Problem(ABC):
 
     @property
     def _advice(self) -> Advice:
-        return Advice(self._data, self._cost_name)
+        return Advice(
+            self._data, self._cost_name, bool(self._provable()) and proof.takes(self._data)
+        )
 
     @property
     def _settings(self) -> dict[str, Any]:

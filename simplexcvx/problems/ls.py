@@ -12,6 +12,7 @@ from ..basics.coding import Array, centre
 from ..bounds.objectives import DualPoint, Trial, simplex_point
 from ..certificate import Model
 from ..programs.function import DualFunction, PrimalFunction
+from ..programs.standard_form import QuadraticProgram
 from ..programs.statement import Dual, Primal
 from ..solution import LSSolution, Solution
 from ..solvers import direct
@@ -127,6 +128,14 @@ class LSProblem(Problem):
 
     def _B(self, alpha: Array) -> Array:
         return alpha @ self._data.codes.T / self._scale
+
+    def _standard_form(self, B: Array) -> QuadraticProgram:
+        a, data = self._alpha(B), self._data
+        rows, axes = np.indices(a.shape).reshape(2, -1)
+        units, free = np.eye(data.T - 1)[axes], np.full(a.size, np.inf)
+        terms = self._B(units), self._Y.ravel(), units / np.sqrt(2 * self._cost[rows, None])
+        A = units.T if data.fit_intercept else units.T[:0]
+        return QuadraticProgram(a.ravel(), rows, axes, *terms, -free, free, A, np.zeros(len(A)))
 
     def _structure(self) -> Structure:
         return Structure(self.formulation, ridge=True, pegasos_loss=self.formulation)

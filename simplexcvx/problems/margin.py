@@ -21,6 +21,7 @@ from ..losses.convexity import require_convex
 from ..losses.pieces.loss import Loss
 from ..losses.pieces.terms import Unreadable
 from ..notices import Note
+from ..programs import standard_form
 from ..programs.formula import Formula
 from ..programs.function import DualFunction, PrimalFunction
 from ..programs.program import DualProgram
@@ -107,6 +108,8 @@ class MarginProblem(Problem):
         maximise    C Σ_i w_i (t_0 + Σ_j u_ij t_j − ½‖Σ_j u_ij q_j‖²) − ½‖f‖²
         subject to  0 ≤ u_ij ≤ cap_j,   each group of pieces has a fixed Σ_j u_ij
         where       a_i = C w_i Σ_y (D_y + Σ_j u_ij D_jy) c_y
+        where       piece j is t_j − Σ_y D_jy S_iy,   the affine part is t_0 − Σ_y D_y S_iy
+        where       cap_j is the weight of piece j in the loss,   q_j is its curvature
 
         These are the `Pieces` of each row's class, and q is their `bend`.
         """
@@ -176,6 +179,17 @@ class MarginProblem(Problem):
         if self._marks:
             return formula.adding("where", "loss_i is your function of the scores")
         return formula.adding("where", "".join(Formula.of(self._loss.function).lines))
+
+    def _provable(self) -> tuple[str, str | None, float] | None:
+        return None if self._marks else (str(self._name), self._constraint, 0.0)
+
+    def _dual_size(self) -> int:
+        return int((self._piece_dual.upper > 0).sum())
+
+    def _standard_form(self, B: Array) -> standard_form.QuadraticProgram:
+        variables = self._lower(B).variables
+        assert variables is not None
+        return standard_form.of_pieces(self._piece_dual, variables)
 
     def _structure(self) -> Structure:
         if isinstance(self._read, Unreadable):

@@ -85,6 +85,9 @@ class SCProblem(Problem):
         box = Box.of(self._data, own=Entries(-m, 0, 0), others=Entries(-m, -self._cost, 0))
         return Structure(self.formulation, box, pegasos_loss=self.formulation)
 
+    def _provable(self) -> tuple[str, str | None, float]:
+        return "sc", None, 0.0
+
     def _alpha(self, B: Array) -> Array:
         return 0.0 - B  # −B would turn zeros into −0.0
 

@@ -88,7 +88,6 @@ class ScatterProblem(Problem):
         """The dual of [JKZSM] (8):
 
         maximise    −½ αᵀ𝒦α − μ Σ_i v_i l*(s_i)
-        subject to  s_i in the domain of l*
         where       α_i = μ v_i s_i,   𝒦_ij = K_ij (δ(y_i, y_j) − 1/T)
 
         The variables are the s_i, so that μ stays a parameter.
@@ -158,11 +157,13 @@ class ScatterProblem(Problem):
 
     def _formula(self, form: str) -> Formula:
         bias, formula = self._data.fit_intercept, Formula.of(getattr(self, f"_{form}"))
+        loss, domain = self._loss.formula(form)
         if form == "primal":
             equality = "Σ_c b_c = 0" if bias else "b = 0"
         else:
             equality = "Σ_{y_i=c} α_i = 1 for each class c" if bias else "Σ_i α_i = T"
-        definitions = f"{self._loss.formula},   v_i is the weight of row i"
+            equality = f"{domain},   {equality}"
+        definitions = f"{loss},   v_i is the weight of row i"
         return formula.adding("subject to", equality).adding("where", definitions)
 
     def _structure(self) -> Structure:

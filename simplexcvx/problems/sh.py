@@ -83,6 +83,10 @@ class SHProblem(Problem):
             return Structure(name, box, one_per_row=True, pegasos_loss=name)
         return Structure(name, box)
 
+    def _provable(self) -> tuple[str, str | None, float]:
+        hull = None if isinstance(self._form, Relaxed) else self._arguments["constraint"]
+        return "sh", hull, self._arguments.get("hull_cost", 0.0)
+
     def _multipliers(self, dual_bound: DualBound) -> Array | None:
         if isinstance(self._form, Relaxed):
             return None
@@ -102,7 +106,10 @@ class SHProblem(Problem):
         return self._data.own * self._cost[:, None] if isinstance(self._form, Full) else 0.0
 
     def _formula(self, form: str) -> Formula:
-        return Formula.of(getattr(self._form, form))
+        formula = Formula.of(getattr(self._form, form))
+        if isinstance(self._form, Soft):
+            return formula.adding("where", f"ν = {self._form.nu:g} is the hull cost")
+        return formula
 
     def _B(self, alpha: Array) -> Array:
         return placed(self._data.own, alpha) if isinstance(self._form, Relaxed) else alpha

@@ -98,7 +98,7 @@ class Program:
             formula = formula.adding("subject to", "Σ_i a_i = 0") if data.fit_intercept else formula
         else:
             f = "S_iy = ⟨c_y, f(x_i) + b⟩" if data.fit_intercept else "S_iy = ⟨c_y, f(x_i)⟩"
-        return formula.adding("where", f"{f},   m = 1/(T − 1)")
+        return formula.adding("where", f"{f},   m = 1/(T − 1),   w_i is the weight of row i")
 
     def _constraint_texts(self) -> list[str]:
         """Each by its name, with its number of entries."""

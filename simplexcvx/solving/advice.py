@@ -9,6 +9,7 @@ from ..data.data import Data
 class Advice:
     data: Data
     cost: str = "C"  # what the formulation calls the weight of its loss
+    provable: bool = False  # whether `prove` takes the problem
 
     def __call__(self, *cures: str) -> str:
         """One sentence, led by standardising if that is still to do. "{C}" stands for `cost`."""

@@ -86,6 +86,8 @@ def drive(
             )
         if not record.optimal and request.seconds_left() > 0:
             record.sharpen(last.name)
+            if evaluator.advice.provable and (record.mostly_rounding or AT_ROUNDING in reason):
+                reason += " problem.prove() is not limited by float64."
         best = record.best or record.keep(evaluator.at_zero(), "no point")
     finally:
         if limits.verbose and sys.stderr.isatty():
@@ -119,7 +121,7 @@ def _try(
         return False, reason
     late, cause = f"The time limit of {limits.time_limit:g} s ran out.", ""
     if record.set_up > limits.seconds / 2:
-        cause = f" Building and factoring the program took {record.set_up:.1f} s of the run."
+        cause = f" Building and factoring the program took {record.set_up:.3g} s of the run."
     return True, f"{late}{cause} Raise time_limit."
 
 

@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import simplexcvx as sx
-from simplexcvx.files.output import atomically
+from simplexcvx.basics.atomic import atomically
 
 X, y = blobs()
 
@@ -170,7 +170,7 @@ def test_a_failed_save_leaves_the_earlier_file(tmp_path, monkeypatch):
 
 def test_the_draft_of_a_killed_save_is_removed_by_the_next(tmp_path):
     killed = (
-        "import os, sys; from simplexcvx.files.output import atomically\n"
+        "import os, sys; from simplexcvx.basics.atomic import atomically\n"
         "with atomically(sys.argv[1]): os._exit(9)"
     )
     assert subprocess.run([sys.executable, "-c", killed, tmp_path / "m"]).returncode == 9

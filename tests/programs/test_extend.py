@@ -196,7 +196,7 @@ def test_a_program_prints_as_a_few_lines():
         "  The primal of [MPRS] C.4, with the whole hull:",
         "  minimise    ½‖f‖² + C Σ_i w_i ξ_i",
         "  subject to  1 − S_iy_i ≤ ξ_i,   S_iy ≥ −m for all y,   ξ ≥ 0",
-        "  where       S_iy = ⟨c_y, f(x_i)⟩,   m = 1/(T − 1)",
+        "  where       S_iy = ⟨c_y, f(x_i)⟩,   m = 1/(T − 1),   w_i is the weight of row i",
         "  with        your penalty added to the objective",
         "              your constraints",
         "  Constraints by name: margin (24), hull (72), centred (24), representer (72), yours (3)>",

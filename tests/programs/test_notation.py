@@ -131,6 +131,12 @@ def test_the_verdict_of_a_comparison(tmp_path):
     sx.save(make("sc", sparse.csr_array(X), y).solve("pg", tol=1e-7), tmp_path / "m")
     assert sx.compare(best, sx.load(tmp_path / "m")).agree
     assert not sx.compare(make("sc", X[::-1], y).solve(), sx.load(tmp_path / "m")).agree
+    stamped = np.c_[X, np.full(30, 1.7e12)]
+    pair = (make("sc", rows, y, gamma=1).solve() for rows in (stamped, stamped * [1, 1, 0, 1]))
+    assert "differ in: the data" in str(sx.compare(*pair))
+    loose = make("sc", X, y).solve("pg", tol=0.1)
+    lower, upper = map(float, str(sx.compare(loose)).split("[")[-1][:-2].split(","))
+    assert lower <= best.lower_bound <= best.objective <= upper
     rough = quietly(make("sc", X, y).solve, "pg", max_iter=1)
     assert "pg is inaccurate" in sx.compare(best, rough)._repr_html_()
     wrong = replace(best, lower_bound=1.1 * best.objective)

@@ -80,4 +80,4 @@ def test_a_time_limit_that_went_into_building_says_so(monkeypatch):
     clock = iter(np.arange(0, 1e4, 100))
     monkeypatch.setattr(reference, "perf_counter", lambda: next(clock))
     solution = quietly(make("sc", X, y).solve, "osqp", time_limit=1e-4)
-    assert "Building and factoring the program took 100.0 s" in solution.notes[0]
+    assert "Building and factoring the program took 100 s" in solution.notes[0]

@@ -1,0 +1,1 @@
+"""Proofs of an optimum to many digits. Only `losses`, `statement` and `check` must be right."""
