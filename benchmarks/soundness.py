@@ -18,6 +18,8 @@ from joblib import Parallel, delayed
 
 KINDS = ("sc", "sh-full", "sh-reduced", "sh-relaxed", "sh-soft", "ls", *SCATTER)
 OWN = "own"  # the losses of own_losses.py
+CONIC = "conic"  # the same, through the certificate of extended programs
+USERS = (OWN, CONIC)
 WRONG = {"a wrong bound": 0, "by over 1e-11": 1e-11, "by over 1e-6": 1e-6}
 
 
@@ -87,11 +89,19 @@ def overreach(case, solution):
 def judged(seed, kinds):
     """The kind of a seeded problem, its status, and how far a bound overreaches."""
     warnings.simplefilter("ignore")  # again, since this runs in a worker
+    if kinds == [CONIC]:
+        case, options = own_losses.draw(seed)
+        solver = ("clarabel", "clarabel", "clarabel", "scs", "ecos")[seed % 5]
+        try:
+            solution = case.problem().primal().extend().solve(**options | {"solver": solver})
+        except RuntimeError:  # the solver returned no point
+            return case.kind, "no point", 0.0
+        return case.kind, solution.status, own_losses.overreach(case, solution)
     if kinds == [OWN]:
         case, options = own_losses.draw(seed)
         built = case.problem()
         if built._structure().no_dual:  # the loss failed the checks of its reading
-            return case.kind, "uncertified", 0.0
+            return judged(seed, [CONIC])
         solution = built.solve(**options)
         return case.kind, solution.status, own_losses.overreach(case, solution)
     case, options = draw(seed, kinds)
@@ -110,7 +120,7 @@ def table(problems, kinds):
             print(f"seed {seed}: {kind} has a bound that is wrong by {excess:.1e}", flush=True)
         counts[kind].update([status, *(name for name in WRONG if excess > WRONG[name])])
     counts["all"] = sum(counts.values(), Counter())
-    columns = ("optimal", "inaccurate", "uncertified", *WRONG)
+    columns = ("optimal", "inaccurate", "uncertified", "no point", *WRONG)
     header("problem", *columns)
     for kind, count in counts.items():
         row(kind, *(count[column] for column in columns))
@@ -122,8 +132,9 @@ if __name__ == "__main__":
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("--problems", type=int, default=2000, help="of ours, and of users' too")
     arguments.add_argument(
-        "--kinds", nargs="+", choices=[*KINDS, *MARGIN, OWN], default=[*KINDS, OWN]
+        "--kinds", nargs="+", choices=[*KINDS, *MARGIN, *USERS], default=[*KINDS, *USERS]
     )
     args = arguments.parse_args()
-    groups = [kind for kind in args.kinds if kind != OWN], [OWN] * (OWN in args.kinds)
+    groups = [[kind for kind in args.kinds if kind not in USERS]]
+    groups += [[kind] for kind in USERS if kind in args.kinds]
     sys.exit(sum(table(args.problems, kinds) for kinds in groups if kinds) > 0)

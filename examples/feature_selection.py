@@ -12,7 +12,8 @@ def select(X, y, strength=15):
     program = sx.SCProblem(X, y, kernel="linear", fit_intercept=True).primal()
     groups = cp.sum(cp.norm(program.coef, 2, axis=0))
     solution = program.extend(penalty=strength * groups).solve()
-    return np.linalg.norm(solution.coef, axis=0) > 1e-5
+    print(f"{solution.status}, with a gap of {solution.gap:.1e}")
+    return solution.coef.any(axis=0)
 
 
 if __name__ == "__main__":

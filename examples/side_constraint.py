@@ -16,4 +16,6 @@ if __name__ == "__main__":
     X, y = iris.data, iris.target_names[iris.target]
     point = [6.0, 2.8, 4.6, 1.5]
     print("Plain:      ", *sx.SHProblem(X, y, constraint="reduced").solve().predict([point]))
-    print("Constrained:", *fit(X, y, point, "virginica").predict([point]))
+    solution = fit(X, y, point, "virginica")
+    print("Constrained:", *solution.predict([point]))
+    print(f"{solution.status}, with a gap of {solution.gap:.1e}")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -42,6 +42,7 @@ class Model:
     limited_by_rounding: bool = False  # whether the allowances alone keep it from being certified
     violation: float = 0.0  # of a hard constraint, by the model as it was offered ...
     shrunk: float = 1.0  # ... and the factor that made it feasible
+    point: Any = None  # of a program without a dual: the values of all its variables
 
 
 @dataclass(frozen=True)
@@ -51,8 +52,9 @@ class DualBound:
     B: Array
     value: float  # rounded down
     allowance: float = 0.0  # by about this much
-    exists: bool = True  # False where we have no dual
+    exists: bool = True  # False where no lower bound could be had
     variables: Array | None = None  # as in a Candidate
+    multipliers: Any = ()  # of a program without a dual: those of its constraints
 
 
 class Bounds(NamedTuple):

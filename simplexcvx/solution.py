@@ -49,7 +49,7 @@ class Solution:
     :ivar C: the problem's C, or μ for a Scatter SVM.
     :ivar fit_intercept: whether the problem had an intercept.
     :ivar status: ``"optimal"`` if ``gap <= tol``, and otherwise ``"inaccurate"``. It is
-        ``"uncertified"`` if there is no lower bound, and ``"infeasible"`` if ``violation > tol``.
+        ``"uncertified"`` if no bounds could be had, and ``"infeasible"`` if ``violation > tol``.
     :ivar objective: the primal value of this very model, plus an allowance for rounding.
     :ivar lower_bound: the dual value of `alpha`, less an allowance for rounding.
     :ivar gap: (objective − lower_bound) / max(abs(objective), abs(lower_bound)).
@@ -64,7 +64,8 @@ class Solution:
         n, and least squares has n×(T−1). Where a constant can be added to a row, the row is shifted
         down as far as its bounds allow.
     :ivar slack: the slack variables: n×T for SC, and n for SH and Scatter. Least squares has its
-        n×(T−1) residuals here, and a `MarginProblem` the n losses of the rows.
+        n×(T−1) residuals here, and a `MarginProblem` the n losses of the rows. So has an
+        extended program whose loss does without the slack variables.
     :ivar support: the indices of the training rows that the model uses.
     :ivar solver: the name of the solver that ran last.
     :ivar form: the program that it worked on, ``"primal"`` or ``"dual"``; None from `certify`.
@@ -122,7 +123,7 @@ class Solution:
         polish = f" to {self.solver_gap:.1e}, then polished" if self.polished else ""
         gap = "estimated gap" if self.status == "uncertified" else "gap"
         return (
-            f"<Solution {self.formulation}: {self.status}, objective {self.objective:.7g}, "
+            f"<Solution {self._title}: {self.status}, objective {self.objective:.7g}, "
             f"{gap} {self.estimated_gap:.1e}, by {self.solver}{polish}>"
         )
 
@@ -138,7 +139,7 @@ class Solution:
             "support": f"{len(self.support):,} of {len(self.scores):,} rows",
             "classes": display.abridged(self.classes.tolist()),
         }
-        title = f"Solution of {self.formulation}"
+        title = f"Solution of {self._title}"
         return display.fields_as_html(title, fields | self.parameters, self.notes)
 
     @property
@@ -164,6 +165,8 @@ class Solution:
     @property
     def parameters(self) -> dict[str, Any]:
         """The problem's arguments, with `gamma` as a number, and `tol`. Each is a JSON value.
+
+        The solution of an extended program also has ``extended``.
 
         A solution from a release that did not keep them has only the kernel's and the intercept.
         """
@@ -257,6 +260,10 @@ class Solution:
             return np.zeros(len(ranked), dtype=bool)
         # ‖f − f*‖² ≤ 2·excess
         return ranked[:, -1] - ranked[:, -2] > np.sqrt(2 * excess * diagonal * self._apart())
+
+    @property
+    def _title(self) -> str:
+        return self.formulation + "+extension" * ("extended" in self._arguments)
 
     def _widened(self, n_features: int) -> Self:
         """The same model, had its training rows had more features, all 0."""

@@ -24,6 +24,9 @@ SUM = 20 * EPS
 #: matrix need not be semidefinite; the bounds hold for every semidefinite one that lies this near.
 GIVEN_ENTRY = 2 * EPS
 
+#: An equation of a conic program is taken as met if it holds to this share of its own terms.
+EQUATION = 16 * EPS
+
 #: The allowances alone can hold the bounds this far apart, relative to the objective.
 LEAST_GAP = 1e-13
 
@@ -69,6 +72,8 @@ def coefficients(coef: Array, dtype: Any) -> float:
     T = coef.shape[1]
     if dtype is float:
         return centring(T)
+    if coef.dtype != float:  # it was centred in that precision, and will not be scaled
+        return _roundings(4 + T, dtype)
     left, largest = np.abs(coef.astype(dtype).mean(axis=1)), np.abs(coef).max(axis=1)
     return float(np.max(left / np.where(largest > 0, largest, 1))) + _roundings(T, dtype) + EPS / 2
 

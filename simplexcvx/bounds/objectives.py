@@ -122,11 +122,33 @@ class Objectives:
             resized = self.upper(f.times(factor))
             if resized.shrunk == 1:  # a hull would have rounded it a second time
                 bounds = bounds.best(Bounds(resized, dual_bound))
+        if (
+            may_resize
+            and not bounds.optimal(tol)
+            and (sharp := self._shrunk_first(coef, intercept))
+        ):
+            bounds = bounds.best(Bounds(sharp, dual_bound))
         model, dual_bound = bounds
         return Bounds(
             replace(model, limited_by_rounding=bounds.excess - excess > tol * bounds.size),
             dual_bound,
         )
+
+    def _shrunk_first(self, coef: Array, intercept: Array) -> Model | None:
+        """The model, shrunk first and evaluated afterwards, so that no rounding is left to come."""
+        if self.data.kernel.name in ("precomputed", "callable"):  # their entries are off by more
+            return None
+        theta = 1.0
+        for _ in range(3):
+            kept = theta * coef
+            f = self.trial(
+                centre_fully(kept.astype(np.longdouble)), theta * intercept, np.longdouble
+            )
+            model = self.upper(replace(f, coef=kept))
+            if model.shrunk == 1:
+                return replace(model, shrunk=theta)
+            theta *= model.shrunk**2  # twice as far, since shrinking rounds the scores anew
+        return None
 
     def zero(self) -> Model:
         """f = 0, which is feasible in every formulation."""

@@ -34,10 +34,10 @@ def distances_outside(held_out: Predictions | None) -> Record:
     return {"held_out_furthest": furthest, "held_out_mean_distance": mean}
 
 
-def support(solution: Solution, n: int) -> int | None:
+def support(solution: Solution, n: int) -> int:
     """The number of support vectors among the n training rows."""
-    if solution.status == "uncertified":
-        return None
+    if np.isnan(solution.alpha).any():  # an extended program has no alpha
+        return int((solution.support < n).sum())
     alpha = solution.alpha[:n].reshape(n, -1)
     # A constant row adds nothing to f, but only where alpha has a column per class.
     size = np.abs(centre(alpha) if alpha.shape[1] == len(solution.classes) else alpha).max(axis=1)

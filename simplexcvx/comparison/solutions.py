@@ -126,6 +126,7 @@ def compare(*solutions: Solution, X: Any = None, y: Any = None) -> Comparison:
         records.append(
             summary(solution)
             | {
+                "formulation": solution._title,
                 "score_difference": float(np.abs(own - scores[0]).max()),
                 "agreement": float(np.mean(best == scores[0].argmax(axis=1))),
                 "accuracy": None if y is None else float(np.mean(first.classes[best] == truth)),

@@ -20,7 +20,7 @@ from ..certificate import Bounds, Candidate, DualBound, Model
 from ..data.data import Data
 from ..duals.box import Box
 from ..notices import Note
-from ..programs import standard_form, uncertified
+from ..programs import standard_form
 from ..programs.formula import Formula
 from ..programs.function import PrimalFunction
 from ..programs.program import DualProgram, PrimalProgram, Program
@@ -40,6 +40,7 @@ from ..solving.driver import Run, drive
 from ..solving.limits import Limits
 from ..solving.outcome import announce
 from ..solving.record import Evaluator
+from ..variants.general import Certifier
 
 
 class Problem(ABC):
@@ -143,10 +144,6 @@ class Problem(ABC):
         """Those of the hull, n×T, with NaN for a score that it leaves free."""
         return None
 
-    def _why_uncertified(self) -> list[Note]:
-        """For a user who may have expected a certificate."""
-        return []
-
     def _hopeless(self, bounds: Bounds) -> str | None:
         """Why the relative gap can never close, if that is plain from these bounds."""
         return None
@@ -191,14 +188,12 @@ class Problem(ABC):
         data, C = problem._data, self._parameter()
         f = PrimalFunction(data, self._scale)
         title, formula, stated = self.formulation, self._formula("primal"), self._primal(f, C)
-        return PrimalProgram(title, formula, data, problem._solve_program, C, f, stated)
+        return PrimalProgram(title, formula, data, problem, C, f, stated)
 
     def dual(self) -> DualProgram:
         """The dual as a CVXPY program. Nothing is solved yet."""
         C, formula = self._parameter(), self._formula("dual")
-        return DualProgram(
-            self.formulation, formula, self._data, self._solve_program, C, self._dual(C)
-        )
+        return DualProgram(self.formulation, formula, self._data, self, C, self._dual(C))
 
     def solve(
         self,
@@ -254,7 +249,9 @@ class Problem(ABC):
         """
         limits, data = Limits(tol), self._data
         if why := self._structure().no_dual:
-            raise ValueError(why)
+            if coef is None or alpha is not None:
+                raise ValueError(f"{why} So only coef can be certified.")
+            return self.primal().certify(coef, intercept, tol)
         if coef is None and (alpha is None or intercept is not None):
             raise ValueError("Pass coef (with its intercept, if any), or alpha=, or both.")
         given: dict[str, Any] = {}
@@ -373,9 +370,7 @@ class Problem(ABC):
         polish = checks.flag("polish", polish) and str(solver).lower() != "reference"
         if warm_start is not None and not isinstance(warm_start, Solution):
             raise ValueError(f"warm_start must be a Solution; got {type(warm_start).__name__}.")
-        structure, options = self._structure(), dict(solver_options or {})
-        if program is not None and program._extended:
-            structure = Structure(structure.title, quadratic=None, no_dual="It is extended.")
+        structure, options = self._structure_of(program), dict(solver_options or {})
         built = program.form if program else None
         chosen = plan(solver, form, options, structure, self._data, self._workspace, built)
         chosen.warn_of_ignored(warm_start, limits.max_iter, limits.time_limit)
@@ -387,19 +382,13 @@ class Problem(ABC):
         alone = len({each.name for each in chosen.solvers}) == 1
         if alone and structure.quadratic is None and chosen.first.name in external.QP_ONLY:
             external.require_qp(chosen.first.name, build(chosen.first.form).problem)
-        if structure.no_dual:
-            run = uncertified.solve(
-                build(chosen.first.form),
-                chosen.first.name if alone else "clarabel",
-                limits,
-                options,
-                self._advice,
-            )
-            return self._outcome(
-                run, self._why_uncertified(), extension=build("primal")._fingerprint()
-            )
-
         request = self._request(build, limits.tol, options=options, polish=polish)
+        if structure.no_dual:
+            primal, request = build(chosen.first.form), replace(request, structure=structure)
+            certifier = Certifier(primal, self._scale, Advice(self._data, self._cost_name), limits)
+            return self._outcome(
+                *certifier.solve(chosen.solvers, request, chosen.alternative), program=primal
+            )
         if warm_start is not None and chosen.first.warm:
             evaluate = partial(self.bounds, tol=limits.tol)
             start = points.warm_start(warm_start, self._data, structure.dual, self._C, evaluate)
@@ -415,6 +404,40 @@ class Problem(ABC):
 
     def _solve_program(self, program: Program, solver: str, **options: Any) -> Solution:
         return self._with_C(float(program.C.value))._solve(solver, program=program, **options)
+
+    def _structure_of(self, program: Program | None) -> Structure:
+        if program is None or not program._extended:
+            return self._structure()
+        return Structure(self.formulation, quadratic=None, no_dual="The program is extended.")
+
+    def _certify_program(
+        self, program: PrimalProgram, coef: Any, intercept: Any, tol: float
+    ) -> Solution:
+        problem, limits, data = self._with_C(float(program.C.value)), Limits(tol), self._data
+        coef, intercept = foreign.model(data, coef, intercept, extra=True)
+        structure = Structure(
+            self.formulation, quadratic=None, no_dual="Only the primal is needed."
+        )
+        request = replace(
+            problem._request(lambda _: program, tol / foreign.SHARPER, polish=False),
+            structure=structure,
+        )
+        certifier = Certifier(
+            program, self._scale, Advice(data, self._cost_name), Limits(request.tol)
+        )
+        solvers = choose("reference", structure, data, self._workspace)
+        own, notes = certifier.solve(solvers, request, "another solver")
+        bounds, violation = certifier.certify(own, coef, intercept)
+        reason = "A better model exists: compare it with program.solve()."
+        run = Run(bounds, limits, "certify", 0, own.reason if own.bounds.gap > tol else reason)
+        if violation > tol:
+            notes.append(
+                Note(
+                    f"The model breaks a constraint by {violation:.1e}, so a feasible model near "
+                    "it is certified."
+                )
+            )
+        return problem._outcome(run.then(bounds, "certify"), notes, violation, program)
 
     def _path(self, Cs: Iterable[float], solver: str, **options: Any) -> list[Solution]:
         problems = [self._with_C(C) for C in checks.grid("Cs", Cs)]
@@ -452,21 +475,26 @@ class Problem(ABC):
         run: Run,
         notes: Sequence[Note] = (),
         violation: float = 0.0,
-        extension: tuple[float, ...] = (),
+        program: PrimalProgram | None = None,
     ) -> Solution:
         model, dual_bound = run.bounds
         outcome.require_precise_kernel(self._data, run.bounds, self._scale)
-        multipliers = self._multipliers(dual_bound) if dual_bound.exists else None
+        multipliers = None if program else self._multipliers(dual_bound)
+        extended = {"extended": True} if program and program._extended else {}
+        # The multipliers of an extended program are not the paper's dual variables.
+        alpha = self._alpha(dual_bound.B) * (np.nan if extended else 1)
         if multipliers is not None:
             multipliers = self._data.spread(multipliers, absent=np.nan)
         return self._solution(
             model,
             formulation=self.formulation,
             C=self._C,
-            alpha=self._data.spread(self._alpha(dual_bound.B)),
+            alpha=self._data.spread(alpha),
             _multipliers=multipliers,
-            _fingerprint=self._data.fingerprint + self._fingerprint() + extension,
-            _arguments=self._arguments | {"tol": run.limits.tol},
+            _fingerprint=self._data.fingerprint
+            + self._fingerprint()
+            + (program._fingerprint() if program else ()),
+            _arguments=self._arguments | extended | {"tol": run.limits.tol},
             **outcome.fields(self._advice, run, notes, violation),
         )
 
@@ -492,7 +520,9 @@ class Problem(ABC):
 
     @property
     def _evaluator(self) -> Evaluator:
-        return Evaluator(self.bounds, self._objectives.at_zero, self._hopeless, self._advice)
+        return Evaluator(
+            self.bounds, lambda _: self._objectives.at_zero(), self._hopeless, self._advice
+        )
 
     def _parameter(self) -> cp.Parameter:
         return cp.Parameter(nonneg=True, value=self._C, name=self._cost_name)

@@ -20,7 +20,6 @@ from ..losses.columns import require_stable_columns
 from ..losses.convexity import require_convex
 from ..losses.pieces.loss import Loss
 from ..losses.pieces.terms import Unreadable
-from ..notices import Note
 from ..programs import standard_form
 from ..programs.formula import Formula
 from ..programs.function import DualFunction, PrimalFunction
@@ -34,8 +33,8 @@ from .base import Problem
 class MarginProblem(Problem):
     """Minimise ½‖f‖² + Σ_i C_i·loss_i, for a loss that you write in CVXPY.
 
-    A piecewise linear or quadratic loss is read into its dual, and is then certified and solved
-    by the fast methods. Any other convex loss solves by CVXPY, as ``"uncertified"``.
+    A piecewise linear or quadratic loss is read into its dual, and is then solved by the fast
+    methods. Any other convex loss is solved by CVXPY. Either kind is certified.
 
     :param loss: ``"ww"``, ``"cs"``, ``"amo"``, ``"ats"``, ``"atm"``, ``"reinforced"``, or a
         function of (`scores`, `own`) that returns one loss per row. `scores` is n×T, and `own`
@@ -79,7 +78,7 @@ class MarginProblem(Problem):
         checked = Loss(self._loss.function, one_each) if is_named else self._loss
         stated = checked.function(cp.Variable(checked.own.shape), checked.own.copy())
         require_convex("loss", stated, (len(checked.own),), "one entry per row")
-        self._marks = () if is_named else fingerprint.of_expressions(stated)
+        self._stated = None if is_named else stated
         self._read: PieceDual | Unreadable
         try:
             pieces = checked.pieces(stated, named.hull(constraint, one_each))
@@ -99,7 +98,7 @@ class MarginProblem(Problem):
             minimise=lambda loss: f.squared_norm / 2 + C * (w @ loss),
             subject_to=hull,
             slack=loss,
-            read_B=lambda: centre(f.constraints["representer"].dual_value),
+            read_B=f.slopes,
         )
 
     def _dual(self, C: cp.Parameter) -> Dual:
@@ -169,19 +168,19 @@ class MarginProblem(Problem):
         return float(np.abs(given - kept).max() / (np.abs([given, kept]).max() or 1.0))
 
     def _fingerprint(self) -> tuple[float, ...]:
-        return self._marks
+        return () if self._stated is None else fingerprint.of_expressions(self._stated)
 
     def _formula(self, form: str) -> Formula:
         formula = super()._formula(form)
         if self._constraint and form == "primal":
             classes = "all y" if self._constraint == "full" else "y ≠ y_i"
             formula = formula.adding("subject to", f"S_iy ≥ −m for {classes}")
-        if self._marks:
+        if self._stated is not None:
             return formula.adding("where", "loss_i is your function of the scores")
         return formula.adding("where", "".join(Formula.of(self._loss.function).lines))
 
     def _provable(self) -> tuple[str, str | None, float] | None:
-        return None if self._marks else (str(self._name), self._constraint, 0.0)
+        return None if self._stated is not None else (str(self._name), self._constraint, 0.0)
 
     def _dual_size(self) -> int:
         return int((self._piece_dual.upper > 0).sum())
@@ -221,9 +220,6 @@ class MarginProblem(Problem):
         multipliers = self._data.pooled(dual.by_class(dual_bound.variables, of_hull))
         return np.where(self._hull, multipliers, np.nan)
 
-    def _why_uncertified(self) -> list[Note]:
-        return [Note(self._read)] if isinstance(self._read, Unreadable) else []
-
     def _alpha(self, B: Array) -> Array:
         return centre(B)
 
@@ -239,7 +235,7 @@ class MarginProblem(Problem):
 
     def _solution(self, model: Model, **fields: Any) -> Solution:
         """The lower bound rests on the reading, so that is checked once more where it counts."""
-        if fields["status"] != "uncertified":
+        if isinstance(self._read, PieceDual) and "extended" not in fields["_arguments"]:
             self._loss.check(self._piece_dual.pieces, model.scores)
         return Solution(**fields)
 

@@ -32,7 +32,7 @@ class ScatterProblem(Problem):
     :param loss: ``"hinge"``, ``"squared_hinge"``, ``"logistic"``, or a convex, non-decreasing
         CVXPY function, applied entry by entry.
     :param conjugate: the Fenchel conjugate of your own loss, as a CVXPY function that is right
-        on the interval of the loss's slopes. Without it the solution is ``"uncertified"``.
+        on the interval of the loss's slopes. Only the dual program needs it.
 
     The other arguments are those of `SCProblem`. Solutions have ``rho`` and ``prototypes``.
     """
@@ -170,7 +170,7 @@ class ScatterProblem(Problem):
         data, name = self._data, self._loss.name
         title = f"{self.formulation}-{name}"
         if name == "custom":
-            why = "Without the conjugate of the loss there is no bound: pass conjugate=."
+            why = "The dual needs the conjugate of the loss: pass conjugate=."
             no_dual = None if self._loss.conjugate else why
             return Structure(title, quadratic=None, no_dual=no_dual, one_per_row=True)
         cost, zeros = self._cost[:, None], np.zeros(data.own.shape)

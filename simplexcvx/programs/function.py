@@ -5,6 +5,7 @@ sum of their squared norms. With K = F Fᵀ, each class brings one copy of F, an
 tied only by that sum, so a solver can factor T small systems in place of one of size nT.
 """
 
+from functools import cached_property
 from typing import Any
 
 import cvxpy as cp
@@ -57,11 +58,41 @@ class PrimalFunction:
             self.intercept = data.codes @ cp.Variable(data.T - 1, name="b")
         self.constraints["representer"] = self.scores == self._with_intercept(F @ W)
 
-    @property
+    @cached_property
     def coef(self) -> cp.Expression:
         if self._data.linear:
             return self._W.T
         return (self._basis.lift(np.eye(self._W.shape[0])) @ self._W).T
+
+    @cached_property
+    def dependents(self) -> list[tuple[cp.Variable, Any, Array]]:
+        """The variables that a model's coefficients determine. Each is  left @ coef @ right."""
+        data, (W, *rest), same = self._data, self._W.variables(), np.eye(self._data.T)
+        if data.linear:
+            return [(self.scores, data.X, same), (W, sparse.eye_array(W.shape[0]), same)]
+        K, coordinates = (
+            data.gram.matrix,
+            np.pad(data.gram.factor, [(0, 0), (0, self._basis.added)]),
+        )
+        if data.X_extra is not None:
+            K = np.c_[K, data.kernel(data.X, data.X_extra)]
+            coordinates = np.r_[coordinates, self._basis.coordinates(data.X_extra)]
+        old, new = np.split(coordinates.T, [W.shape[0]])
+        return [
+            (self.scores, K, same),
+            (W, old, same),
+            *((x, new, data.codes / data.scale) for x in rest),
+        ]
+
+    def assign(self, coef: Array) -> None:
+        """Give the variables of f the values of this model, at the present intercept."""
+        for variable, left, right in self.dependents:
+            variable.save_value(left @ coef @ right)
+        self.scores.save_value(self.scores.value + self.intercept.value)
+
+    def assign_intercept(self, intercept: Array) -> None:
+        for b in self.intercept.variables():
+            b.save_value(intercept @ self._data.codes / self._data.scale)
 
     def scores_at(self, X: Any) -> cp.Expression:
         data, X = self._data, self._data.inputs.check(X)
@@ -83,6 +114,10 @@ class PrimalFunction:
                 "program with problem.primal(extra=those_points)."
             )
         return self._with_intercept(coordinates @ self._W)
+
+    def slopes(self) -> Array:
+        """Once solved: how hard each score pulls on f. It is the matrix B of the dual point."""
+        return centre(self.constraints["representer"].dual_value)
 
     def model(self, *, extra: bool) -> tuple[Array, Array]:
         """The solved coefficients, with or without those of the extra points, and the intercept."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..basics import fingerprint
 from ..basics.coding import Array
-from ..certificate import Candidate, Model
+from ..certificate import Candidate
 from ..data.data import Data
 from ..losses.columns import require_stable_columns
 from ..losses.convexity import not_convex, require_convex
@@ -19,7 +19,7 @@ from ..solvers import external, reference
 from ..solving.outcome import announce
 from .formula import Formula
 from .function import PrimalFunction
-from .quad_forms import factored, lifted
+from .rewriting import factored, lifted
 from .statement import Dual, Primal
 
 
@@ -34,7 +34,7 @@ class Program:
     _title: str
     _formula: Formula
     _data: Data
-    _solve_with: Callable[..., Solution]  # takes the program, a solver and the options
+    _owner: Any  # the problem that built it
     C: cp.Parameter
 
     @property
@@ -62,7 +62,7 @@ class Program:
         return announce(self._solve(solver, **options))
 
     def _solve(self, solver: str, **options: Any) -> Solution:
-        return self._solve_with(self, solver, **options)
+        return self._owner._solve_program(self, solver, **options)
 
     def _solvers(self, name: str) -> None:
         """Raise the error that `solve` would, if this program is too large."""
@@ -187,7 +187,7 @@ class PrimalProgram(Program):
         """The n×T training scores."""
         return self._f.scores
 
-    @cached_property
+    @property
     def coef(self) -> cp.Expression:
         """The model per class: T×p for the linear kernel, otherwise T×(n + extra points)."""
         return self._f.coef
@@ -209,14 +209,19 @@ class PrimalProgram(Program):
     @cached_property
     def problem(self) -> cp.Problem:
         """The ``cvxpy.Problem``."""
-        cost, ties = lifted(self._stated.minimise(self.loss) + self._penalty)
-        objective, constraints = cp.Minimize(cost), self.constraints
-        added = [*(self._added or ()), *ties]
-        used = [v.id for part in (objective, *added) for v in part.variables()]
-        # If the loss was replaced, the slacks would float free.
-        if "margin" in constraints and self.slack.id not in used:
-            del constraints["margin"]
-        return external.Interruptible(objective, [*constraints.values(), *added])
+        cost, ties = lifted(self._cost)
+        constraints = [*self._in_use.values(), *(self._added or ()), *ties]
+        return external.Interruptible(cp.Minimize(cost), constraints)
+
+    def certify(self, coef: Any, intercept: Any = None, tol: float = 1e-6) -> Solution:
+        """Compute the gap of a model from another solver, at ``C.value``.
+
+        The lower bound comes from our own solve. Variables of your own get their best values for
+        this model. A model that breaks a constraint is repaired, and is then ``"infeasible"``.
+
+        :param coef: laid out like `Solution.coef`. It is centred over the classes.
+        """
+        return announce(self._owner._certify_program(self, coef, intercept, tol))
 
     def extend(
         self,
@@ -228,7 +233,7 @@ class PrimalProgram(Program):
         """A new program with more constraints, a penalty added, or the loss replaced.
 
         `loss` has one entry per row: an expression, or a function of (`scores`, `own`) that
-        returns one. The result lies outside our certificate, so it solves as ``"uncertified"``.
+        returns one. The new program's solutions have a certificate too.
         """
         added = (constraints,) if isinstance(constraints, cp.Constraint) else tuple(constraints)
         for i, constraint in enumerate(added):
@@ -256,31 +261,30 @@ class PrimalProgram(Program):
     def _extended(self) -> bool:
         return self._added is not None
 
+    @cached_property
+    def _cost(self) -> cp.Expression:
+        return self._stated.minimise(self.loss) + self._penalty
+
+    @cached_property
+    def _in_use(self) -> dict[str, cp.Constraint]:
+        """If the loss was replaced, its slacks would float free, so their constraint is dropped."""
+        used = {x.id for part in (self._cost, *(self._added or ())) for x in part.variables()}
+        unused = "margin" if getattr(self.slack, "id", None) not in used else None
+        return {name: each for name, each in self.constraints.items() if name != unused}
+
+    @property
+    def _slack_variables(self) -> list[cp.Variable]:
+        others = {self.scores.id, getattr(self.rho, "id", None)}
+        stated = self._stated.subject_to.values()
+        return [x for each in stated for x in each.variables() if x.id not in others]
+
     def _points(self) -> list[Candidate]:
-        B, (coef, intercept) = self._stated.read_B(), self._f.model(extra=False)
+        coef, intercept = self._f.model(extra=False)
+        B = self._f.slopes() if self._extended else self._stated.read_B()
         return [Candidate(B, model, intercept, rho=self._rho()) for model in (coef, None)]
 
     def _rho(self) -> float:
         return 0.0 if self.rho is None else float(self.rho.value)
-
-    def _model(self) -> Model:
-        """The solved variables as they are, with the objective that CVXPY computes from them."""
-        data, (coef, intercept) = self._data, self._f.model(extra=True)
-        coef, extra = coef[: data.gram.width], coef[data.gram.width :]
-        scores = data.gram.scores(coef) + intercept
-        if extra.size:
-            scores += data.kernel(data.X, data.X_extra) @ extra
-        solved = {variable.id for variable in self.problem.variables()}
-        in_use = all(variable.id in solved for variable in self.slack.variables())
-        slack = self.slack.value if in_use else np.zeros(self.slack.shape)
-        with np.errstate(all="ignore"):
-            objective, rho = float(self.problem.objective.value), self._rho()
-        # The point may lie outside an atom's domain, by the solver's tolerance.
-        if np.isnan(objective):
-            objective = float(self.problem.solution.opt_val)
-        return Model(
-            coef, intercept, scores, slack, objective, 0.0, rho, extra if extra.size else None
-        )
 
     def _whole_formula(self) -> Formula:
         formula = super()._whole_formula()

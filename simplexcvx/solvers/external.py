@@ -35,13 +35,18 @@ class Interruptible(cp.Problem):
     factor = 1.0  # by which `call` multiplies the objective that ECOS sees
 
     def get_problem_data(self, *arguments: Any, **options: Any) -> Any:
-        data, *rest = super().get_problem_data(*arguments, **options)
+        data, chain, inverse_data = super().get_problem_data(*arguments, **options)
         if self.factor != 1:
             data["c"] = self.factor * data["c"]
-        return data, *rest
+        self.given = (
+            data,
+            float(inverse_data[-1]["offset"]) if chain.solver.name().lower() in KNOWN else 0.0,
+            self.factor,
+        )
+        return data, chain, inverse_data
 
     def unpack_results(self, solution: Any, chain: Any, inverse_data: Any) -> None:
-        name, self.raw = chain.solver.name(), solution  # the raw answer serves `estimate`
+        name, self.raw = chain.solver.name(), solution  # the raw answer serves `ConicPoint`
         if (
             (name == cp.OSQP and solution.info.status == "interrupted")
             or (name == cp.ECOS and solution["info"]["exitFlag"] == -4)
@@ -80,12 +85,6 @@ def settings_for(name: str, eps: float) -> dict[str, Any]:
         "highs": {"qp_iteration_limit": 20_000},  # it can cycle, and has no limit of its own
     }
     return known.get(name, {})
-
-
-def single_settings(name: str, tol: float) -> dict[str, Any]:
-    """For a program that gets one solve, since no gap of ours can ask for another."""
-    # With a warm start, CVXPY would carry one call's limits into the next.
-    return settings_for(name, min(max(tol * 1e-2, 1e-13), 1e-5)) | {"warm_start": False}
 
 
 def call(

@@ -102,7 +102,7 @@ def _references(
     """Those of the three that are installed and take the problem. Clarabel takes the most."""
     choose("clarabel", structure, data, workspace, form)
     solvers = []
-    for name in reference.order(data):
+    for name in reference.order(structure, data):
         with suppress(ValueError):
             solvers += choose(name, structure, data, workspace, form)
     if solvers[0].name == "osqp":

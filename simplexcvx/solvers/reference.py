@@ -16,12 +16,14 @@ from . import external, polish
 from .external import FIRST_ORDER, LIMITS, QP_ONLY
 from .request import Candidates, GaveUp, OutOfIterations, Request, Structure
 
-OSQP_BUDGET = 2000
+OSQP_BUDGET = 2000  # iterations. At 300 rows, they take about twice Clarabel's whole time
 
 
-def order(data: Data) -> tuple[str, ...]:
+def order(structure: Structure, data: Data) -> tuple[str, ...]:
     """In which solver="reference" tries them, as measured by benchmarks/reference.py."""
-    return ("clarabel", "ecos", "osqp") if data.linear else ("osqp", "clarabel", "ecos")
+    if data.linear or structure.no_dual:
+        return "clarabel", "ecos", "osqp"
+    return "osqp", "clarabel", "ecos"
 
 
 def better_form(name: str, structure: Structure, data: Data) -> str:
@@ -71,19 +73,23 @@ def run(name: str, form: str, request: Request) -> Candidates:
         settings = external.settings_for(name, eps)
         settings["warm_start"] = name in FIRST_ORDER and bool(reached)
         if name == "osqp":
-            settings |= _osqp_settings(request.data)
+            settings |= _osqp_settings(request)
         try:
             seconds = request.seconds_left()
             n_iter += external.call(problem, name, settings, left, seconds, request.options, factor)
         except GaveUp as error:
             failure = failure or error
+            if error.__cause__ is None and problem.status in cp.settings.INF_OR_UNB:
+                request.claims[name] = problem.status
             continue
         set_up = 0.0 if reached else perf_counter() - started - _iterating(name, problem)
-        points = [replace(point, n_iter=n_iter, set_up=set_up) for point in program._points()]
+        points = [
+            replace(point, n_iter=n_iter, set_up=set_up, stage=name) for point in program._points()
+        ]
         reached.append(points[0])
-        yield from points
-        spent = request.max_iter is not None and n_iter >= request.max_iter
         at_limit = problem.status == cp.USER_LIMIT
+        yield from points[:1] if request.structure.no_dual else points
+        spent = request.max_iter is not None and n_iter >= request.max_iter
         if spent:
             users_limit = OutOfIterations()
         elif at_limit and set(LIMITS.get(name, ())) & set(request.options):
@@ -107,6 +113,9 @@ def _attempts(name: str, request: Request, problem: cp.Problem) -> Iterator[tupl
     A solver's own measures run loose, so a tighter tolerance follows if the last fell short.
     """
     tol = request.tol
+    if request.once:
+        yield min(max(tol * 1e-2, 1e-13), 1e-5), 1.0
+        return
     if name in FIRST_ORDER:  # loose ones too, since OSQP's own polishing often ends it there
         ladder = (1e-4, 1e-6, 1e-8, 1e-10, 1e-12)
         yield from ((eps, 1.0) for eps in ladder if eps >= min(1e-7 * tol, 1e-6))
@@ -131,11 +140,12 @@ def _iterating(name: str, problem: external.Interruptible) -> float:
     return float(stats.solve_time or 0.0) if (stats.num_iters or 0) > 1 else 0.0
 
 
-def _osqp_settings(data: Data) -> dict[str, Any]:
-    """For our own programs, which are never infeasible, and whose gap we check ourselves."""
-    settings = {"eps_prim_inf": 1e-15, "eps_dual_inf": 1e-15, "check_dualgap": False}
+def _osqp_settings(request: Request) -> dict[str, Any]:
+    settings: dict[str, Any] = {"check_dualgap": False}  # we check the gap ourselves
+    if not request.structure.no_dual:  # then the program is neither infeasible nor unbounded
+        settings |= {"eps_prim_inf": 1e-15, "eps_dual_inf": 1e-15}
     # Its step size swings if it adapts often, most of all with the linear kernel, whose iterations
     # are cheap. These figures were set by trial, with benchmarks/grid.py.
-    if data.linear:
+    if request.data.linear:
         return settings | {"adaptive_rho_interval": 1000, "max_iter": 40_000}
     return settings | {"adaptive_rho_interval": 200}

@@ -32,7 +32,7 @@ class Structure:
     title: str  # for messages alone
     dual: Dual | None = None  # where the iterative methods can work on it
     quadratic: bool | None = True  # whether its programs are QPs; None: ask the built program
-    no_dual: str | None = None  # why only the primal can be solved, and nothing certified
+    no_dual: str | None = None  # why only the primal can be solved
     one_per_row: bool = False  # whether its dual program has one variable for each row
     ridge: bool = False  # whether it is least squares, with a closed form
     pegasos_loss: str | None = None  # one of Pegasos.LOSSES
@@ -48,6 +48,8 @@ class Request:
     tol: float  # from which a CVXPY solver's own tolerances are set
     options: dict[str, Any] = field(default_factory=dict)
     polish: bool = True  # whether a method of ours may finish for a CVXPY solver
+    once: bool = False  # whether a CVXPY solver gets one run, since no gap can ask for another
+    claims: dict[str, str] = field(default_factory=dict)  # by solver: infeasible, or unbounded
     start: Bounds | None = None
     max_iter: int | None = None
     deadline: float = np.inf

@@ -88,7 +88,7 @@ def drive(
             record.sharpen(last.name)
             if evaluator.advice.provable and (record.mostly_rounding or AT_ROUNDING in reason):
                 reason += " problem.prove() is not limited by float64."
-        best = record.best or record.keep(evaluator.at_zero(), "no point")
+        best = record.best or record.keep(evaluator.at_zero(reason), "no point")
     finally:
         if limits.verbose and sys.stderr.isatty():
             print(file=sys.stderr)

@@ -28,8 +28,8 @@ class OwnOptimum(NamedTuple):
         return cls(run.bounds.as_candidate(), C, run.limits.tol, run.bounds.gap, run.reason)
 
 
-def model(data: Data, coef: Any, intercept: Any) -> tuple[Array, Array]:
-    """Checked, centred coefficients and intercept."""
+def model(data: Data, coef: Any, intercept: Any, *, extra: bool = False) -> tuple[Array, Array]:
+    """Checked, centred coefficients and intercept. `extra` keeps those of the extra points."""
     coef = np.array(coef, dtype=float)
     intercept = np.zeros(data.T) if intercept is None else np.array(intercept, dtype=float)
     shape = (data.T, data.gram.width if data.linear else data.n_given)
@@ -44,9 +44,13 @@ def model(data: Data, coef: Any, intercept: Any) -> tuple[Array, Array]:
     coef, intercept = centre_fully(coef.T), centre_fully(intercept)
     if data.linear:
         return coef, intercept
-    if coef[data.absent].any():
+    absent, added = np.split(
+        data.absent,
+        [len(data.absent) - (data.X_extra.shape[0] if extra and data.X_extra is not None else 0)],
+    )
+    if coef[absent].any():
         raise ValueError("coef uses rows of weight 0, which are absent: set those columns to 0.")
-    return data.gram.coef_of(coef[data.rows]), intercept
+    return np.r_[data.gram.coef_of(coef[data.rows]), coef[added]], intercept
 
 
 def alpha(data: Data, given: Any, like: Array) -> Array:

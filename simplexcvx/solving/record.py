@@ -17,7 +17,7 @@ class Evaluator(NamedTuple):
     """What the driver needs of a problem. It believes these, and never a solver."""
 
     bounds: Callable[[Candidate, float], Bounds]  # of a candidate, given tol
-    at_zero: Callable[[], Bounds]  # of f = 0, which need no solver
+    at_zero: Callable[[str], Bounds]  # of f = 0, given the reason why no solver had a point
     hopeless: Callable[[Bounds], str | None]  # why the gap can never close, once that is plain
     advice: Advice
     pruned: Callable[[Bounds, float], Bounds | None] = lambda bounds, _: bounds  # `points.pruned`

@@ -136,3 +136,9 @@ def test_a_solve_that_only_rounding_holds_back_ends_and_says_so():
     problem = sx.SHProblem(1000 * np.eye(8), np.arange(8) % 4, kernel="linear", C=1e5)
     with pytest.warns(sx.ConvergenceWarning, match="as near as rounding.*lower C"):
         assert problem.solve("active", tol=1e-5).n_iter < 500
+
+
+def test_a_model_that_is_shrunk_first_needs_less_allowance():
+    case = Case("sh-reduced", *blobs(30), 3e7, kernel={"kernel": "rbf", "gamma": 0.1})
+    solution = soundness.build(case).solve(tol=8e-7)
+    assert solution.status == "optimal" and soundness.overreach(case, solution) <= 0

@@ -1,4 +1,4 @@
-"""Reading a loss: it is certified and right, or it is uncertified."""
+"""Reading a loss: it is read rightly, or it is left to CVXPY."""
 
 import warnings
 
@@ -109,10 +109,10 @@ def test_ways_to_write_a_loss(way):
         (lambda S, own: cp.pos(1 - S[own] - (len(own) > 3) * S[0, 0] / 99), "differs"),
     ],
 )
-def test_what_cannot_be_read_says_why_and_gets_no_bound(loss, why):
-    with pytest.warns(sx.ModelWarning, match=why):
-        solution = solved(loss)
-    assert (solution.status, solution.lower_bound) == ("uncertified", -np.inf)
+def test_what_cannot_be_read_says_why_and_goes_to_cvxpy(loss, why):
+    with pytest.raises(ValueError, match=why):
+        sx.MarginProblem(X, y, loss=loss).solve("active")
+    assert solved(loss).status == "optimal"
 
 
 def test_one_piece_of_one_row_is_found():
@@ -123,7 +123,7 @@ def test_one_piece_of_one_row_is_found():
         margins[40:41, 7] = 0.5
         return cp.max(S + margins, axis=1) - S[own]
 
-    assert sx.MarginProblem(rows, labels, loss=loss, kernel="linear").solve().lower_bound == -np.inf
+    assert sx.MarginProblem(rows, labels, loss=loss, kernel="linear").solve().solver == "clarabel"
 
 
 def test_a_piece_that_is_on_top_only_in_a_narrow_window_is_found():
@@ -131,7 +131,7 @@ def test_a_piece_that_is_on_top_only_in_a_narrow_window_is_found():
         heights = np.where(np.arange(len(own)) < 3, 0.2501, -9)
         return cp.maximum(0, 1 - S[own], heights - S[own] / 4)
 
-    assert solved(loss).status == "uncertified"
+    assert solved(loss).solver == "clarabel"
 
 
 @pytest.mark.skipif(cp.__version__.startswith("1.7"), reason="CVXPY 1.7 cannot compile it")
@@ -148,7 +148,7 @@ def test_a_misreading_that_shows_only_at_the_answer_is_caught(monkeypatch):
     unchecked = Loss(lambda S, own: cp.pos(1 - S[own]) / 3, OWN).pieces
     pieces = unchecked(cp.pos(1 - cp.Variable((18, 3))[OWN]) / 3, np.zeros((3, 3), bool))
     monkeypatch.setattr(Loss, "pieces", lambda *_: pieces)
-    assert solved(lambda S, own: cp.pos(1 - S[own]) / len(own)).status == "uncertified"
+    assert solved(lambda S, own: cp.pos(1 - S[own]) / len(own)).solver == "clarabel"
 
 
 def random_loss(seed):
@@ -195,4 +195,4 @@ def test_random_nested_expressions(batch):
     for seed in range(15 * batch, 15 * batch + 15):
         options = {"intercept": seed % 3 == 0, "constraint": "full" if seed % 5 == 0 else None}
         statuses.append(quietly(solved, random_loss(seed), **options).status)
-    assert set(statuses) <= {"optimal", "uncertified"} and statuses.count("optimal") >= 6
+    assert statuses.count("optimal") >= 14

@@ -89,12 +89,12 @@ def test_a_users_loss_with_its_conjugate_is_certified(name, loss, conjugate, for
     assert_same_optimum(solution, exact(name, X, y))
 
 
-def test_a_users_loss_alone_is_uncertified():
+def test_a_users_loss_alone_is_certified():
     X, y = blobs()
     alone = sx.ScatterProblem(X, y, loss=cp.exp).solve()
-    assert (alone.status, alone.lower_bound, alone.gap) == ("uncertified", -np.inf, np.inf)
     both = sx.ScatterProblem(X, y, loss=cp.exp, conjugate=lambda s: -cp.entr(s) - s).solve()
-    assert alone.objective == pytest.approx(both.objective, 1e-6)
+    assert alone.status == "optimal"
+    assert_same_optimum(alone, both)
     assert alone.rho == pytest.approx(both.rho, abs=1e-3)
     assert_allclose(alone.prototypes, both.prototypes, atol=1e-3)
     with pytest.raises(ValueError, match="conjugate"):

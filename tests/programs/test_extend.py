@@ -29,10 +29,12 @@ def test_soft_written_by_a_user_equals_the_built_in_one(way, kernel, solver):
         program.extend(**extension).solve(solver),
         exact("sh-soft", X, y, 2, kernel=kernel),
     )
-    assert (solution.status, solution.lower_bound, solution.gap) == ("uncertified", -np.inf, np.inf)
+    proof = make("sh-soft", X, y, 2, kernel=kernel).prove(20)
+    assert solution.status == "optimal"
+    assert solution.lower_bound <= proof.lower and proof.upper <= solution.objective
     assert solution.objective == pytest.approx(best.objective, 1e-6)
     assert_allclose(solution.decision_function(NEW), best.decision_function(NEW), atol=1e-3)
-    assert not solution.is_certain(NEW).any()
+    assert solution.is_certain(NEW).any()
 
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
@@ -90,7 +92,7 @@ def test_a_qp_solver_is_refused_a_cone():
 
 
 def test_an_extension_cut_short_warns():
-    with pytest.warns(sx.ConvergenceWarning, match="user_limit"):
+    with pytest.warns(sx.ConvergenceWarning, match="limit of 2 iterations|estimated gap"):
         sx.SHProblem(X, y).primal().extend().solve("osqp", max_iter=2)
 
 
@@ -168,24 +170,6 @@ def test_extra_points_under_other_kernels():
         sx.SCProblem(X @ X.T, y, kernel="precomputed").primal().scores_at(NEW @ X.T)
     far = sx.SCProblem(X, y).primal(extra=100 * NEW).solve()
     assert far.parameters["gamma"] == pytest.approx(1 / (3 * X.var()))
-
-
-@pytest.mark.parametrize("solver", [*REFERENCE, "scs"])
-def test_the_estimated_gap_tells_a_finished_solve_from_one_cut_short(solver):
-    program = sx.SCProblem(X, y, kernel="linear").primal()
-    program = program.extend(penalty=cp.norm1(program.coef) + 3)
-    done = program.solve(solver)
-    assert done.estimated_gap < 1e-5 and not done.notes and "estimated gap" in repr(done)
-    with pytest.warns(sx.ConvergenceWarning, match="estimated gap"):
-        short = program.solve(solver, max_iter=25 if solver == "scs" else 2)
-    error = abs(short.objective - done.objective) / max(short.objective, done.objective)
-    assert short.estimated_gap >= max(error, 1e-3) and short.gap == np.inf
-
-
-def test_a_loose_solve_warns_whatever_the_solver_says():
-    program = sx.SCProblem(X, y).primal().extend(loss=lambda S, own: cp.pos(1 - S[own]))
-    with pytest.warns(sx.ConvergenceWarning, match="clarabel ended at an estimated gap"):
-        program.solve(solver_options={"tol_gap_rel": 0.01, "tol_feas": 1e-3})
 
 
 def test_a_program_prints_as_a_few_lines():

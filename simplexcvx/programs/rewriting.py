@@ -1,4 +1,4 @@
-"""Two rewritings of `quad_form`, for the cases in which CVXPY's own handling of it fails."""
+"""Copies of CVXPY expressions, with some of their parts replaced."""
 
 from collections.abc import Callable
 from typing import Any
@@ -41,6 +41,15 @@ def factored(objective: cp.Expression) -> cp.Expression:
         return cp.sum_squares(Cholesky(P.value, by_row=True).factor.T @ x)
 
     return _rewritten(objective, factor)
+
+
+def substituted(node: Any, replacements: dict[int, cp.Expression]) -> Any:
+    """An expression or a constraint, with the parts of these `id`s replaced."""
+    if id(node) in replacements:
+        return replacements[id(node)]
+    arguments = [substituted(each, replacements) for each in node.args] if replacements else []
+    changed = any(new is not old for new, old in zip(arguments, node.args))
+    return node.copy(arguments) if changed else node
 
 
 def _rewritten(node: Any, rewrite: Callable[[Any], cp.Expression]) -> Any:

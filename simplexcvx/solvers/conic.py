@@ -1,0 +1,78 @@
+"""A solver's raw answer, in one layout for Clarabel, ECOS, OSQP and SCS."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from ..basics.coding import Array
+from .external import Interruptible
+
+
+@dataclass(frozen=True)
+class ConicPoint:
+    """minimise  ½xᵀPx + qᵀx + offset  subject to  Ax + s = b,  s in the cones.
+
+    The multipliers are z. The cones come in Clarabel's order, and `dims` has their sizes.
+    """
+
+    P: Any
+    q: Array
+    offset: float
+    A: Any
+    b: Array
+    dims: Any
+    x: Array
+    s: Array
+    z: Array
+
+    @classmethod
+    def of(cls, problem: Interruptible, solver: str) -> Self:
+        """Of the last call that solved this problem."""
+        data, offset, factor = problem.given
+        A, b, x, s, z = _parts(solver, data, problem.raw)
+        b, x, s, z = (np.asarray(each, dtype=float) for each in (b, x, s, z))
+        order = _order(solver, data["dims"], len(b))
+        P = sparse.csr_array((len(x), len(x)) if data.get("P") is None else data["P"])
+        q, A = data["q" if solver == "osqp" else "c"] / factor, sparse.csr_array(A)[order]
+        return cls(P, q, offset, A, b[order], data["dims"], x, s[order], z[order] / factor)
+
+    def estimate(self) -> tuple[float, float]:
+        """About where the optimum lies. It is no proof.
+
+        The two objectives would enclose it if x and z were feasible. To first order, what each
+        lacks in that costs its residual times the other's size.
+        """
+        x, z, Px = self.x, self.z, self.P @ self.x
+        upper = x @ Px / 2 + self.q @ x + np.abs(self.A @ x + self.s - self.b) @ np.abs(z)
+        lower = -x @ Px / 2 - self.b @ z - np.abs(Px + self.A.T @ z + self.q) @ np.abs(x)
+        return float(self.offset + lower), float(self.offset + upper)
+
+
+def _parts(solver: str, data: dict[str, Any], raw: Any) -> tuple[Any, ...]:
+    """A, b, x, s and z"""
+    if solver == "clarabel":
+        return data["A"], data["b"], raw.x, raw.s, raw.z
+    if solver == "scs":
+        return data["A"], data["b"], raw["x"], raw["s"], raw["y"]
+    # The other two keep their equalities apart.
+    if solver == "ecos":
+        blocks = [(data[A], data[b]) for A, b in (("A", "b"), ("G", "h")) if data[A] is not None]
+        x, s, z = raw["x"], raw["s"], np.r_[raw["y"], raw["z"]]
+    else:
+        blocks = [(data["A"], data["b"]), (data["F"], data["G"])]
+        x, s, z = raw.x, np.maximum(data["G"] - data["F"] @ raw.x, 0), raw.y
+    A, b = sparse.vstack([A for A, _ in blocks]), np.concatenate([b for _, b in blocks])
+    return A, b, x, np.r_[np.zeros(len(b) - len(s)), s], z
+
+
+def _order(solver: str, dims: Any, length: int) -> Array:
+    order, start = np.arange(length), dims.zero + dims.nonneg + sum(dims.soc)
+    for n in dims.psd if solver == "scs" else ():  # SCS lists the other triangle
+        part = start + np.lexsort(np.triu_indices(n))
+        order[start : start + len(part)] = part
+        start += len(part)
+    if solver == "ecos":  # it swaps two entries of an exponential cone
+        order[start:] = order[start:].reshape(-1, 3)[:, [0, 2, 1]].ravel()
+    return order

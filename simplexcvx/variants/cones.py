@@ -1,0 +1,64 @@
+"""The dual of each cone that CVXPY produces, as a test on the rows of a matrix."""
+
+from collections.abc import Callable, Iterator
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import clarabel
+import numpy as np
+
+from ..basics.coding import Array
+
+
+class Cones(NamedTuple):
+    """A run of equal cones."""
+
+    kind: Any  # Clarabel's description of one
+    rows: Array  # one row for each cone, with the places of its entries
+    in_dual: Callable[[Array], Array]
+
+
+def cones_of(dims: Any, start: int) -> list[Cones]:
+    """In Clarabel's order. The first entry after the equalities has the place `start`."""
+    runs = []
+    for count, kind, size, test in _runs(dims):
+        if count:
+            runs.append(Cones(kind, start + np.arange(count * size).reshape(count, size), test))
+            start += count * size
+    return runs
+
+
+def _runs(dims: Any) -> Iterator[tuple[int, Any, int, Callable[[Array], Array]]]:
+    def counted(values: Any) -> Iterator[tuple[int, Any]]:
+        return ((len(list(same)), value) for value, same in groupby(values))
+
+    yield dims.nonneg, clarabel.NonnegativeConeT(1), 1, _second_order
+    for count, n in counted(dims.soc):
+        yield count, clarabel.SecondOrderConeT(n), n, _second_order
+    for count, n in counted(dims.psd):
+        yield count, clarabel.PSDTriangleConeT(n), n * (n + 1) // 2, _semidefinite
+    yield dims.exp, clarabel.ExponentialConeT(), 3, _exponential
+    for count, a in counted(dims.p3d):
+        yield count, clarabel.PowerConeT(a), 3, _power(np.array([a, 1 - a]))
+    for count, a in counted(map(list, getattr(dims, "pnd", ()))):
+        yield count, clarabel.GenPowerConeT(a, 1), len(a) + 1, _power(np.array(a))
+
+
+def _second_order(Z: Array) -> Array:
+    return np.linalg.norm(Z[:, 1:], axis=1) <= Z[:, 0]
+
+
+def _semidefinite(Z: Array) -> Array:
+    n = int(np.sqrt(2 * Z.shape[1]))
+    matrices, (i, j) = np.zeros((len(Z), n, n)), np.tril_indices(n)
+    matrices[:, i, j] = Z / np.where(i == j, 1, np.sqrt(2))
+    return np.linalg.eigvalsh(matrices)[:, 0] >= 0
+
+
+def _exponential(Z: Array) -> Array:
+    u, v, w = Z.T
+    return np.where(u < 0, -u * np.exp(v / u - 1) <= w, (u == 0) & (v >= 0) & (w >= 0))
+
+
+def _power(a: Array) -> Callable[[Array], Array]:
+    return lambda Z: np.abs(Z[:, -1]) <= ((Z[:, :-1] / a) ** a).prod(axis=1)  # NaN if negative

@@ -1,0 +1,218 @@
+"""Solving and certifying a primal program whose dual we do not know, through the usual driver."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+
+from ..basics.coding import Array, centre, centre_fully
+from ..certificate import Bounds, Candidate, DualBound, Model
+from ..notices import Note, warn
+from ..programs.program import PrimalProgram
+from ..solvers import external
+from ..solvers.conic import ConicPoint
+from ..solvers.registry import Solver, named
+from ..solvers.request import GaveUp, Request
+from ..solving.advice import Advice
+from ..solving.driver import Run, drive
+from ..solving.limits import Limits
+from ..solving.record import Evaluator
+from .lower import DualSide
+from .obstacles import obstacle, unevaluable
+from .upper import PrimalSide, sparse_centred
+
+SUREST = "clarabel"  # of the solvers that are always installed
+UNFINISHED = 100  # times tol: the estimated gap of a finished solve is well below this
+NEGLIGIBLE = 1e-6  # of the largest multiplier: a row with less is no support row of a linear model
+
+
+class NoPoint(Exception):
+    """No solver returned a point."""
+
+
+class Certifier:
+    """It evaluates the point that a solver has just left in the program's variables."""
+
+    def __init__(self, program: PrimalProgram, scale: float, advice: Advice, limits: Limits):
+        if unset := [each.name() for each in program.problem.parameters() if each.value is None]:
+            raise ValueError(
+                f"The cvxpy.Parameter {unset[0]} has no value: set its value, then solve."
+            )
+        self._program, self._scale, self._advice, self._limits = program, scale, advice, limits
+        self._primal = PrimalSide(program, scale)
+        self._duals: dict[str, DualSide] = {}
+        self._obstacle: str | None = None
+        self._last: tuple[Model, float, float] | None = None  # as it came, its violation and gap
+
+    def solve(
+        self, solvers: Sequence[Solver], request: Request, alternative: str
+    ) -> tuple[Run, list[Note]]:
+        if not self._program.problem.is_qp():
+            solvers = [each for each in solvers if each.name not in external.QP_ONLY]
+        if obstacle(self._program.problem, solvers[0].name):
+            request = replace(request, once=True)
+        evaluator = Evaluator(self._bounds, _no_point, lambda _: self._obstacle, self._advice)
+        evaluator = evaluator._replace(pruned=self._pruned) if request.polish else evaluator
+        try:
+            with np.errstate(all="ignore"):
+                run = drive(evaluator, solvers, request, self._limits, alternative)
+        except NoPoint as failure:
+            return self._after_no_point(str(failure), solvers, request)
+        return self._finished(run)
+
+    def certify(self, own: Run, coef: Array, intercept: Array) -> tuple[Bounds, float]:
+        """The bounds of a given model, once it is made feasible, and its violation."""
+        primal, dual_bound = self._primal, own.bounds.dual_bound
+        with np.errstate(all="ignore"):
+            self._program._f.assign_intercept(intercept)
+            v = primal.with_best_variables(primal.read(coef))
+            primal.assign(v, tight=True)
+            violation, given = primal.violation(tight=True), primal.model(v, True, dual_bound.B)
+            model = primal.best_model(v, dual_bound.B, self._nearly(given.objective))
+        model = model or replace(given, objective=np.inf)
+        primal.assign(*model.point)
+        return Bounds(model, dual_bound), violation
+
+    def _bounds(self, candidate: Candidate, tol: float) -> Bounds:
+        program, primal, solver = self._program, self._primal, candidate.stage
+        self._obstacle, problem = obstacle(program.problem, solver), program.problem
+        point = ConicPoint.of(problem, solver) if solver in external.KNOWN else None
+        multipliers = [(x, x.value) for each in problem.constraints for x in each.dual_variables]
+        B, v = centre(candidate.B), primal.read(centre_fully(program._f.model(extra=True)[0]))
+        given = primal.model(v, False, B)
+        self._last = given, primal.violation(False), _estimated_gap(point, given.objective)
+
+        model, lower = None, -np.inf
+        if not self._obstacle:
+            assert point is not None
+            if solver not in self._duals:
+                self._duals[solver] = DualSide(point)
+            lower = self._duals[solver].bound(point) - self._cut_from_kernel(B)
+        if not any(unevaluable(problem)):
+            model = primal.best_model(v, B, self._nearly(given.objective))
+            # Where the optimum is f = 0, no solver would come near enough to resolve f.
+            if model and model.signal < 100 * (model.objective - lower) < np.inf:
+                zero = primal.best_model(self._with(model, 0 * primal.coef_of(v)), B, np.inf, True)
+                model = zero if zero and zero.objective <= model.objective else model
+        dual_bound = DualBound(candidate.B, lower, multipliers=multipliers)
+        return Bounds(model or replace(given, objective=np.inf), dual_bound)
+
+    def _nearly(self, objective: float) -> float:
+        return objective + self._limits.tol / 10 * abs(objective)
+
+    def _with(self, model: Model, coef: Array) -> Array:
+        self._primal.assign(*model.point)
+        return self._primal.read(coef)
+
+    def _cut_from_kernel(self, B: Array) -> float:
+        """The program has the kernel's factor, which is rounded and ends at the numerical rank."""
+        data = self._program._data
+        if data.linear:
+            return 0.0
+        _, _, norm, error = data.gram.evaluate_sum(B)
+        return self._scale / 2 * (abs(norm - np.sum((data.gram.factor.T @ B) ** 2)) + error)
+
+    def _pruned(self, best: Bounds, threshold: float) -> Bounds | None:
+        """Without the coefficients below a share of the largest, if the gap then stays closed."""
+        primal, data, (model, dual_bound) = self._primal, self._program._data, best
+        choices = [primal.coef_of(model.point[0])]
+        if not (data.linear or primal.uses_coef or model.extra is not None):
+            choices.insert(0, self._scale * centre(dual_bound.B))  # the same f, on the rows that matter
+        wanted = best.lower_bound + self._limits.tol * abs(best.lower_bound)
+        for coef in choices:
+            kept = np.abs(coef) > threshold * np.abs(coef).max()
+            if kept.all() and coef is choices[-1]:
+                return best
+            v = self._with(model, sparse_centred(coef, kept))
+            if found := primal.best_model(v, dual_bound.B, wanted, zeros=True):
+                bounds = Bounds(found, dual_bound)
+                if bounds.optimal(self._limits.tol) and bounds.resolves_f(self._limits.tol):
+                    return bounds
+        return None
+
+    def _finished(self, run: Run) -> tuple[Run, list[Note]]:
+        """Leave the answer in the program's variables, and say why if it has no bounds."""
+        assert self._last is not None
+        (model, dual_bound), (given, violation, estimate) = run.bounds, self._last
+        feasible, notes = model.objective < np.inf, []
+        if not feasible and not self._obstacle and self._primal.middle is None:
+            _require_feasible(self._program.problem)
+        if not (feasible and 0 <= run.bounds.gap < np.inf):
+            model = model if feasible else given
+            dual_bound = replace(dual_bound, value=-np.inf, exists=False)
+            notes = [Note(f"There is no certificate. {self._why_not(feasible, violation)}")]
+            reason = f"{run.solver} ended at an estimated gap of {estimate:.1e}. "
+            reason += self._advice("raise its limits", "try solver='reference'")
+            short = UNFINISHED * self._limits.tol < estimate < np.inf or violation > 1e-4
+            run = replace(run, reason=reason if short else "", estimated_gap=estimate)
+        with np.errstate(all="ignore"):
+            self._primal.assign(*model.point)
+        for variable, value in dual_bound.multipliers:
+            variable.save_value(value)
+        sizes = np.abs(centre(dual_bound.B)).max(axis=1, keepdims=True)
+        B = dual_bound.B * (sizes > NEGLIGIBLE * sizes.max())
+        return replace(run, bounds=Bounds(model, replace(dual_bound, B=B))), notes
+
+    def _why_not(self, feasible: bool, violation: float) -> str:
+        if self._obstacle:
+            return self._obstacle
+        if not feasible:
+            return (
+                f"The solver's point violates a constraint by {violation:.1e}, and no inequality "
+                "left room to repair it. Write constraints that can only just be met as equalities."
+            )
+        cure = self._advice("scale the loss and the penalty so that their constants are near 1")
+        return f"The solver's multipliers could not be made feasible. {cure}"
+
+    def _after_no_point(
+        self, reason: str, solvers: Sequence[Solver], request: Request
+    ) -> tuple[Run, list[Note]]:
+        """A badly scaled program can make a solver claim that it is infeasible or unbounded."""
+        problem, name = self._program.problem, solvers[0].name
+        claim = request.claims.get(name)
+        if claim is None:
+            raise RuntimeError(reason)
+        if name != SUREST:
+            surest = named(SUREST, request.structure, request.data, "primal")
+            self._limits = replace(self._limits, max_iter=None)
+            answer = self.solve([surest], replace(request, options={}), "solver='reference'")
+            warn(
+                f"{name} fell short: it called the program {claim}, which it is not. This answer "
+                f"is from {SUREST}. {self._advice(f'raise the limits of {name}')}"
+            )
+            return answer
+        if "unbounded" in claim:
+            raise ValueError(
+                f"The program is {claim}, according to {SUREST}. Bound its objective below, or "
+                "scale its constants to be near 1."
+            )
+        _require_feasible(problem)
+        cure = self._advice("scale the loss so that its constants are near 1", "lower {C}")
+        raise RuntimeError(f"{SUREST} failed on a badly scaled loss or penalty. {cure}")
+
+
+def _no_point(reason: str) -> Bounds:
+    raise NoPoint(reason)
+
+
+def _require_feasible(problem: cp.Problem) -> None:
+    """It is asked without the objective, whose scale could mislead the solver."""
+    domain = [each for each in problem.objective.expr.domain if each.is_dcp()]
+    alone = external.Interruptible(
+        cp.Minimize(0), [c.copy() for c in (*problem.constraints, *domain)]
+    )
+    try:
+        external.call(alone, SUREST, {}, None, np.inf, {})
+    except GaveUp:
+        if alone.status in cp.settings.INF_OR_UNB:
+            raise ValueError(
+                f"The program is infeasible, according to {SUREST}. Loosen a constraint."
+            ) from None
+
+
+def _estimated_gap(point: Any, objective: float) -> float:
+    lower, upper = point.estimate() if point else (-np.inf, np.inf)
+    lower, upper = np.fmin(lower, objective), np.fmax(upper, objective)
+    return (upper - lower) / (max(-lower, upper) or 1.0) if np.isfinite(upper - lower) else np.inf

@@ -1,0 +1,58 @@
+"""How a nearly feasible point is made feasible, for the primal and for the dual alike.
+
+The point is projected onto the equations. It is then blended with a point from the middle of the
+feasible set, until the inequalities hold.
+"""
+
+from bisect import bisect_left
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import lsqr
+
+from ..basics import rounding
+from ..basics.coding import Array
+
+SHARES = 2.0 ** np.arange(-52, 1)  # of the middle point, in a blend
+
+
+class Equations:
+    """M v = h. A projection moves each entry of v in proportion to its weight."""
+
+    def __init__(self, M: Any, h: Array, weights: Array):
+        self._M, self._sizes, self._h, self._weights = M, abs(M), h, weights
+        self._rows = 1 / np.sqrt(np.maximum(M**2 @ weights**2, 1e-300))
+        self._scaled = sparse.diags_array(self._rows) @ M @ sparse.diags_array(weights)
+
+    def hold(self, v: Array) -> bool:
+        """To within the rounding of each equation's own terms."""
+        terms = self._terms(v)
+        allowed = rounding.EQUATION * (terms + 1e-8 * terms.max(initial=0))
+        return bool((np.abs(self._M @ v - self._h) <= allowed).all())
+
+    def project(self, v: Array) -> Array:
+        for _ in range(5):
+            miss = self._h - self._M @ v
+            miss[np.abs(miss) <= rounding.EQUATION / 8 * self._terms(v)] = 0  # it would only spread
+            if self.hold(v) or not 0 < (size := np.abs(self._rows * miss).max()) < np.inf:
+                break
+            step = lsqr(self._scaled, self._rows * miss / size, 0, 1e-8, 1e-8, 0, 1000)[0]
+            v = v + size * self._weights * step
+        return v
+
+    def _terms(self, v: Array) -> Array:
+        return self._sizes @ np.abs(v) + np.abs(self._h)
+
+
+def settled(
+    v: Array, middle: Array | None, equations: Equations, inside: Callable[[Array], bool]
+) -> Array | None:
+    """A feasible point near v, or None. Only the last line has to be right."""
+    v = equations.project(v)
+    if middle is not None and not inside(v) and inside(far := equations.project(middle)):
+        least = bisect_left(SHARES[:-1], True, key=lambda t: inside((1 - t) * v + t * far))
+        share = min(2 * SHARES[least], 1)  # with some room, for the next projection's rounding
+        v = equations.project((1 - share) * v + share * far)
+    return v if np.isfinite(v).all() and inside(v) and equations.hold(v) else None

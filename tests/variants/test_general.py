@@ -1,0 +1,184 @@
+"""The certificate of extended programs, against proofs, against itself, and at its limits."""
+
+import warnings
+from dataclasses import replace
+
+import cvxpy as cp
+import numpy as np
+import pytest
+import soundness
+import variants
+from helpers import KINDS, REFERENCE, assert_same_optimum, blobs, exact, make, needs_ecos, quietly
+from numpy.testing import assert_allclose
+
+import simplexcvx as sx
+from simplexcvx.solvers.conic import ConicPoint
+
+X, y = blobs(p=5)
+SOLVERS = [*REFERENCE, "scs"]
+
+
+@pytest.mark.parametrize(
+    "case", [("iris", "sc", "linear", True), ("wine", "sh-reduced", "rbf", False)]
+)
+def test_seventeen_kinds_of_extension(case):
+    runs = [("auto", None), ("clarabel", 3), ("scs", 100), ("ecos", 8)]
+    for title, found in variants.case(None, 21, *case, runs):
+        _, lower, upper, _ = zip(*found.values())
+        assert max(lower) <= min(upper) and found[runs[0]][0] == "optimal", title
+
+
+@pytest.mark.parametrize("max_iter", [None, 3, 25])
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_a_restated_hull_encloses_the_proved_optimum(solver, max_iter):
+    options = {"C": 5, "fit_intercept": True}
+    program = make("sh-relaxed", X, y, **options).primal()
+    hull = program.extend(constraints=[program.scores >= -0.5])
+    solution, proof = (
+        quietly(hull.solve, solver, max_iter=max_iter),
+        make("sh-full", X, y, **options).prove(20),
+    )
+    assert -np.inf < solution.lower_bound <= proof.lower and proof.upper <= solution.objective
+    assert solution.scores.min() >= -0.5 and (solution.status == "optimal" or max_iter)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_empty_extension_has_the_same_optimum_and_slack(kind):
+    options = {"fit_intercept": True, "sample_weight": np.arange(24) % 4}
+    solution, best = (
+        make(kind, X, y, **options).primal().extend().solve(),
+        exact(kind, X, y, **options),
+    )
+    assert solution.status == "optimal"
+    assert_same_optimum(solution, best)
+    assert_allclose(solution.slack, best.slack, atol=2e-3)
+
+
+@pytest.mark.parametrize("max_iter", [None, 4])
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_the_model_meets_constraints_that_exclude_zero(kernel, max_iter):
+    program = make("sc", X, y, kernel=kernel, fit_intercept=True).primal()
+    S, r = program.scores, cp.Variable(nonneg=True)
+    constraints = [S[0, 1] >= 2 + r, S[1, 0] + r == 1.5, program.coef[2, :2] >= 0.3]
+    solution = quietly(
+        program.extend(constraints=constraints, penalty=-5 * cp.sqrt(r)).solve, max_iter=max_iter
+    )
+    S = solution.scores
+    assert S[0, 1] >= 2 + r.value and solution.coef[2, :2].min() >= 0.3
+    assert S[1, 0] + r.value == pytest.approx(1.5, abs=1e-12)
+    assert_allclose(solution.decision_function(X), S, atol=1e-12)
+    hinges = np.maximum(0.5 + S, 0) * ~program.own
+    assert_allclose(solution.slack, hinges, atol=1e-14)
+    value = solution.half_squared_norm + hinges.sum() - 5 * np.sqrt(r.value)
+    assert value <= solution.objective == pytest.approx(value, 1e-11)
+    assert solution.status == ("inaccurate" if max_iter else "optimal")
+
+
+def test_a_multiplier_is_the_slope_of_the_optimum():
+    program = make("sc", X, y).primal()
+    limits = [program.scores[0, 1] >= level for level in (1, 1.001)]
+    low, high = (program.extend(constraints=[each]).solve(tol=1e-8) for each in limits)
+    assert limits[0].dual_value == pytest.approx((high.objective - low.objective) / 1e-3, 1e-2)
+
+
+def test_a_slack_that_the_extension_wants_larger():
+    program = make("sh-relaxed", X, y).primal()
+    solution = program.extend(penalty=10 * cp.sum_squares(program.slack - 3)).solve()
+    assert solution.status == "optimal" and solution.slack.min() > 2.9
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_a_lasso_has_exact_zeros_and_says_what_it_is(kernel):
+    program = make("sc", X, y, kernel=kernel).primal()
+    solution = program.extend(
+        penalty=(6 if kernel == "linear" else 1) * cp.norm1(program.coef)
+    ).solve()
+    zeros = solution.coef == 0
+    assert solution.status == "optimal" and zeros.any() and abs(solution.coef[~zeros]).min() > 1e-4
+    assert kernel == "linear" or solution.support.tolist() == np.flatnonzero(~zeros.all(0)).tolist()
+    comparison = sx.compare(exact("sc", X, y, kernel=kernel), solution)
+    assert [row["formulation"] for row in comparison.to_records()] == ["sc", "sc+extension"]
+    assert "an extension of yours" in str(comparison)
+    nothing = program.extend(penalty=1e3 * cp.norm1(program.coef)).solve()
+    assert nothing.status == "optimal" and not nothing.coef.any()
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_the_slack_and_the_support_of_another_loss(kernel):
+    program = make("sc", X, y, 10, kernel=kernel).primal()
+    solution = program.extend(loss=lambda S, own: cp.pos(1 - S[own])).solve()
+    best = exact("sh-relaxed", X, y, 10, kernel=kernel)
+    assert_allclose(solution.slack, np.maximum(1 - solution.scores[program.own], 0), atol=1e-14)
+    assert solution.support.tolist() == best.support.tolist() and len(best.support) < 24
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_certify_judges_a_model_for_an_extended_program(kernel):
+    program = make("sc", X, y, kernel=kernel, fit_intercept=True).primal(extra=X[:1] + 1)
+    S, t = program.scores, cp.Variable()
+    extended = program.extend(constraints=[S[0, 1] >= 0.2, S[:, 2] <= t], penalty=3 * t)
+    best = extended.solve(tol=1e-8)
+    assert extended.certify(best.coef + 1, best.intercept).status == "optimal"
+    worse = quietly(extended.certify, 1.5 * best.coef, 1.5 * best.intercept)
+    loss = (np.maximum(0.5 + 1.5 * best.scores[:24], 0) * ~program.own).sum()
+    value = 2.25 * best.half_squared_norm + loss + 4.5 * best.scores[:24, 2].max()
+    assert (worse.status, worse.objective) == ("inaccurate", pytest.approx(value))
+    with pytest.warns(sx.ModelWarning, match="breaks a constraint"):
+        broken = quietly(extended.certify, 0 * best.coef)
+    assert (broken.status, broken.violation) == ("infeasible", pytest.approx(0.2))
+    assert broken.scores[0, 1] >= 0.2
+
+
+@pytest.mark.filterwarnings("ignore:.*(approximat|SOC constraints)")
+@pytest.mark.parametrize(
+    ("extension", "solver", "why"),
+    [
+        (lambda S: {"penalty": cp.sum(cp.pos(S) ** np.pi)}, "clarabel", "rounds an exponent"),
+        (lambda S: {"constraints": [cp.quad_form(S[0], np.eye(3)) <= 1]}, "scs", "small pivots"),
+        pytest.param(
+            lambda S: {"penalty": cp.quad_form(S[0], np.eye(3))},
+            "ecos",
+            "small pivots",
+            marks=needs_ecos,
+        ),
+        (
+            lambda S: {"penalty": cp.quad_form(S[0], cp.psd_wrap(np.diag([1, 1, -1e-3])))},
+            "clarabel",
+            "not semidefinite",
+        ),
+        (
+            lambda S: {"constraints": [S[0, 0] <= 0.3, 3 * S[0, 0] >= 0.9 + 1e-14]},
+            "clarabel",
+            "as equalities",
+        ),
+    ],
+)
+def test_where_there_is_no_bound_the_note_says_why(extension, solver, why):
+    program = make("sc", X, y).primal()
+    with pytest.warns(sx.ModelWarning, match=why):
+        solution = program.extend(**extension(program.scores)).solve(solver)
+    assert (solution.status, solution.lower_bound, solution.gap) == ("uncertified", -np.inf, np.inf)
+    assert solution.estimated_gap < 1e-5 and "estimated gap" in repr(solution)
+
+
+def test_an_uncertified_solve_that_is_cut_short_warns():
+    program = make("sc", X, y).primal()
+    extended = program.extend(constraints=[cp.quad_form(program.scores[0], np.eye(3)) <= 1])
+    with pytest.warns(sx.ConvergenceWarning, match="estimated gap"):
+        assert extended.solve(max_iter=2).estimated_gap > 1e-3
+
+
+@pytest.mark.parametrize("factor", [1.01, 3, -1])
+def test_wrong_multipliers_give_no_false_bound(factor, monkeypatch):
+    best, read = exact("sc", X, y), ConicPoint.of
+    monkeypatch.setattr(
+        ConicPoint, "of", lambda *given: replace(point := read(*given), z=factor * point.z)
+    )
+    solution = quietly(make("sc", X, y).primal().extend().solve)
+    assert solution.status != "optimal" and solution.lower_bound <= best.objective
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2, 3, 5, 6, 9, 14, 26, 53, 56])
+def test_badly_scaled_losses_against_exact_arithmetic(seed):
+    with warnings.catch_warnings():
+        assert soundness.judged(seed, [soundness.CONIC])[2] <= 0
