@@ -40,7 +40,7 @@ def load(folder, name, rows=None, standardize=False):
 def problem(formulation, X, y, C=1.0, **options):
     if formulation == "scatter":
         return sx.ScatterProblem(X, y, **options)
-    if formulation in ("ww", "cs"):
+    if formulation in ("ww", "cs", "logistic"):
         return sx.MarginProblem(X, y, loss=formulation, C=C, **options)
     if formulation.startswith("sh-"):
         return sx.SHProblem(X, y, constraint=formulation[3:], C=C, **options)

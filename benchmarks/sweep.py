@@ -17,7 +17,7 @@ CHOICES = {
     "width": (0.01, 0.1, 1, 10, 100),  # gamma over its default, for RBF
     "C": (0.01, 0.1, 1, 10, 100, 1000, 10_000),
     "intercept": (False, True),
-    "formulation": formulations.NAMES,
+    "formulation": [name for name in formulations.NAMES if name != "logistic"],  # see smooth.py
     "loss": ("hinge", "squared_hinge", "logistic"),  # for Scatter, which has its default μ
 }
 

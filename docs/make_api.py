@@ -13,7 +13,7 @@ from simplexcvx.problems.base import Problem
 from simplexcvx.problems.ls import LeaveOneOut
 from simplexcvx.programs.program import DualProgram, PrimalProgram, Program
 from simplexcvx.proof.proof import Proof
-from simplexcvx.solution import LSSolution, ScatterSolution
+from simplexcvx.solution import LogisticSolution, LSSolution, ScatterSolution
 
 PAGE = Path(__file__).parent / "api.md"
 MARK = "<!-- make_api.py writes the rest of this page. -->\n"
@@ -21,7 +21,15 @@ PROBLEMS = [sx.SCProblem, sx.SHProblem, sx.MarginProblem, sx.LSProblem, sx.Scatt
 ESTIMATORS = [sx.SimplexSVC, sx.ScatterSVC, sx.SimplexRidge, sx.SimplexRidgeCV, sx.SimplexPegasos]
 SECTIONS = {
     "Problems": [*PROBLEMS, Problem, LeaveOneOut, sx.simplex_code],
-    "Solutions": [sx.Solution, ScatterSolution, LSSolution, sx.save, sx.load, sx.ModelWarning],
+    "Solutions": [
+        sx.Solution,
+        ScatterSolution,
+        LSSolution,
+        LogisticSolution,
+        sx.save,
+        sx.load,
+        sx.ModelWarning,
+    ],
     "Proofs": [Proof],
     "Programs": [Program, PrimalProgram, DualProgram],
     "Comparisons": [sx.compare, Comparison, sx.study, Study],

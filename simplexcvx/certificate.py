@@ -22,7 +22,8 @@ class Candidate:
     n_iter: int = 0
     stage: str = ""  # shown in the history in place of the solver's name
     rho: float = 0.0  # the margin of a Scatter SVM, for a solver that goes on from here
-    variables: Array | None = None  # for a dual of pieces: those that make up B, if they are known
+    #: If known: the variables of pieces, or the scores at which a smooth loss has the slopes −B.
+    variables: Array | None = None
     set_up: float = 0.0  # the seconds that it took to build and factor a CVXPY program
 
 

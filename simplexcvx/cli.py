@@ -137,7 +137,11 @@ def _parser() -> argparse.ArgumentParser:
     predict.add_argument(
         "-o", "--output", metavar="CSV", help="write a CSV file for a spreadsheet instead"
     )
-    predict.add_argument("--scores", action="store_true", help="add each class's score, as CSV")
+    predict.add_argument(
+        "--scores",
+        action="store_true",
+        help="add each class's score as CSV, and a logistic model's probabilities",
+    )
 
     study = command(
         "study",
@@ -252,7 +256,8 @@ def _add_model(parser: Any, command: str) -> None:
         "--solver",
         default=solver,
         metavar="S",
-        help="auto, reference, pg, admm, active, interior, direct, pegasos, clarabel, osqp, ecos "
+        help="auto, reference, pg, admm, active, interior, newton, direct, pegasos, clarabel, "
+        "osqp, ecos "
         f"(default: {solver or 'pg, then auto if need be'})",
     )
     add("--tol", type=float, default=1e-6, help="the relative duality gap to reach (default: 1e-6)")

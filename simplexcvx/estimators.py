@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import check_random_state
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 
 from . import formulations
@@ -31,6 +32,7 @@ class SimplexSVC(ExactClassifier):
         ``"sh-soft"``, a loss of `MarginProblem` (a name, or a function of `scores` and `own`), or
         a function ``f(X, y, **options)`` that returns a problem or a program. The options are C,
         the kernel's arguments, `fit_intercept` and `sample_weight`.
+        With ``"logistic"``, the estimator has `predict_proba`.
     :param hull_cost: ν, for ``"sh-soft"``.
     :param class_weight: a dict, or ``"balanced"``, which counts sample weights.
 
@@ -50,6 +52,12 @@ class SimplexSVC(ExactClassifier):
             self.formulation, X, y, C=self.C, hull_cost=self.hull_cost, **self._common(weights)
         )
         return built.solve(self.solver, **self._limits())
+
+    @available_if(lambda self: self.formulation == "logistic")
+    def predict_proba(self, X: Any) -> Array:
+        """For the formulation ``"logistic"``: the softmax of the scores."""
+        X = self._new_rows(X)
+        return self._per_class(self.solution_.predict_proba(X), 0.0)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

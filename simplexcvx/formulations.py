@@ -53,6 +53,7 @@ FACTS = {
         "scatter.ScatterProblem", takes=("mu", "loss"), solution="ScatterSolution", svm=False
     ),
     **{loss: _margin(loss) for loss in ("ww", "cs", "amo", "ats", "atm", "reinforced")},
+    "logistic": replace(_margin("logistic"), solution="LogisticSolution"),
 }
 _USERS_LOSS = Facts("margin.MarginProblem")
 NAMES = tuple(FACTS)

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
+from scipy.special import softmax
 
 from .basics import checks, display
 from .basics.checks import Matrix, dense
@@ -307,6 +308,14 @@ class ScatterSolution(Solution):
 
     def _apart(self) -> float:
         return 2.0  # in its norm, the classes are unit vectors
+
+
+class LogisticSolution(Solution):
+    """The solution of a `MarginProblem` with the loss ``"logistic"``."""
+
+    def predict_proba(self, X: Any) -> Array:
+        """Class probabilities: the softmax of the scores."""
+        return softmax(self.decision_function(X), axis=1)
 
 
 class LSSolution(Solution):

@@ -112,6 +112,11 @@ def piece(length: int) -> float:
     return _roundings(length + 8, float)
 
 
+def atom(inputs: int) -> float:
+    """The value or a slope of a smooth atom: a few library functions, and a sum over its inputs."""
+    return _roundings(16 + 2 * inputs, float)
+
+
 def off_box(B: Array) -> float:
     """The mass by which B may overstep its box, whose bounds C·w_i are rounded products."""
     return EPS * float(np.abs(B).sum())

@@ -3,12 +3,14 @@
 from argparse import Namespace
 
 import numpy as np
+from scipy.special import softmax
 
 from ..basics.coding import Array
 from ..files import model
 from ..files.labels import plain
 from ..files.layout import Layout
 from ..files.output import csv_text, json_text, write_csv
+from ..solution import LogisticSolution
 from .console import say, show
 from .flags import output_path, read
 
@@ -25,6 +27,9 @@ def run(args: Namespace) -> int:
     records = [{"label": label} for label in labels.tolist()]
     if args.scores:
         names = [f"score_{label}" for label in solution.classes.tolist()]
+        if isinstance(solution, LogisticSolution):
+            names += [f"probability_{label}" for label in solution.classes.tolist()]
+            scores = np.c_[scores, softmax(scores, axis=1)]
         records = [each | dict(zip(names, row)) for each, row in zip(records, scores.tolist())]
     if args.output:
         write_csv(args.output, records)

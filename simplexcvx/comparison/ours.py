@@ -15,7 +15,6 @@ from ..basics.checks import Matrix
 from ..basics.coding import Array
 from ..formulations import Formulation
 from ..losses.columns import require_no_shift
-from ..problems.ls import LSProblem
 from ..problems.margin import MarginProblem
 from ..programs.program import Program
 from ..solution import Solution
@@ -115,7 +114,10 @@ class Ours:
         for problem in built:
             problem._solvers(self.options.solver)
             # A program does not say what it was built from, so it gets the benefit of the doubt.
-            probabilities = isinstance(problem, LSProblem | Program)
+            probabilities = isinstance(problem, Program) or problem.formulation in (
+                "ls",
+                "logistic",
+            )
             scoring.require(self.name, sample.y, probabilities=probabilities)
 
     @property

@@ -85,9 +85,18 @@ def reinforced(S: cp.Expression, own: Array) -> cp.Expression:
     return (sh_relaxed(S, own) + sc(S, own)) / 2
 
 
-#: Those that `MarginProblem` takes by name. The family is that of Doğan, Glasmachers and Igel,
+def logistic(S: cp.Expression, own: Array) -> cp.Expression:
+    """The multinomial logistic loss:
+
+    loss_i = log Σ_y exp S_iy − S_iy_i
+    """
+    return cp.log_sum_exp(S, axis=1) - S[own]
+
+
+#: These hinge losses are the family of Doğan, Glasmachers and Igel,
 #: *A Unified View on Multi-class Support Vector Classification* (2016), as Shark defines it.
-MARGIN = {loss.__name__: loss for loss in (ww, cs, amo, ats, atm, reinforced)}
+HINGES = {loss.__name__: loss for loss in (ww, cs, amo, ats, atm, reinforced)}
+MARGIN = HINGES | {"logistic": logistic}  # those that `MarginProblem` takes by name
 CONSTRAINTS = (None, "full", "reduced")
 
 

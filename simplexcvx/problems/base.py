@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 from functools import cache, partial
@@ -10,7 +11,7 @@ from typing import Any, Self, cast
 import cvxpy as cp
 import numpy as np
 
-from ..basics import checks, display
+from ..basics import checks, display, memory
 from ..basics.atomic import PathLike
 from ..basics.coding import Array
 from ..basics.rounding import LEAST_GAP
@@ -248,7 +249,7 @@ class Problem(ABC):
         :param alpha: with the shape and sign of this problem's `Solution.alpha`.
         """
         limits, data = Limits(tol), self._data
-        if why := self._structure().no_dual:
+        if why := self._no_dual_bound:
             if coef is None or alpha is not None:
                 raise ValueError(f"{why} So only coef can be certified.")
             return self.primal().certify(coef, intercept, tol)
@@ -290,7 +291,7 @@ class Problem(ABC):
             raise ValueError(
                 f"kkt takes a Solution of this problem; got {type(solution).__name__}."
             )
-        if why := self._structure().no_dual:
+        if why := self._no_dual_bound:
             raise ValueError(why)
         if np.isnan(solution.alpha).any():
             raise ValueError("An extended program has no alpha, so pass a solution of the problem.")
@@ -383,7 +384,7 @@ class Problem(ABC):
         if alone and structure.quadratic is None and chosen.first.name in external.QP_ONLY:
             external.require_qp(chosen.first.name, build(chosen.first.form).problem)
         request = self._request(build, limits.tol, options=options, polish=polish)
-        if structure.no_dual:
+        if structure.no_dual and not chosen.first.ours:
             primal, request = build(chosen.first.form), replace(request, structure=structure)
             certifier = Certifier(primal, self._scale, Advice(self._data, self._cost_name), limits)
             return self._outcome(
@@ -394,13 +395,21 @@ class Problem(ABC):
             start = points.warm_start(warm_start, self._data, structure.dual, self._C, evaluate)
             request = replace(request, start=start)
         evaluator = self._evaluator
-        if polish or chosen.first.ours:
+        if (polish or chosen.first.ours) and not structure.smooth:
             pruned = partial(points.pruned, self.bounds, self._data, structure.dual, limits.tol)
             evaluator = evaluator._replace(pruned=pruned)
         run = drive(evaluator, chosen.solvers, request, limits, chosen.alternative)
         if not run.optimal and self._hopeless(run.bounds):
             run = run.then(run.bounds._replace(model=self._objectives.zero()), "collapse")
-        return self._outcome(run)
+        solution = self._outcome(run)
+        # Newton's method can stall at the edge of a loss's domain, where a conic solver does not.
+        unlimited = limits.max_iter is None and limits.time_limit is None
+        stalled = structure.smooth and unlimited and solution.gap > max(limits.tol, Limits.tol)
+        if stalled and str(solver).lower() == "auto":
+            with suppress(memory.TooLarge, RuntimeError):
+                other = self._solve("reference", **given_limits)
+                return min(solution, other, key=lambda each: each.gap)
+        return solution
 
     def _solve_program(self, program: Program, solver: str, **options: Any) -> Solution:
         return self._with_C(float(program.C.value))._solve(solver, program=program, **options)
@@ -497,6 +506,12 @@ class Problem(ABC):
             _arguments=self._arguments | extended | {"tol": run.limits.tol},
             **outcome.fields(self._advice, run, notes, violation),
         )
+
+    @property
+    def _no_dual_bound(self) -> str | None:
+        """Why a dual point alone gives no bound, if it does not."""
+        structure = self._structure()
+        return None if structure.smooth else structure.no_dual
 
     @property
     def _advice(self) -> Advice:

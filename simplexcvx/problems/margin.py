@@ -1,6 +1,7 @@
 """A multiclass SVM for any convex loss of a row's scores."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Self
 
 import cvxpy as cp
@@ -9,6 +10,7 @@ from scipy import sparse
 
 from ..basics import checks, fingerprint, rounding
 from ..basics.coding import Array, centre
+from ..bounds import tangents
 from ..bounds.objectives import DualPoint, Trial
 from ..certificate import Bounds, Candidate, DualBound, Model
 from ..data.data import Data
@@ -20,12 +22,14 @@ from ..losses.columns import require_stable_columns
 from ..losses.convexity import require_convex
 from ..losses.pieces.loss import Loss
 from ..losses.pieces.terms import Unreadable
+from ..losses.smooth import reader as smooth
+from ..losses.smooth.tape import Tape
 from ..programs import standard_form
 from ..programs.formula import Formula
 from ..programs.function import DualFunction, PrimalFunction
 from ..programs.program import DualProgram
 from ..programs.statement import Dual, Primal
-from ..solution import Solution
+from ..solution import LogisticSolution, Solution
 from ..solvers.request import Structure
 from .base import Problem
 
@@ -34,11 +38,12 @@ class MarginProblem(Problem):
     """Minimise ½‖f‖² + Σ_i C_i·loss_i, for a loss that you write in CVXPY.
 
     A piecewise linear or quadratic loss is read into its dual, and is then solved by the fast
-    methods. Any other convex loss is solved by CVXPY. Either kind is certified.
+    methods. So is a differentiable loss, by Newton's method. Any other convex loss is solved by
+    CVXPY. Every kind is certified.
 
-    :param loss: ``"ww"``, ``"cs"``, ``"amo"``, ``"ats"``, ``"atm"``, ``"reinforced"``, or a
-        function of (`scores`, `own`) that returns one loss per row. `scores` is n×T, and `own`
-        marks each row's class. Their columns are the sorted labels.
+    :param loss: ``"ww"``, ``"cs"``, ``"amo"``, ``"ats"``, ``"atm"``, ``"reinforced"``,
+        ``"logistic"``, or a function of (`scores`, `own`) that returns one loss per row. `scores`
+        is n×T, and `own` marks each row's class. Their columns are the sorted labels.
     :param constraint: None, or the hull of SH-SVM: ``"full"`` or ``"reduced"``.
 
     The other arguments are those of `SCProblem`. A solution's `slack` is the loss of each row. Its
@@ -80,11 +85,16 @@ class MarginProblem(Problem):
         require_convex("loss", stated, (len(checked.own),), "one entry per row")
         self._stated = None if is_named else stated
         self._read: PieceDual | Unreadable
+        self._tape: Tape | None = None
         try:
             pieces = checked.pieces(stated, named.hull(constraint, one_each))
             self._read = PieceDual(pieces, data, self._cost)
         except Unreadable as reason:
             self._read = reason
+            if not constraint:
+                with suppress(Unreadable):
+                    scores = cp.Variable(data.own.shape)
+                    self._tape = smooth.read(self._loss.function(scores, data.own.copy()), scores)
 
     def _primal(self, f: PrimalFunction, C: cp.Parameter) -> Primal:
         """The primal for a loss of the scores:
@@ -134,6 +144,9 @@ class MarginProblem(Problem):
 
     def _upper(self, f: Trial) -> Model:
         """The user's own expression, raised by what the pieces say that rounding can add."""
+        if self._tape:
+            loss, worst = self._tape.values(f.scores, f.error)
+            return f.charged(self._cost * (loss if f.face_value else worst), slack=loss)
         f = f.inside(self._hull, self._data.m)
         pieces, y, loss = self._piece_dual.pieces, self._data.y, self._loss.values(f.scores)
         worst = loss if f.face_value else np.maximum(loss, pieces.loss(f.scores, y, f.error))
@@ -143,6 +156,10 @@ class MarginProblem(Problem):
         return self._dual_point(Candidate(B))
 
     def _dual_point(self, candidate: Candidate) -> DualPoint:
+        if tape := self._tape:
+            S = candidate.variables
+            S = tangents.scores_of(tape, self._cost, candidate.B) if S is None else S
+            return tangents.dual_point(tape, self._data, self._cost, S)
         dual, data = self._piece_dual, self._data
         pieces, variables = dual.pieces, dual.inside(dual.variables(candidate))
         moved, lost = 0.0, 0.0
@@ -180,7 +197,8 @@ class MarginProblem(Problem):
         return formula.adding("where", "".join(Formula.of(self._loss.function).lines))
 
     def _provable(self) -> tuple[str, str | None, float] | None:
-        return None if self._stated is not None else (str(self._name), self._constraint, 0.0)
+        is_hinge = self._stated is None and self._name in named.HINGES
+        return (str(self._name), self._constraint, 0.0) if is_hinge else None
 
     def _dual_size(self) -> int:
         return int((self._piece_dual.upper > 0).sum())
@@ -192,7 +210,9 @@ class MarginProblem(Problem):
 
     def _structure(self) -> Structure:
         if isinstance(self._read, Unreadable):
-            return Structure(self.formulation, quadratic=None, no_dual=str(self._read))
+            return Structure(
+                self.formulation, quadratic=None, no_dual=str(self._read), smooth=self._tape
+            )
         return Structure(self.formulation, self._read.box or self._read, quadratic=None)
 
     @property
@@ -202,9 +222,9 @@ class MarginProblem(Problem):
         return self._read
 
     def _hopeless(self, bounds: Bounds) -> str | None:
-        dual = self._piece_dual
-        if bounds.lower_bound > -np.inf or not self._data.fit_intercept:
+        if bounds.lower_bound > -np.inf or not self._data.fit_intercept or self._tape:
             return None
+        dual = self._piece_dual
         if balanced(dual, dual.variables(None)) is not None:
             return None
         return (
@@ -237,7 +257,7 @@ class MarginProblem(Problem):
         """The lower bound rests on the reading, so that is checked once more where it counts."""
         if isinstance(self._read, PieceDual) and "extended" not in fields["_arguments"]:
             self._loss.check(self._piece_dual.pieces, model.scores)
-        return Solution(**fields)
+        return (LogisticSolution if self.formulation == "logistic" else Solution)(**fields)
 
     def _solve(self, *arguments: Any, **options: Any) -> Solution:
         try:

@@ -27,7 +27,7 @@ SMALL_MATRIX = 25e6  # entries of an n×n matrix that is worth forming even for 
 def solvers(structure: Structure, data: Data) -> list[Solver]:
     dual, n = structure.dual, data.n
     if dual is None:
-        return [FAST["direct"]]
+        return [FAST["direct" if structure.ridge else "newton"]]
     names = [name for name in FALLBACKS if FAST[name].takes(structure) and _fits(name, dual, data)]
     last = FAST[names[0]]  # if all else fails, it goes on without a budget
     if "interior" in names and _has_low_rank(dual, data):

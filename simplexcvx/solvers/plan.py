@@ -81,7 +81,9 @@ def choose(
     name: str, structure: Structure, data: Data, workspace: Workspace, form: str | None = None
 ) -> list[Solver]:
     """The solvers to try in order, or a ValueError that names those that would do."""
-    if name == "reference" or (name == "auto" and not (structure.dual or structure.ridge)):
+    if name == "reference" or (
+        name == "auto" and not any(s.takes(structure) for s in FAST.values())
+    ):
         return _references(structure, data, workspace, form)
     if name == "auto":
         solvers = auto.solvers(structure, data)

@@ -9,7 +9,7 @@ from ..duals.box import Box
 from ..duals.piece_dual import PieceDual
 from . import direct, external, pegasos, reference
 from .admm import admm
-from .newton import active, interior, interior_pieces
+from .newton import active, interior, interior_pieces, smooth
 from .pg import pg
 from .request import Candidates, Request, Structure
 
@@ -44,6 +44,10 @@ def _box_or_pieces(structure: Structure) -> bool:
     return isinstance(structure.dual, Box | PieceDual) and structure.dual.quadratic
 
 
+def _smooth(structure: Structure) -> bool:
+    return structure.smooth is not None
+
+
 def _interior(request: Request) -> Candidates:
     return (interior if _box(request.structure) else interior_pieces).run(request)
 
@@ -55,6 +59,7 @@ FAST = {
         Solver("admm", admm.run, _over_all_classes, max_iter=5_000, patience=25, warm=True),
         Solver("active", active.run, _quadratic, max_iter=300, patience=10, warm=True),
         Solver("interior", _interior, _box_or_pieces, max_iter=300, patience=20),
+        Solver("newton", smooth.run, _smooth, "primal", max_iter=300, patience=5, warm=True),
         Solver("direct", direct.run, lambda structure: structure.ridge, patience=3),
         # Its gap is too noisy to detect a stall, so it runs a budget of epochs.
         Solver(
@@ -76,7 +81,7 @@ def named(name: str, structure: Structure, data: Data, form: str | None = None) 
     if not solver.takes(structure):
         able = [other.name for other in FAST.values() if other.takes(structure)]
         cure = f"Use 'auto', or one of {', '.join(map(repr, [*able, 'reference', 'clarabel']))}."
-        if structure.no_dual:
+        if structure.no_dual and not structure.smooth:
             raise ValueError(f"Solver {name!r} needs a dual. {structure.no_dual} {cure}")
         raise ValueError(f"Solver {name!r} does not take {structure.title} problems. {cure}")
     if name == "pegasos" and (not data.linear or data.fit_intercept):

@@ -11,6 +11,7 @@ from ..basics.coding import Array
 from ..certificate import Bounds, Candidate
 from ..data.data import Data
 from ..duals.dual import Dual
+from ..losses.smooth.tape import Tape
 from .workspace import Workspace
 
 Candidates = Generator[Candidate, None, None]
@@ -34,6 +35,7 @@ class Structure:
     quadratic: bool | None = True  # whether its programs are QPs; None: ask the built program
     no_dual: str | None = None  # why only the primal can be solved
     one_per_row: bool = False  # whether its dual program has one variable for each row
+    smooth: Tape | None = None  # a differentiable loss, which needs no dual program
     ridge: bool = False  # whether it is least squares, with a closed form
     pegasos_loss: str | None = None  # one of Pegasos.LOSSES
 

@@ -25,15 +25,16 @@ def warm_start(
     def fitted(B: Array) -> Array:
         return dual.shifted(B, data.own) if dual and old.alpha.ndim == 2 else B
 
-    # Where most of B is at a bound it grows with C; where the margin is hard it stays.
-    B = _dual_point(old, data)
-    dual_bounds = (evaluate(Candidate(fitted(ratio * B))).dual_bound for ratio in {1.0, C / old.C})
-    dual_bound = max(dual_bounds, key=lambda dual_bound: dual_bound.value)
-    coef = None
+    B, coef = _dual_point(old, data), None
     if not data.linear and old._kernel.name != "linear":
         coef = data.gram.coef_of(old.coef.T[data.rows])
     elif data.linear and old._kernel.name == "linear" and old.coef.shape[1] == data.gram.width:
         coef = old.coef.T
+    if dual is None:  # the dual point of a smooth loss comes from its tangents at the scores
+        return evaluate(Candidate(B, coef, old.intercept, variables=old.scores[data.rows]))
+    # Where most of B is at a bound it grows with C; where the margin is hard it stays.
+    dual_bounds = (evaluate(Candidate(fitted(ratio * B))).dual_bound for ratio in {1.0, C / old.C})
+    dual_bound = max(dual_bounds, key=lambda dual_bound: dual_bound.value)
     return evaluate(Candidate(dual_bound.B, coef, old.intercept, variables=dual_bound.variables))
 
 

@@ -119,7 +119,9 @@ class Certifier:
         primal, data, (model, dual_bound) = self._primal, self._program._data, best
         choices = [primal.coef_of(model.point[0])]
         if not (data.linear or primal.uses_coef or model.extra is not None):
-            choices.insert(0, self._scale * centre(dual_bound.B))  # the same f, on the rows that matter
+            choices.insert(
+                0, self._scale * centre(dual_bound.B)
+            )  # the same f, on the rows that matter
         wanted = best.lower_bound + self._limits.tol * abs(best.lower_bound)
         for coef in choices:
             kept = np.abs(coef) > threshold * np.abs(coef).max()

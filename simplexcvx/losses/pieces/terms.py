@@ -17,7 +17,7 @@ class Unreadable(ValueError):
     """Why the library cannot derive the dual of a loss."""
 
     def __str__(self) -> str:
-        return f"The loss {self.args[0]}, so we cannot derive its dual, and it has no certificate."
+        return f"The loss {self.args[0]}, so we cannot derive its dual."
 
 
 class Term(NamedTuple):

@@ -1,0 +1,1 @@
+"""A differentiable loss, read from CVXPY into values, gradients and Hessian products."""
