@@ -8,6 +8,7 @@ import numpy as np
 ZERO, ONE, INFINITY = Decimal(0), Decimal(1), Decimal("Infinity")
 SCATTER = ("hinge", "squared_hinge", "logistic")
 MARGIN = ("ww", "cs")
+SMOOTH = ("softmax", "exponential")
 
 exactly = np.frompyfunc(lambda value: Decimal(float(value)), 1, 1)
 
@@ -34,6 +35,13 @@ def exact_bounds(case, solution):
         cost = exactly(case.C) * exactly(case.weights * np.ones(len(case.y)))
         own = case.y[:, None] == np.arange(case.y.max() + 1)
         return dual_value(case, K, cost, own, solution), primal_value(case, K, cost, own, solution)
+
+
+def exact_objective(case, solution):
+    with localcontext(prec=100, Emin=-(10**15), Emax=10**15, traps=[]):  # an overflow is infinity
+        K = kernel_matrix(exactly(case.X), **case.kernel)
+        cost = exactly(case.C) * exactly(case.weights * np.ones(len(case.y)))
+        return primal_value(case, K, cost, case.y[:, None] == np.arange(case.y.max() + 1), solution)
 
 
 def kernel_matrix(X, kernel, gamma=1.0, degree=1, coef0=0.0):
@@ -87,6 +95,11 @@ def primal_value(case, K, cost, own, solution):
     elif case.kind in MARGIN:
         hinges = positive(1 - S[own][:, None] + S) * ~own
         loss = hinges.sum(axis=1) if case.kind == "ww" else hinges.max(axis=1)
+    elif case.kind == "softmax":
+        top = S.max(axis=1)
+        loss = top + [each.ln() for each in np.exp(S - top[:, None]).sum(axis=1)] - S[own]
+    elif case.kind == "exponential":
+        loss = np.exp(S[~own]).reshape(len(S), -1).sum(axis=1)
     elif case.kind == "ls":
         loss = ((codes(T)[case.y] - S @ codes(T) / (T * m)) ** 2).sum(axis=1)
     else:

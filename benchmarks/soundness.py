@@ -10,11 +10,14 @@ import warnings
 from collections import Counter, defaultdict
 from decimal import Decimal
 
+import cvxpy as cp
 import numpy as np
 import own_losses
 from common import header, problem, row
-from exact import MARGIN, SCATTER, Case, exact_bounds
+from exact import MARGIN, SCATTER, SMOOTH, Case, exact_bounds, exact_objective
 from joblib import Parallel, delayed
+
+import simplexcvx as sx
 
 KINDS = ("sc", "sh-full", "sh-reduced", "sh-relaxed", "sh-soft", "ls", *SCATTER)
 OWN = "own"  # the losses of own_losses.py
@@ -61,9 +64,13 @@ def draw(seed, kinds=KINDS):
 
     others = {"ls": [], "logistic": ["pg"]}.get(kind, ["pg", "active", "interior", "osqp"])
     others = ["admm", *others[1:]] if kind in MARGIN else others
-    solver = rng.choice(["auto", "auto", "clarabel", *others])
+    solver = "newton" if kind in SMOOTH else rng.choice(["auto", "auto", "clarabel", *others])
     max_iter = int(rng.choice([1, 3, 10])) if rng.random() < 0.2 else 500
     return case, {"solver": solver, "tol": rng.choice([1e-2, 1e-6, 1e-9]), "max_iter": max_iter}
+
+
+def exponential(scores, own):
+    return cp.sum(cp.multiply(~own, cp.exp(scores)), axis=1)
 
 
 def build(case):
@@ -72,6 +79,9 @@ def build(case):
     options = case.kernel | {"fit_intercept": case.intercept, "sample_weight": weights}
     if case.kind in SCATTER:
         return problem("scatter", X, case.y, mu=case.C, loss=case.kind, **options)
+    if case.kind in SMOOTH:
+        loss = "logistic" if case.kind == "softmax" else exponential
+        return sx.MarginProblem(X, case.y, loss=loss, C=case.C, **options)
     if case.kind == "sh-soft":
         options["hull_cost"] = case.nu
     return problem(case.kind, X, case.y, case.C, **options)
@@ -84,6 +94,23 @@ def overreach(case, solution):
         return np.inf
     beyond = max(Decimal(solution.lower_bound) - dual, primal - Decimal(solution.objective))
     return float(beyond / (max(abs(primal), abs(dual)) or 1))
+
+
+def smooth_overreach(case, solution):
+    """The lower bound is held against the exact objective of the best model that we can find.
+
+    The upper bound is also tried on this model, scaled until its scores would overflow in `exp`.
+    """
+    task, size = build(case), np.abs(solution.scores).max() or 1.0
+    best = task.solve("newton", tol=1e-14, max_iter=100)
+    models = [solution, best]
+    for factor in (600 / size, 1e4 / size) if size > 1e-50 else ():
+        models.append(task.certify(factor * solution.coef, factor * solution.intercept, tol=0.5))
+    exact = [exact_objective(case, each) for each in models]
+    lower = Decimal(max(each.lower_bound for each in models))
+    finite = [(value, each) for value, each in zip(exact, models) if each.objective < np.inf]
+    above = [1 - Decimal(each.objective) / value for value, each in finite]
+    return float(max([lower / min(exact) - 1, *above]))
 
 
 def judged(seed, kinds):
@@ -106,7 +133,8 @@ def judged(seed, kinds):
         return case.kind, solution.status, own_losses.overreach(case, solution)
     case, options = draw(seed, kinds)
     solution = build(case).solve(**options)
-    return case.kind, solution.status, overreach(case, solution)
+    check = smooth_overreach if case.kind in SMOOTH else overreach
+    return case.kind, solution.status, check(case, solution)
 
 
 def table(problems, kinds):
@@ -130,11 +158,15 @@ def table(problems, kinds):
 
 if __name__ == "__main__":
     arguments = argparse.ArgumentParser(description=__doc__)
-    arguments.add_argument("--problems", type=int, default=2000, help="of ours, and of users' too")
+    arguments.add_argument("--problems", type=int, default=2000, help="for each table")
     arguments.add_argument(
-        "--kinds", nargs="+", choices=[*KINDS, *MARGIN, *USERS], default=[*KINDS, *USERS]
+        "--kinds",
+        nargs="+",
+        choices=[*KINDS, *MARGIN, *SMOOTH, *USERS],
+        default=[*KINDS, *SMOOTH, *USERS],
     )
     args = arguments.parse_args()
-    groups = [[kind for kind in args.kinds if kind not in USERS]]
+    groups = [[kind for kind in args.kinds if kind not in (*SMOOTH, *USERS)]]
+    groups += [[kind for kind in args.kinds if kind in SMOOTH]]
     groups += [[kind] for kind in USERS if kind in args.kinds]
     sys.exit(sum(table(args.problems, kinds) for kinds in groups if kinds) > 0)

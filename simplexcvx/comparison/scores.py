@@ -76,7 +76,7 @@ class Scoring:
         if self._needs == "predict_proba" and not probabilities:
             raise ValueError(
                 f"{self.name} needs probabilities, and {name} has none. "
-                "Use 'ls', or a scorer of labels or scores."
+                "Use 'logistic' or 'ls', or a scorer of labels or scores."
             )
         if self.scorer and self._needs == "predict":
             perfect = Predictions(

@@ -220,18 +220,21 @@ def test_no_winner_is_named_on_a_solve_that_fell_short():
     assert all(row["winner"] is None and row["low"] > 0 for row in study.to_records("differences"))
 
 
-def test_an_uncertified_variant_is_marked_and_counted_if_it_would_warn():
-    def exponential(scores, own):
-        return cp.sum(cp.multiply(~own, cp.exp(scores)), axis=1)
+def test_an_uncertified_variant_is_marked_and_a_certified_one_is_not():
+    def variant(X, y, **options):
+        program = sx.SCProblem(X, y, **options).primal()
+        return program.extend(constraints=[cp.quad_form(program.scores[0], np.eye(3)) <= 9])
+
+    def lasso(X, y, **options):
+        program = sx.SCProblem(X, y, **options).primal()
+        return program.extend(penalty=cp.norm1(program.coef) / 10)
 
     rows, labels = real("iris")
-    options = {"formulations": [exponential, DummyClassifier()], "gamma": "scale"}
-    fine = sx.study(rows[::3], labels[::3], Cs=[1], test=(rows, labels), **options)
-    assert "exponential beats" in str(fine) and "uncertified" in fine.to_latex()
-    with pytest.warns(sx.ConvergenceWarning):
-        sx.MarginProblem(rows, labels, loss=exponential, C=1e4).solve()
-    short = sx.study(rows, labels, Cs=[1e4], test=(rows, labels), **options)
-    assert short.to_records("folds")[0]["not_optimal"] == 1 and "beats" not in str(short)
+    options = {"formulations": [variant, lasso, DummyClassifier()], "gamma": "scale"}
+    study = sx.study(rows[::3], labels[::3], Cs=[1], test=(rows, labels), **options)
+    assert "variant beats" in str(study) and study.to_latex().count("uncertified") == 1
+    assert [row["uncertified"] for row in study.to_records("tuned")] == [True, False, False]
+    assert 0 < study.to_records()[1]["support"] < 50
 
 
 @pytest.mark.parametrize("protocol", [{"folds": 2, "repeats": 1}, {"test": (X, y)}])

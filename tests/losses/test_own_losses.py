@@ -51,7 +51,7 @@ def test_a_loss_that_is_blind_to_some_intercepts_is_certified(shape):
     assert_same_optimum(problem.solve(), problem.solve("clarabel", polish=False))
 
 
-@pytest.mark.parametrize("loss", named.MARGIN)
+@pytest.mark.parametrize("loss", named.HINGES)
 def test_both_proofs_of_balance_agree(loss, monkeypatch):
     problem = sx.MarginProblem(*blobs(31, T=4), loss=loss, fit_intercept=True)
     usual = problem.solve()

@@ -44,7 +44,7 @@ SHAPES = ["ww", "cs", "amo", "ats", squared_ww, huber_cs]
 
 
 def test_each_named_loss_is_a_formulation():
-    assert set(IRIS) == set(named.MARGIN) <= set(formulations.SVMS)
+    assert set(IRIS) == set(named.HINGES) < set(named.MARGIN) <= set(formulations.SVMS)
 
 
 @pytest.mark.parametrize("solver", ["auto", "clarabel"])
@@ -186,17 +186,15 @@ def test_every_kernel():
     assert_same_optimum(named, called)
 
 
-@pytest.mark.parametrize(("kernel", "optimum"), [("linear", 52.3336130), ("rbf", 41.8085863)])
-def test_a_loss_that_cannot_be_read_still_solves(kernel, optimum):
-    problem = sx.MarginProblem(*real("iris"), loss=logistic, kernel=kernel)
-    with pytest.warns(sx.ModelWarning, match="log_sum_exp"):
-        solution = problem.solve()
-    assert (solution.status, solution.gap) == ("uncertified", np.inf)
-    assert solution.objective == pytest.approx(optimum, 1e-7) and solution.estimated_gap < 1e-5
+def test_a_loss_that_cannot_be_read_goes_to_cvxpy():
+    problem = sx.MarginProblem(X, y, loss=lambda S, own: logistic(S, own) + cp.pos(-S[own]))
+    solution = problem.solve()
+    assert (solution.status, solution.solver) == ("optimal", "clarabel")
+    assert problem.certify(solution.coef).status == "optimal"
     for call in (
         problem.dual,
         lambda: problem.solve("active"),
-        lambda: problem.certify(solution.coef),
+        lambda: problem.certify(alpha=solution.alpha),
     ):
         with pytest.raises(ValueError, match="log_sum_exp"):
             call()

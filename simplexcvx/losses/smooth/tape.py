@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from ...basics import rounding
 from ...basics.coding import Array
@@ -22,7 +23,25 @@ class Affine:
     c: Array
 
     def __call__(self, z: Array) -> Array:
-        return (self.A @ z).reshape(self.c.shape) + self.c
+        return self.times(z) + self.c
+
+    def times(self, z: Array) -> Array:
+        return (z[: self.c.size] if self._copies else self.A @ z).reshape(self.c.shape)
+
+    def add_transposed(self, y: Array, to: Array) -> None:
+        """Add Aᵀy to a vector."""
+        if self._copies:
+            to[: y.size] += y.ravel()
+        else:
+            to += self.A.T @ y.ravel()
+
+    @cached_property
+    def _copies(self) -> bool:
+        """Whether A only copies the start of z, as for an atom of the scores themselves."""
+        return (
+            self.A.shape[0] <= self.A.shape[1]
+            and (self.A != sparse.eye_array(*self.A.shape)).nnz == 0
+        )
 
     def error(self, z: Array, error: Array) -> Array:
         """The most by which the result is off, if z is off by `error`."""
@@ -89,7 +108,7 @@ class Expansion:
         self.losses = np.nan_to_num(tape.total(self._z), nan=np.inf, posinf=np.inf)
         self._adjoint = tape.total.A.T @ cost
         for step, slopes, _ in reversed(self._derivatives):
-            self._adjoint += step.argument.A.T @ (self._adjoint[step.places] * slopes).ravel()
+            step.argument.add_transposed(self._adjoint[step.places] * slopes, to=self._adjoint)
         self.gradient = tape.scores_in(self._adjoint)
         self.value = float(cost @ self.losses) if np.isfinite(self.gradient.sum()) else np.inf
 
@@ -97,7 +116,7 @@ class Expansion:
     def hessian_times(self, change: Array) -> Array:
         dz, result, bent = self._tape.start(change), np.zeros(self._tape.size), []
         for step, slopes, bend in self._derivatives:
-            dx = (step.argument.A @ dz).reshape(slopes.shape)
+            dx = step.argument.times(dz)
             if step is not self._tape.steps[-1]:
                 dz[step.places] = np.einsum("km,km->m", slopes, dx)
             bent.append(self._adjoint[step.places] * bend(dx))
@@ -105,7 +124,7 @@ class Expansion:
             pulled = bent.pop()
             if step is not self._tape.steps[-1]:
                 pulled += result[step.places] * slopes
-            result += step.argument.A.T @ pulled.ravel()
+            step.argument.add_transposed(pulled, to=result)
         return self._tape.scores_in(result)
 
     @np.errstate(all="ignore")

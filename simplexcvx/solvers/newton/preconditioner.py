@@ -2,11 +2,12 @@
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import lapack
 
 from ...basics.coding import Array
 from ...losses.smooth.tape import Expansion
 from ..threads import one_thread
-from .barrier import back_solve, cholesky
+from .barrier import cholesky
 from .space import Space
 
 UNKNOWNS = 600  # of the system that is factored; set by trial on the benchmarks
@@ -16,12 +17,11 @@ class Preconditioner:
     def __init__(self, space: Space):
         self._space, self._basis = space, _leading_directions(space)
         self._partner = np.vstack([space.partner(self._basis), self._basis[space.width]])
-        self._factor, self._rest = np.empty((0, 0)), 1.0
+        self._inverse, self._rest = np.empty((0, 0)), 1.0  # that of the Cholesky factor
 
     def __call__(self, v: Array) -> Array:
         part = self._partner.T @ v[: self._space.width + 1]
-        with one_thread(True):
-            solved = back_solve(self._factor, part.T.ravel()).reshape(part.shape[::-1]).T
+        solved = (self._inverse.T @ (self._inverse @ part.T.ravel())).reshape(part.shape[::-1]).T
         return self._rest * v + self._basis @ (solved - self._rest * part)
 
     def update(self, here: Expansion, gradient: Array) -> None:
@@ -29,7 +29,7 @@ class Preconditioner:
         if basis.shape[1]:
             system = self._hessian_on_basis(here)
             with one_thread(True):
-                self._factor = cholesky(system)
+                self._inverse = np.tril(lapack.dtrtri(cholesky(system), lower=True)[0])
         # On the rest, the curvature along the gradient stands for all.
         rest, self._rest = gradient - basis @ (self._partner.T @ gradient[: space.width + 1]), 0.0
         if basis.shape[1] < space.width + space.data.fit_intercept:
@@ -49,9 +49,15 @@ class Preconditioner:
         H = np.array([data.codes.T @ each.T for each in columns])  # each row's own Hessian
         curvature = np.einsum("aai->i", H)
         rows = np.flatnonzero(curvature > 1e-3 * curvature.mean())
-        values, H, blocks = values[rows], H[:, :, rows], np.zeros((m, rank, m, rank))
-        for a, b in zip(*np.tril_indices(m)):
-            blocks[a, :, b] = blocks[b, :, a] = (values.T * H[a, b]) @ values
+        values, H = values[rows], H.take(rows, axis=2)
+        # The blocks are Σ_i H_i ⊗ v_i v_iᵀ. The entrywise products go over the smaller factor.
+        if rank < m:
+            pairs = (values[:, :, None] * values[:, None]).reshape(len(rows), rank * rank)
+            blocks = (H.reshape(m * m, -1) @ pairs).reshape(m, m, rank, rank).transpose(0, 2, 1, 3)
+        else:
+            blocks = np.zeros((m, rank, m, rank))
+            for a, b in zip(*np.tril_indices(m)):
+                blocks[a, :, b] = blocks[b, :, a] = (values.T * H[a, b]) @ values
         system = blocks.reshape(m * rank, -1)
         # The intercept has no penalty, but a loss may be flat along it.
         system.flat[:: len(system) + 1] += np.tile(1 - (1 - 1e-6) * self._basis[space.width], m)
