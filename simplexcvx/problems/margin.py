@@ -1,7 +1,6 @@
 """A multiclass SVM for any convex loss of a row's scores."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, Self
 
 import cvxpy as cp
@@ -92,9 +91,16 @@ class MarginProblem(Problem):
         except Unreadable as reason:
             self._read = reason
             if not constraint:
-                with suppress(Unreadable):
-                    scores = cp.Variable(data.own.shape)
-                    self._tape = smooth.read(self._loss.function(scores, data.own.copy()), scores)
+                self._read_as_smooth(reason)
+
+    def _read_as_smooth(self, why_no_pieces: Unreadable) -> None:
+        scores = cp.Variable(self._data.own.shape)
+        try:
+            self._tape = smooth.read(self._loss.function(scores, self._data.own.copy()), scores)
+        except Unreadable as reason:
+            self._read = Unreadable(
+                " and ".join(dict.fromkeys([*why_no_pieces.args, *reason.args]))
+            )
 
     def _primal(self, f: PrimalFunction, C: cp.Parameter) -> Primal:
         """The primal for a loss of the scores:

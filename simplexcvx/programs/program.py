@@ -19,7 +19,7 @@ from ..solvers import external, reference
 from ..solving.outcome import announce
 from .formula import Formula
 from .function import PrimalFunction
-from .rewriting import factored, lifted
+from .rewriting import factored, lifted, masked
 from .statement import Dual, Primal
 
 
@@ -263,7 +263,7 @@ class PrimalProgram(Program):
 
     @cached_property
     def _cost(self) -> cp.Expression:
-        return self._stated.minimise(self.loss) + self._penalty
+        return masked(self._stated.minimise(self.loss) + self._penalty)
 
     @cached_property
     def _in_use(self) -> dict[str, cp.Constraint]:

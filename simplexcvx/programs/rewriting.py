@@ -6,6 +6,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
+from ..basics.checks import dense
 from ..data.gram import Cholesky
 
 QUAD_FORM = type(cp.quad_form(cp.Variable(2), np.eye(2)))
@@ -27,7 +28,7 @@ def lifted(objective: cp.Expression) -> tuple[cp.Expression, list[cp.Constraint]
         ties.append(x <= bound if x.is_convex() else bound <= x)
         return form.copy([bound, P])
 
-    return _rewritten(objective, lift), ties
+    return _rewritten(objective, QUAD_FORM, lift), ties
 
 
 def factored(objective: cp.Expression) -> cp.Expression:
@@ -40,7 +41,24 @@ def factored(objective: cp.Expression) -> cp.Expression:
         x, P = form.args
         return cp.sum_squares(Cholesky(P.value, by_row=True).factor.T @ x)
 
-    return _rewritten(objective, factor)
+    return _rewritten(objective, QUAD_FORM, factor)
+
+
+def masked(expression: cp.Expression) -> cp.Expression:
+    """The same function, with the argument of `exp` set to 0 wherever a mask removes its value.
+
+    Those values cost nothing, so they grow until they overflow or spoil the solver's scaling.
+    """
+
+    def mask(product: Any) -> cp.Expression:
+        for factor, atom in (product.args, product.args[::-1]):
+            fixed = factor.is_constant() and not factor.parameters()
+            if fixed and isinstance(atom, cp.exp) and factor.shape == atom.shape:
+                kept = 1.0 * (dense(factor.value) != 0)
+                return cp.multiply(factor, cp.exp(cp.multiply(kept, atom.args[0])))
+        return product
+
+    return _rewritten(expression, cp.multiply, mask)
 
 
 def substituted(node: Any, replacements: dict[int, cp.Expression]) -> Any:
@@ -52,10 +70,10 @@ def substituted(node: Any, replacements: dict[int, cp.Expression]) -> Any:
     return node.copy(arguments) if changed else node
 
 
-def _rewritten(node: Any, rewrite: Callable[[Any], cp.Expression]) -> Any:
+def _rewritten(node: Any, kind: type, rewrite: Callable[[Any], cp.Expression]) -> Any:
     if not node.args or node.is_affine():
         return node
-    arguments = [_rewritten(argument, rewrite) for argument in node.args]
+    arguments = [_rewritten(argument, kind, rewrite) for argument in node.args]
     if any(new is not old for new, old in zip(arguments, node.args)):
         node = node.copy(arguments)
-    return rewrite(node) if type(node) is QUAD_FORM else node
+    return rewrite(node) if type(node) is kind else node

@@ -81,8 +81,8 @@ def named(name: str, structure: Structure, data: Data, form: str | None = None) 
     if not solver.takes(structure):
         able = [other.name for other in FAST.values() if other.takes(structure)]
         cure = f"Use 'auto', or one of {', '.join(map(repr, [*able, 'reference', 'clarabel']))}."
-        if structure.no_dual and not structure.smooth:
-            raise ValueError(f"Solver {name!r} needs a dual. {structure.no_dual} {cure}")
+        if structure.no_dual:
+            raise ValueError(f"Solver {name!r} does not take this loss. {structure.no_dual} {cure}")
         raise ValueError(f"Solver {name!r} does not take {structure.title} problems. {cure}")
     if name == "pegasos" and (not data.linear or data.fit_intercept):
         raise ValueError(

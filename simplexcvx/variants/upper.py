@@ -18,7 +18,7 @@ from ..basics import rounding
 from ..basics.coding import Array, centre_fully
 from ..certificate import Model
 from ..programs.program import PrimalProgram
-from ..programs.rewriting import substituted
+from ..programs.rewriting import masked, substituted
 from ..solvers import external
 from ..solvers.request import GaveUp
 from .settle import Equations, settled
@@ -34,7 +34,9 @@ class PrimalSide:
         # Under a kernel, `program.coef` is a product with an ill-conditioned matrix.
         self._coef = cp.Variable(self.shape)
         exact = {id(f.coef): self._coef.T} if "coef" in vars(f) and not data.linear else {}
-        self._cost, self._loss = (substituted(e, exact) for e in (program._cost, program.loss))
+        self._cost, self._loss = (
+            substituted(e, exact) for e in (program._cost, masked(program.loss))
+        )
         own = [each for name, each in program._in_use.items() if name not in f.constraints]
         added = [substituted(each, exact) for each in program._added or ()]
         # Outside its domain an atom may still give a number, as power(x, 3) does.

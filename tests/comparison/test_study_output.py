@@ -22,7 +22,8 @@ NAME = r"[a_b] 5% & <i>$x^2$</i> \#{~}ν"
 
 
 def smooth(scores, own, atom):
-    return atom(-scores[own])
+    """CVXPY alters this power, so the fits have no lower bound."""
+    return atom(-scores[own]) + cp.abs(scores[:, 0]) + cp.pos(scores[:, 1]) ** np.pi
 
 
 @pytest.fixture(scope="module")

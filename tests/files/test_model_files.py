@@ -6,6 +6,7 @@ import zipfile
 from dataclasses import fields
 from decimal import Decimal
 
+import cvxpy as cp
 import numpy as np
 import pytest
 from helpers import FIXTURES, blobs, make
@@ -68,7 +69,9 @@ def test_the_parameters_state_the_problem(kind, given, tmp_path):
 
 
 def test_a_missing_bound_is_written_as_strict_json(tmp_path):
-    sx.save(sx.SCProblem(X, y).primal().extend().solve(), tmp_path / "m")
+    program = sx.SCProblem(X, y).primal()
+    altered = program.extend(constraints=[cp.quad_form(program.scores[0], np.eye(3)) <= 1])
+    sx.save(altered.solve(), tmp_path / "m")
     with zipfile.ZipFile(tmp_path / "m") as archive:
         meta = json.loads(archive.read("model.json"), parse_constant=pytest.fail)
     assert float(meta["lower_bound"]) == -np.inf

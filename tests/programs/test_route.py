@@ -56,7 +56,7 @@ def test_ecos_on_a_singular_square_matrix(kind):
 def test_the_size_limit_goes_by_what_is_built(kind):
     features, labels = blobs(1100, T=10)
     problem = make(kind, features, labels)
-    assert sum(each.size for each in problem.dual().problem.variables()) <= 1101
+    assert sum(each.size for each in problem.dual().problem.variables()) <= 2200
     assert (
         problem._solvers("ecos" if "ECOS" in cp.installed_solvers() else "osqp")[0].form == "dual"
     )

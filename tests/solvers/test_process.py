@@ -39,7 +39,7 @@ def test_a_program_that_is_infeasible_still_says_so():
 
 
 def test_scs_at_its_limit_warns():
-    with pytest.warns(sx.ConvergenceWarning, match="user_limit"):
+    with pytest.warns(sx.ConvergenceWarning, match="limit of 100 iterations"):
         lasso(X, C=100).solve("scs", max_iter=100)
 
 

@@ -16,7 +16,7 @@ UNSET = cp.Parameter(nonneg=True, name="margin")
 @pytest.mark.parametrize(
     ("loss", "message"),
     [
-        (lambda S, own: cp.pos(1e12 - S[own]) ** 1.5, "badly scaled loss"),
+        (lambda S, own: cp.pos(1e12 - S[own]) ** 1.5 + cp.abs(S[own]), "badly scaled loss"),
         (lambda S, own: 2 * cp.pos(cp.log(1 + cp.exp(-S[own]))), "fail at its log"),
         (lambda S, own: cp.pos(UNSET - S[own]), "margin has no value: set its value"),
     ],
