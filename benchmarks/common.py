@@ -71,3 +71,13 @@ def row(*cells):
 def header(*names):
     row(*names)
     row(*["---"] * len(names))
+
+
+def run_parts(description, *parts):
+    """The command line of a benchmark whose parts each take the data folder."""
+    by_name, arguments = {part.__name__: part for part in parts}, parser(description)
+    arguments.add_argument("--only", nargs="+", choices=by_name, default=list(by_name))
+    args = arguments.parse_args()
+    for name in args.only:
+        by_name[name](args.folder)
+        print()

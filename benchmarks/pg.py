@@ -8,7 +8,7 @@ from functools import partial
 from unittest.mock import patch
 
 import numpy as np
-from common import HINGES, header, load, parser, problem, raced, row, timed
+from common import HINGES, header, load, problem, raced, row, run_parts, timed
 
 from simplexcvx.data.gram import KernelGram
 
@@ -77,10 +77,4 @@ def certify(folder):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (products, against_cvxpy, certify)}
-    arguments = parser(__doc__)
-    arguments.add_argument("--only", nargs="+", choices=parts, default=list(parts))
-    args = arguments.parse_args()
-    for name in args.only:
-        parts[name](args.folder)
-        print()
+    run_parts(__doc__, products, against_cvxpy, certify)

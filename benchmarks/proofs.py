@@ -4,7 +4,7 @@ import resource
 from decimal import Decimal
 
 import numpy as np
-from common import header, load, parser, problem, row, timed
+from common import header, load, problem, row, run_parts, timed
 
 from simplexcvx import formulations
 
@@ -62,10 +62,4 @@ def large(folder):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (large, small)}
-    arguments = parser(__doc__)
-    arguments.add_argument("--only", nargs="+", choices=parts, default=list(parts))
-    args = arguments.parse_args()
-    for name in args.only:
-        parts[name](args.folder)
-        print()
+    run_parts(__doc__, large, small)

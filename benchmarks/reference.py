@@ -8,7 +8,7 @@ from itertools import product
 
 import cvxpy as cp
 import numpy as np
-from common import HINGES, header, load, parser, problem, raced, row, timed
+from common import HINGES, header, load, problem, raced, row, run_parts, timed
 from sklearn.metrics.pairwise import rbf_kernel
 
 import simplexcvx as sx
@@ -74,10 +74,4 @@ def relaxed(folder):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (named, relaxed)}
-    arguments = parser(__doc__)
-    arguments.add_argument("--only", nargs="+", choices=parts, default=list(parts))
-    args = arguments.parse_args()
-    for name in args.only:
-        parts[name](args.folder)
-        print()
+    run_parts(__doc__, named, relaxed)

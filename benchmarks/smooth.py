@@ -7,7 +7,7 @@ from functools import partial
 
 import cvxpy as cp
 import numpy as np
-from common import header, load, parser, problem, raced, row, timed
+from common import header, load, problem, raced, row, run_parts, timed
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import scale
 from speed import documents, shown
@@ -53,10 +53,4 @@ def linear(folder):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (kernel, linear)}
-    arguments = parser(__doc__)
-    arguments.add_argument("--only", nargs="+", choices=parts, default=list(parts))
-    args = arguments.parse_args()
-    for name in args.only:
-        parts[name](args.folder)
-        print()
+    run_parts(__doc__, kernel, linear)

@@ -6,7 +6,7 @@ Every solve has default options, and includes the kernel and all set-up.
 import tracemalloc
 
 import numpy as np
-from common import header, load, parser, problem, raced, row, timed
+from common import header, load, problem, raced, row, run_parts, timed
 from scipy import sparse
 from scipy.linalg import eigh
 from sklearn.datasets import make_classification
@@ -164,11 +164,4 @@ def path(folder):
 
 
 if __name__ == "__main__":
-    tables = (dense, ill_conditioned, few_support_vectors, linear, growth, corners, path)
-    parts = {part.__name__: part for part in tables}
-    arguments = parser(__doc__)
-    arguments.add_argument("--only", nargs="+", choices=parts, default=list(parts))
-    args = arguments.parse_args()
-    for name in args.only:
-        parts[name](args.folder)
-        print()
+    run_parts(__doc__, dense, ill_conditioned, few_support_vectors, linear, growth, corners, path)

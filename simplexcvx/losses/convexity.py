@@ -13,8 +13,14 @@ def require_convex(name: str, expression: Any, shape: tuple[int, ...], wanted: s
             else type(expression).__name__
         )
         raise ValueError(f"The {name} must be a CVXPY expression, {wanted}; got {got}.")
+    if _has_indicator(expression):
+        raise ValueError(f"The {name} has an indicator: pass its constraints to extend instead.")
     if not expression.is_convex():
         raise not_convex(f"The {name}", expression)
+
+
+def _has_indicator(node: Any) -> bool:
+    return isinstance(node, cp.transforms.indicator) or any(map(_has_indicator, node.args))
 
 
 def not_convex(subject: str, expression: Any) -> ValueError:

@@ -440,12 +440,13 @@ class Problem(ABC):
         reason = "A better model exists: compare it with program.solve()."
         run = Run(bounds, limits, "certify", 0, own.reason if own.bounds.gap > tol else reason)
         if violation > tol:
-            notes.append(
-                Note(
-                    f"The model breaks a constraint by {violation:.1e}, so a feasible model near "
-                    "it is certified."
-                )
+            repaired = bounds.model.objective < np.inf
+            end = (
+                "so a feasible model near it is certified"
+                if repaired
+                else "and we cannot repair it"
             )
+            notes.append(Note(f"The model breaks a constraint by {violation:.1e}, {end}."))
         return problem._outcome(run.then(bounds, "certify"), notes, violation, program)
 
     def _path(self, Cs: Iterable[float], solver: str, **options: Any) -> list[Solution]:

@@ -80,27 +80,32 @@ class MarginProblem(Problem):
         # Our own losses treat all rows of a class alike, so one row of each is enough to check.
         one_each = np.eye(data.T, dtype=bool)
         checked = Loss(self._loss.function, one_each) if is_named else self._loss
-        stated = checked.function(cp.Variable(checked.own.shape), checked.own.copy())
+        try:
+            stated = checked.function(cp.Variable(checked.own.shape), checked.own.copy())
+        except ValueError as error:
+            if data.absent.size:
+                error.add_note(f"The loss gets only the {data.n:,} rows of positive weight.")
+            raise
         require_convex("loss", stated, (len(checked.own),), "one entry per row")
         self._stated = None if is_named else stated
         self._read: PieceDual | Unreadable
         self._tape: Tape | None = None
+        self._why_not_smooth = ""
         try:
             pieces = checked.pieces(stated, named.hull(constraint, one_each))
             self._read = PieceDual(pieces, data, self._cost)
         except Unreadable as reason:
             self._read = reason
-            if not constraint:
-                self._read_as_smooth(reason)
+            self._tape, self._why_not_smooth = self._read_as_smooth()
 
-    def _read_as_smooth(self, why_no_pieces: Unreadable) -> None:
-        scores = cp.Variable(self._data.own.shape)
-        try:
-            self._tape = smooth.read(self._loss.function(scores, self._data.own.copy()), scores)
-        except Unreadable as reason:
-            self._read = Unreadable(
-                " and ".join(dict.fromkeys([*why_no_pieces.args, *reason.args]))
-            )
+    def _read_as_smooth(self) -> tuple[Tape | None, str]:
+        scores, why = cp.Variable(self._data.own.shape), "has a hull"
+        if not self._constraint:
+            try:
+                return smooth.read(self._loss.function(scores, self._data.own.copy()), scores), ""
+            except Unreadable as reason:
+                why = reason.args[0]
+        return None, f" Newton's method cannot take it, since it {why}."
 
     def _primal(self, f: PrimalFunction, C: cp.Parameter) -> Primal:
         """The primal for a loss of the scores:
@@ -217,7 +222,10 @@ class MarginProblem(Problem):
     def _structure(self) -> Structure:
         if isinstance(self._read, Unreadable):
             return Structure(
-                self.formulation, quadratic=None, no_dual=str(self._read), smooth=self._tape
+                self.formulation,
+                quadratic=None,
+                no_dual=f"{self._read}{self._why_not_smooth}",
+                smooth=self._tape,
             )
         return Structure(self.formulation, self._read.box or self._read, quadratic=None)
 

@@ -16,9 +16,9 @@ from ..basics.coding import Array, centre
 from ..basics.rounding import EPS
 from ..data.data import Data
 from ..solvers import reference
-from .basis import Basis
+from .basis import IN_SPAN, Basis
 
-OUTSIDE = 1e-8  # of k(x, x). Lacking that much of a point moves a score there by 1e-4 of ‖f‖
+OUTSIDE = 2 * IN_SPAN  # of k(x, x): if the span lacks more of a point, that is not rounding
 
 
 def _factor(data: Data) -> Any:
@@ -117,7 +117,8 @@ class PrimalFunction:
 
     def slopes(self) -> Array:
         """Once solved: how hard each score pulls on f. It is the matrix B of the dual point."""
-        return centre(self.constraints["representer"].dual_value)
+        multipliers = self.constraints["representer"].dual_value  # none, with integer variables
+        return np.zeros(self.scores.shape) if multipliers is None else centre(multipliers)
 
     def model(self, *, extra: bool) -> tuple[Array, Array]:
         """The solved coefficients, with or without those of the extra points, and the intercept."""

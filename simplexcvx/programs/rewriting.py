@@ -5,6 +5,7 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
+from cvxpy.atoms.atom import Atom
 
 from ..basics.checks import dense
 from ..data.gram import Cholesky
@@ -71,7 +72,7 @@ def substituted(node: Any, replacements: dict[int, cp.Expression]) -> Any:
 
 
 def _rewritten(node: Any, kind: type, rewrite: Callable[[Any], cp.Expression]) -> Any:
-    if not node.args or node.is_affine():
+    if not isinstance(node, Atom) or node.is_affine():
         return node
     arguments = [_rewritten(argument, kind, rewrite) for argument in node.args]
     if any(new is not old for new, old in zip(arguments, node.args)):

@@ -62,7 +62,9 @@ class Interruptible(cp.Problem):
             raise cp.SolverError(f"Solver '{name}' failed.")
         if name == cp.SCS and answer.status == cp.OPTIMAL_INACCURATE:
             answer.status = cp.USER_LIMIT  # SCS says that only at a limit
-        answer.dual_vars = {key: z / self.factor for key, z in answer.dual_vars.items()}
+        for key, z in answer.dual_vars.items() if self.factor != 1 else ():
+            parts = isinstance(z, list)  # an explicit cone has one for each of its arguments
+            answer.dual_vars[key] = [each / self.factor for each in z] if parts else z / self.factor
         self.unpack(answer)
         self._solver_stats = SolverStats.from_dict(answer.attr, name)
 

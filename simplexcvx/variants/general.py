@@ -25,7 +25,7 @@ from .upper import PrimalSide, sparse_centred
 
 SUREST = "clarabel"  # of the solvers that are always installed
 UNFINISHED = 100  # times tol: the estimated gap of a finished solve is well below this
-NEGLIGIBLE = 1e-6  # of the largest multiplier: a row with less is no support row of a linear model
+NEGLIGIBLE = 1e-6  # as a share of the largest coefficient, or of the largest multiplier
 
 
 class NoPoint(Exception):
@@ -49,6 +49,11 @@ class Certifier:
     def solve(
         self, solvers: Sequence[Solver], request: Request, alternative: str
     ) -> tuple[Run, list[Note]]:
+        if self._program.problem.is_mixed_integer() and solvers[0].name in external.KNOWN:
+            raise ValueError(
+                f"{solvers[0].name} takes no integer variables. Name a solver that does, such as "
+                "'ecos_bb'. Its answer will have no certificate."
+            )
         if not self._program.problem.is_qp():
             solvers = [each for each in solvers if each.name not in external.QP_ONLY]
         if obstacle(self._program.problem, solvers[0].name):
@@ -68,8 +73,7 @@ class Certifier:
         with np.errstate(all="ignore"):
             self._program._f.assign_intercept(intercept)
             v = primal.with_best_variables(primal.read(coef))
-            primal.assign(v, tight=True)
-            violation, given = primal.violation(tight=True), primal.model(v, True, dual_bound.B)
+            given, violation = primal.model(v, False, dual_bound.B), primal.violation(tight=False)
             model = primal.best_model(v, dual_bound.B, self._nearly(given.objective))
         model = model or replace(given, objective=np.inf)
         primal.assign(*model.point)
@@ -92,6 +96,14 @@ class Certifier:
             lower = self._duals[solver].bound(point) - self._cut_from_kernel(B)
         if not any(unevaluable(problem)):
             model = primal.best_model(v, B, self._nearly(given.objective))
+            # A constraint on coefficients may hold only where they are exactly 0.
+            if not (model and model.objective <= self._nearly(given.objective)):
+                coef = primal.coef_of(v)
+                coef = sparse_centred(coef, np.abs(coef) > NEGLIGIBLE * np.abs(coef).max())
+                other = primal.best_model(self._with(given, coef), B, np.inf, zeros=True)
+                model = min(
+                    filter(None, (model, other)), key=lambda each: each.objective, default=None
+                )
             # Where the optimum is f = 0, no solver would come near enough to resolve f.
             if model and model.signal < 100 * (model.objective - lower) < np.inf:
                 zero = primal.best_model(self._with(model, 0 * primal.coef_of(v)), B, np.inf, True)
@@ -138,7 +150,13 @@ class Certifier:
         """Leave the answer in the program's variables, and say why if it has no bounds."""
         assert self._last is not None
         (model, dual_bound), (given, violation, estimate) = run.bounds, self._last
-        feasible, notes = model.objective < np.inf, []
+        # If a finished solve's repair is far worse than its point, the constraints had no inside.
+        finished = max(violation, estimate) < self._limits.tol
+        feasible, notes = (
+            model.objective
+            < (given.objective + 1e-2 * abs(given.objective) if finished else np.inf),
+            [],
+        )
         if not feasible and not self._obstacle and self._primal.middle is None:
             _require_feasible(self._program.problem)
         if not (feasible and 0 <= run.bounds.gap < np.inf):

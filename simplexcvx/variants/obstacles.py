@@ -5,6 +5,7 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
+from cvxpy.atoms.affine.affine_atom import AffAtom
 
 from ..basics.checks import dense
 from ..basics.rounding import EPS
@@ -22,10 +23,15 @@ def obstacle(problem: cp.Problem, solver: str) -> str | None:
     return next(_obstacles(problem, solver), None)
 
 
+def is_plain(x: cp.Variable) -> bool:
+    """Whether its value is a dense array of real numbers."""
+    return not (x.is_complex() or x.attributes["diag"] or x.attributes["sparsity"])
+
+
 def unevaluable(problem: cp.Problem) -> Iterator[str]:
     """Why we could not tell whether a point is feasible, or what its objective is."""
-    if problem.is_mixed_integer() or any(x.is_complex() for x in problem.variables()):
-        yield "The program has integer or complex variables. Only real ones have bounds."
+    if problem.is_mixed_integer() or not all(map(is_plain, problem.variables())):
+        yield "The program has an integer, complex, diagonal or sparse variable. Use a plain one."
     for name in {type(each).__name__ for each in problem.constraints} - CHECKABLE:
         yield f"CVXPY checks a {name} constraint only roughly. Write it as an inequality."
 
@@ -42,7 +48,7 @@ def _obstacles(problem: cp.Problem, solver: str) -> Iterator[str]:
 
 def _in_expression(node: Any, as_matrix: bool) -> Iterator[str]:
     """`as_matrix`: whether a quad_form here reaches the solver as its own matrix."""
-    if node.is_affine():
+    if isinstance(node, cp.Expression) and node.is_affine():
         return
     name = type(node).__name__
     if name in INEXACT:
@@ -63,4 +69,4 @@ def _in_expression(node: Any, as_matrix: bool) -> Iterator[str]:
         if values[0] < -len(values) * EPS * values[-1]:
             yield "The matrix of a quad_form is not semidefinite. Correct it, or use sum_squares."
     for argument in node.args:
-        yield from _in_expression(argument, as_matrix and node.is_atom_affine())
+        yield from _in_expression(argument, as_matrix and isinstance(node, AffAtom))

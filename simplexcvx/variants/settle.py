@@ -19,9 +19,13 @@ SHARES = 2.0 ** np.arange(-52, 1)  # of the middle point, in a blend
 
 
 class Equations:
-    """M v = h. A projection moves each entry of v in proportion to its weight."""
+    """M v = h. A projection moves each entry of v in proportion to its weight.
 
-    def __init__(self, M: Any, h: Array, weights: Array):
+    `floor` is the share of the largest equation's rounding that every equation may have.
+    """
+
+    def __init__(self, M: Any, h: Array, weights: Array, floor: float = 1e-8):
+        self._floor = floor
         self._M, self._sizes, self._h, self._weights = M, abs(M), h, weights
         self._rows = 1 / np.sqrt(np.maximum(M**2 @ weights**2, 1e-300))
         self._scaled = sparse.diags_array(self._rows) @ M @ sparse.diags_array(weights)
@@ -29,7 +33,7 @@ class Equations:
     def hold(self, v: Array) -> bool:
         """To within the rounding of each equation's own terms."""
         terms = self._terms(v)
-        allowed = rounding.EQUATION * (terms + 1e-8 * terms.max(initial=0))
+        allowed = rounding.EQUATION * (terms + self._floor * terms.max(initial=0))
         return bool((np.abs(self._M @ v - self._h) <= allowed).all())
 
     def project(self, v: Array) -> Array:

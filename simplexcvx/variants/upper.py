@@ -21,6 +21,7 @@ from ..programs.program import PrimalProgram
 from ..programs.rewriting import masked, substituted
 from ..solvers import external
 from ..solvers.request import GaveUp
+from .obstacles import is_plain
 from .settle import Equations, settled
 
 EQUALITIES = (cp.constraints.Zero, cp.constraints.Equality)
@@ -50,10 +51,13 @@ class PrimalSide:
         self._variables = [
             x
             for x in (used | {b.id: b for b in f.intercept.variables()}).values()
-            if x.id not in derived
+            if x.id not in derived and is_plain(x)
         ]
         slacks = {x.id for x in program._slack_variables}
         self._defining = [(x, each) for each in own for x in each.variables() if x.id in slacks]
+        self._own_entries = np.concatenate(
+            [np.full(x.size, x.id not in slacks) for x in (self._coef, *self._variables)]
+        )
 
     def read(self, coef: Array) -> Array:
         """The point with these coefficients, and the present values of the other variables."""
@@ -96,7 +100,7 @@ class PrimalSide:
         program, data, coef = self._program, self._data, self.coef_of(v)
         coef, extra = coef[: data.gram.width], coef[data.gram.width :]
         S, intercept = program.scores.value, np.array(program.intercept.value)
-        value, loss = float(self._cost.value), np.array(self._loss.value, dtype=float)
+        value, loss = float(np.sum(self._cost.value)), np.array(self._loss.value, dtype=float)
         slack = np.array(program.slack.value) if "margin" in program._in_use else loss
         _, error, norm, norm_error = data.gram.evaluate(coef)
         error = error + rounding.finished_scores(S, intercept)
@@ -113,19 +117,18 @@ class PrimalSide:
         return Model(*parts, extra if extra.size else None, point=(v, tight))
 
     def with_best_variables(self, v: Array) -> Array:
-        """v with the user's own variables chosen anew for its model. They stay if that fails."""
+        """v with its other variables chosen anew for its model. They stay if that fails."""
         self.assign(v, tight=True)
         model = [self._coef, *self._f.intercept.variables(), *(x for x, *_ in self._f.dependents)]
         fixed = {id(x): cp.Constant(x.value) for x in model}
         cost, *constraints = (substituted(each, fixed) for each in (self._cost, *self._constraints))
-        if {x.id for x in self._variables} - {
-            x.id for x in (*model, *self._program._slack_variables)
-        }:
+        if any(each.variables() for each in (cost, *constraints)):
             with suppress(GaveUp):
                 tight = external.settings_for("clarabel", 1e-10)
                 _solve(cost, [each for each in constraints if each.variables()], tight)
                 return self.read(self.coef_of(v))
-        return v
+        self.assign(v, tight=True)
+        return self.read(self.coef_of(v))
 
     @cached_property
     def middle(self) -> Array | None:
@@ -146,6 +149,7 @@ class PrimalSide:
         """Feasible points near v, the cheapest first."""
         size, kept = self._coef.size, (self.coef_of(v) != 0) | (not zeros)
         self.assign(v, tight=False)
+        v = self.read(self.coef_of(v))
         for x, constraint in self._defining:
             x.save_value(
                 x.value
@@ -177,17 +181,23 @@ class PrimalSide:
     def _inside(self, v: Array, tight: bool) -> bool:
         if not np.isfinite(v).all():
             return False
+        self.assign(v, tight=False)
+        if (
+            np.abs(self.read(self.coef_of(v)) - v)[self._own_entries].max(initial=0)
+            > rounding.EQUATION * np.abs(v).max()
+        ):
+            return False  # a variable is outside its own bounds
         self.assign(v, tight)
         inequalities = (each for each in self._checked(tight) if not isinstance(each, EQUALITIES))
         return all(np.all(each.violation() <= 0) for each in inequalities) and np.isfinite(
-            self._cost.value
+            np.sum(self._cost.value)
         )
 
     def _equalities_hold(self, v: Array, tight: bool) -> bool:
         """As `assign` leaves them, since it may move a slack or a bounded variable."""
         self.assign(v, tight)
         M, values = self._slopes(tight), self._equality_values(tight)
-        terms = abs(M) @ np.abs(v) + np.abs(M @ v - values)
+        terms = abs(M) @ (np.abs(v) + np.abs(self.coef_of(v)).max()) + np.abs(M @ v - values)
         return bool(
             (np.abs(values) <= 8 * rounding.EQUATION * (terms + terms.max(initial=0))).all()
         )
@@ -202,7 +212,7 @@ class PrimalSide:
         centring = sparse.kron(np.ones((1, self._data.T)), sparse.eye_array(self.shape[0]), "csr")
         centring.resize((self.shape[0], len(v)))
         return Equations(
-            sparse.vstack([M, centring], "csr"), np.r_[h, np.zeros(self.shape[0])], weights
+            sparse.vstack([M, centring], "csr"), np.r_[h, np.zeros(self.shape[0])], weights, floor=1
         )
 
     def _equality_values(self, tight: bool) -> Array:

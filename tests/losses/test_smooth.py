@@ -105,6 +105,7 @@ def test_nested_losses_against_clarabel(seed):
         lambda S, own: cp.hstack([cp.log_sum_exp(row) - row[c] for row, c in zip(S, y)]),
         lambda S, own: cp.logistic(cp.log_sum_exp(S - 1e3 * own, axis=1) - S[own]),
         lambda S, own: cp.norm(S - SOFT, 2, axis=1) ** 2,
+        lambda S, own: cp.norm(cp.vstack([np.ones(len(own)), 1 - S[own]]), axis=0),
         lambda S, own: cp.sum(cp.rel_entr(SOFT, 1 + S) - cp.log1p(S / 2), axis=1),
     ],
 )
@@ -122,9 +123,13 @@ def test_the_ways_to_write_a_loss(loss):
         {"loss": lambda S, own: cp.logistic(-S[own] - S[0, 0])},
         {"loss": lambda S, own: cp.logistic(S[own]) + (0.1 + S[own]) ** 3},
         {"loss": lambda S, own: -cp.log(S[own])},
+        {"loss": lambda S, own: cp.sum(cp.kl_div(1.0 * own, S + 1 / 3), axis=1)},
+        {"loss": lambda S, own: cp.norm(S - SOFT, 2, axis=1)},
     ],
 )
 def test_a_kink_a_hull_or_a_domain_goes_to_the_general_certificate(options):
+    with pytest.raises(ValueError, match="Newton's method cannot take it, since"):
+        sx.MarginProblem(X, y, **options).solve("newton")
     solution = sx.MarginProblem(X, y, **options).solve()
     assert (solution.status, solution.solver) == ("optimal", "clarabel")
 

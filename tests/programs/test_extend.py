@@ -67,6 +67,8 @@ def test_extending_leaves_the_original_and_keeps_the_hull():
         (lambda p: {"constraints": [cp.square(p.scores) >= 1]}, "Constraint 0 is not convex"),
         (lambda p: {"constraints": [True]}, "Constraint 0 is True"),
         (lambda p: {"loss": cp.sum(p.scores)}, "one entry per row"),
+        (lambda p: {"penalty": cp.transforms.indicator([p.scores >= -1])}, "pass its constraints"),
+        (lambda p: {"penalty": cp.Variable(boolean=True)}, "takes no integer"),
         (lambda p: {"penalty": p.scores}, "a scalar"),
         (lambda p: {"constraints": [p.scores[0] >= 1]}, "infeasible"),
         (lambda p: {"penalty": cp.Variable()}, "unbounded"),

@@ -182,3 +182,45 @@ def test_wrong_multipliers_give_no_false_bound(factor, monkeypatch):
 def test_badly_scaled_losses_against_exact_arithmetic(seed):
     with warnings.catch_warnings():
         assert soundness.judged(seed, [soundness.CONIC])[2] <= 0
+
+
+def own(*shape, **attributes):
+    return cp.Variable(shape, **attributes)
+
+
+@pytest.mark.parametrize(
+    "extension",
+    [
+        lambda p: {"constraints": [cp.SOC(cp.Constant(0.3), p.coef[0])]},
+        lambda p: {"constraints": [p.coef[0, 0] == 0]},
+        lambda p: {"constraints": [p.coef[:, 1] == 0]},
+        lambda p: {"constraints": [p.coef[:, 0] >= 0]},
+        lambda p: {"constraints": [p.coef[0] == own(5, bounds=[0, 0.2])]},
+        lambda p: {"penalty": cp.sum_squares(own(3, 3, PSD=True) - p.coef[:, :3])},
+        lambda p: {"penalty": cp.sum_squares(p.slack - 2)},
+    ],
+)
+def test_an_extension_is_certified_and_so_is_its_own_model(extension):
+    program = make("sc", X, y, kernel="linear").primal()
+    extended = program.extend(**extension(program))
+    solution = extended.solve()
+    assert solution.status == "optimal"
+    assert extended.certify(solution.coef, tol=1e-5).status == "optimal"
+
+
+@pytest.mark.parametrize(
+    "extension",
+    [
+        lambda p: {"constraints": [cp.ExpCone(p.coef[0, 0], 1, 2)]},
+        lambda p: {"penalty": cp.sum_squares(own(3, 3, diag=True) - p.coef[:, :3])},
+    ],
+)
+def test_what_we_cannot_evaluate_is_still_solved(extension):
+    program = make("sc", X, y, kernel="linear").primal()
+    solution = program.extend(**extension(program)).solve()
+    assert solution.status == "uncertified" and solution.estimated_gap < 1e-5
+
+
+def test_a_point_next_to_a_training_row_is_outside_the_span():
+    with pytest.raises(ValueError, match="outside the span"):
+        make("sc", X, y, gamma=0.25).primal().scores_at(X[:1] + np.array([1e-4, 0, 0, 0, 0]))

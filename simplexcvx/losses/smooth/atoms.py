@@ -91,8 +91,17 @@ class HuberOfHinge:
         return _entrywise(inner * (2 * x - inner), 2 * inner, 2.0 * ((0 < x) & (x < self.M)))
 
 
+class NormOfHinges:
+    """The 2-norm of max(0, x). It is smooth if a positive constant is among its arguments."""
+
+    def __call__(self, x: Array) -> Derivatives:
+        norms = np.linalg.norm(np.maximum(x, 0), axis=0)
+        unit = np.maximum(x, 0) / norms
+        return norms, unit, lambda d: ((x > 0) * d - unit * (unit * d).sum(axis=0)) / norms
+
+
 class Hinge:
-    """max(0, x). It may stand only inside one of the last two atoms, which smooth its kink."""
+    """max(0, x). It may stand only inside a power or a Huber function, which smooths its kink."""
 
     def __call__(self, x: Array) -> Derivatives:
         return _entrywise(np.maximum(x, 0), 1.0 * (x > 0), 0.0)

@@ -87,6 +87,7 @@ class _Reader:
             self._recorded[::-1], ends[-2::-1], ends[::-1]
         ):
             live, whole = np.flatnonzero(row_of[start:end] >= 0), self._affine(arguments)
+            _require_smooth(atom, whole, entries, live)
             entries = entries[:, live]
             argument = Affine(whole.A[entries.ravel()], whole.c[entries])
             smooths = isinstance(atom, atoms.PowerOfHinge | atoms.HuberOfHinge | atoms.Hinge)
@@ -116,6 +117,8 @@ class _Reader:
             return self._power(x, float(e.p.value))
         if name == "huber":
             return self._record(atoms.HuberOfHinge(float(e.M.value)), _sides(x), e.shape)
+        if name == "pnorm" and e.p == 2:
+            return self._record(atoms.NormOfHinges(), _sides(x), e.shape, e.axis)
         if name == "abs":
             return self._record(atoms.Hinge(), [x, -x], e.shape)
         varying = [each for each in e.args if not each.is_constant()]
@@ -172,6 +175,17 @@ class _Reader:
         A.eliminate_zeros()
         c = np.concatenate([np.ravel(dense(e.value), order="F") for e in expressions])
         return Affine(A, np.maximum(c, -1e300))  # log(0) is a usual way to mask a class
+
+
+def _require_smooth(atom: atoms.Atom, inputs: Affine, entries: Array, live: Array) -> None:
+    constant = (np.diff(inputs.A.indptr) == 0)[entries]
+    # CVXPY keeps the domain of a value that a mask removes, and that domain is a constraint.
+    has_domain = isinstance(atom, atoms.Log | atoms.Root | atoms.Entropy)
+    if has_domain and not np.delete(constant, live, axis=1).all():
+        raise Unreadable("masks a logarithm or a root, whose domain remains as a constraint")
+    lifted = (constant & (inputs.c[entries] > 0)).any(axis=0)[live]
+    if isinstance(atom, atoms.NormOfHinges) and not lifted.all():
+        raise Unreadable("has a kink")
 
 
 def _name(atom: Any) -> str:
