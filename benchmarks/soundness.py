@@ -121,7 +121,7 @@ def judged(seed, kinds):
         solver = ("clarabel", "clarabel", "clarabel", "scs", "ecos")[seed % 5]
         try:
             solution = case.problem().primal().extend().solve(**options | {"solver": solver})
-        except RuntimeError:  # the solver returned no point
+        except (RuntimeError, ValueError):  # the solver failed, or called it unbounded
             return case.kind, "no point", 0.0
         return case.kind, solution.status, own_losses.overreach(case, solution)
     if kinds == [OWN]:
