@@ -346,9 +346,8 @@ class Problem(ABC):
         if np.ndim(alpha) == 1 or np.shape(alpha)[1] < data.T:
             return B
         point = self._lower(B)
-        if point.variables is not None or np.array_equal(
-            lowest := shifted_down(B, point.box[0]), B
-        ):
+        lowest = shifted_down(B, point.box[0])
+        if point.variables is not None or np.array_equal(lowest, B):
             return B
         return max(B, lowest, key=lambda B: self._objectives.dual_bound(self._lower(B)).value)
 
@@ -371,7 +370,9 @@ class Problem(ABC):
         polish = checks.flag("polish", polish) and str(solver).lower() != "reference"
         if warm_start is not None and not isinstance(warm_start, Solution):
             raise ValueError(f"warm_start must be a Solution; got {type(warm_start).__name__}.")
-        structure, options = self._structure_of(program), dict(solver_options or {})
+        structure, options = self._structure(), dict(solver_options or {})
+        if program is not None and program._extended:
+            structure = self._primal_only("The program is extended.")
         built = program.form if program else None
         chosen = plan(solver, form, options, structure, self._data, self._workspace, built)
         chosen.warn_of_ignored(warm_start, limits.max_iter, limits.time_limit)
@@ -386,10 +387,10 @@ class Problem(ABC):
         request = self._request(build, limits.tol, options=options, polish=polish)
         if structure.no_dual and not chosen.first.ours:
             primal, request = build(chosen.first.form), replace(request, structure=structure)
-            certifier = Certifier(primal, self._scale, Advice(self._data, self._cost_name), limits)
-            return self._outcome(
-                *certifier.solve(chosen.solvers, request, chosen.alternative), program=primal
+            found = self._certifier(primal, limits).solve(
+                chosen.solvers, request, chosen.alternative
             )
+            return self._outcome(*found, program=primal)
         if warm_start is not None and chosen.first.warm:
             evaluate = partial(self.bounds, tol=limits.tol)
             start = points.warm_start(warm_start, self._data, structure.dual, self._C, evaluate)
@@ -414,40 +415,31 @@ class Problem(ABC):
     def _solve_program(self, program: Program, solver: str, **options: Any) -> Solution:
         return self._with_C(float(program.C.value))._solve(solver, program=program, **options)
 
-    def _structure_of(self, program: Program | None) -> Structure:
-        if program is None or not program._extended:
-            return self._structure()
-        return Structure(self.formulation, quadratic=None, no_dual="The program is extended.")
+    def _primal_only(self, why: str) -> Structure:
+        return Structure(self.formulation, quadratic=None, no_dual=why)
 
     def _certify_program(
         self, program: PrimalProgram, coef: Any, intercept: Any, tol: float
     ) -> Solution:
-        problem, limits, data = self._with_C(float(program.C.value)), Limits(tol), self._data
-        coef, intercept = foreign.model(data, coef, intercept, extra=True)
-        structure = Structure(
-            self.formulation, quadratic=None, no_dual="Only the primal is needed."
-        )
-        request = replace(
-            problem._request(lambda _: program, tol / foreign.SHARPER, polish=False),
-            structure=structure,
-        )
-        certifier = Certifier(
-            program, self._scale, Advice(data, self._cost_name), Limits(request.tol)
+        problem, data = self._with_C(float(program.C.value)), self._data
+        model = foreign.model(data, coef, intercept, extra=True)
+        limits = Limits(Limits(tol).tol / foreign.SHARPER)
+        structure = self._primal_only("Its primal is certified alone.")
+        request = Request(
+            structure,
+            data,
+            problem._C,
+            self._workspace,
+            lambda _: program,
+            limits.tol,
+            polish=False,
         )
         solvers = choose("reference", structure, data, self._workspace)
-        own, notes = certifier.solve(solvers, request, "another solver")
-        bounds, violation = certifier.certify(own, coef, intercept)
-        reason = "A better model exists: compare it with program.solve()."
-        run = Run(bounds, limits, "certify", 0, own.reason if own.bounds.gap > tol else reason)
-        if violation > tol:
-            repaired = bounds.model.objective < np.inf
-            end = (
-                "so a feasible model near it is certified"
-                if repaired
-                else "and we cannot repair it"
-            )
-            notes.append(Note(f"The model breaks a constraint by {violation:.1e}, {end}."))
-        return problem._outcome(run.then(bounds, "certify"), notes, violation, program)
+        found = self._certifier(program, limits).certify(solvers, request, *model, tol)
+        return problem._outcome(*found, program=program)
+
+    def _certifier(self, program: PrimalProgram, limits: Limits) -> Certifier:
+        return Certifier(program, self._scale, Advice(self._data, self._cost_name), limits)
 
     def _path(self, Cs: Iterable[float], solver: str, **options: Any) -> list[Solution]:
         problems = [self._with_C(C) for C in checks.grid("Cs", Cs)]
@@ -493,6 +485,7 @@ class Problem(ABC):
         extended = {"extended": True} if program and program._extended else {}
         # The multipliers of an extended program are not the paper's dual variables.
         alpha = self._alpha(dual_bound.B) * (np.nan if extended else 1)
+        users_own = self._fingerprint() + (program._fingerprint() if program else ())
         if multipliers is not None:
             multipliers = self._data.spread(multipliers, absent=np.nan)
         return self._solution(
@@ -501,9 +494,7 @@ class Problem(ABC):
             C=self._C,
             alpha=self._data.spread(alpha),
             _multipliers=multipliers,
-            _fingerprint=self._data.fingerprint
-            + self._fingerprint()
-            + (program._fingerprint() if program else ()),
+            _fingerprint=self._data.fingerprint + users_own,
             _arguments=self._arguments | extended | {"tol": run.limits.tol},
             **outcome.fields(self._advice, run, notes, violation),
         )

@@ -13,7 +13,7 @@ from .statement import Statement
 MOST_STEPS = 400
 RIDGE = 1e-12  # of the Hessian's diagonal. The Hessian is singular wherever α is not unique
 PENALTY = 100  # on unequal column sums, in units of the kernel's diagonal
-NEGLIGIBLE = 1e-9  # beside a gradient of size 1
+NEGLIGIBLE = 1e-6  # beside a gradient of size 1. Below that, a slope may be the error of a step
 
 
 def basic_of(problem: Statement, sizes: Array) -> Array:

@@ -118,7 +118,7 @@ def _require_provable(data: Data, C: float, digits: int) -> int:
         raise ImportError("A proof needs python-flint: pip install 'simplexcvx[proof]'.")
     # The terms of a score cancel, and are up to C times the kernel's size.
     cancelling = np.log2(2 + data.n * C * data.weights.max() * data.gram.diagonal.max())
-    bits = int(3.4 * digits + 96 + 2 * cancelling)
+    bits = int(3.4 * digits + 64 + 2 * cancelling)
     p = len(np.unique(data.X.indices)) if sparse.issparse(data.X) else data.X.shape[1]
     balls = data.n * (4 * p + 40 * data.T + (0 if data.linear else data.n))
     what = f"a proof on {data.n:,} rows"

@@ -72,8 +72,10 @@ def run(name: str, form: str, request: Request) -> Candidates:
         left = None if request.max_iter is None else request.max_iter - n_iter
         settings = external.settings_for(name, eps)
         settings["warm_start"] = name in FIRST_ORDER and bool(reached)
+        if name == "clarabel" and (reached or failure):
+            settings["max_step_fraction"] = 0.8  # or it would often stall at the very same point
         if name == "osqp":
-            settings |= _osqp_settings(request)
+            settings |= _osqp_settings(request, form)
         try:
             seconds = request.seconds_left()
             n_iter += external.call(problem, name, settings, left, seconds, request.options, factor)
@@ -140,7 +142,7 @@ def _iterating(name: str, problem: external.Interruptible) -> float:
     return float(stats.solve_time or 0.0) if (stats.num_iters or 0) > 1 else 0.0
 
 
-def _osqp_settings(request: Request) -> dict[str, Any]:
+def _osqp_settings(request: Request, form: str) -> dict[str, Any]:
     settings: dict[str, Any] = {"check_dualgap": False}  # we check the gap ourselves
     if not request.structure.no_dual:  # then the program is neither infeasible nor unbounded
         settings |= {"eps_prim_inf": 1e-15, "eps_dual_inf": 1e-15}
@@ -148,4 +150,5 @@ def _osqp_settings(request: Request) -> dict[str, Any]:
     # are cheap. These figures were set by trial, with benchmarks/grid.py.
     if request.data.linear:
         return settings | {"adaptive_rho_interval": 1000, "max_iter": 40_000}
-    return settings | {"adaptive_rho_interval": 200}
+    square = request.structure.one_per_row and form == "dual"  # it needs few iterations in all
+    return settings | {"adaptive_rho_interval": 50 if square else 200}

@@ -42,6 +42,7 @@ class Certifier:
             )
         self._program, self._scale, self._advice, self._limits = program, scale, advice, limits
         self._primal = PrimalSide(program, scale)
+        self._points = self._primal.points
         self._duals: dict[str, DualSide] = {}
         self._obstacle: str | None = None
         self._last: tuple[Model, float, float] | None = None  # as it came, its violation and gap
@@ -67,26 +68,34 @@ class Certifier:
             return self._after_no_point(str(failure), solvers, request)
         return self._finished(run)
 
-    def certify(self, own: Run, coef: Array, intercept: Array) -> tuple[Bounds, float]:
-        """The bounds of a given model, once it is made feasible, and its violation."""
-        primal, dual_bound = self._primal, own.bounds.dual_bound
+    def certify(
+        self, solvers: Sequence[Solver], request: Request, coef: Array, intercept: Array, tol: float
+    ) -> tuple[Run, list[Note], float]:
+        """Our own lower bound, with a given model once it is made feasible, and its violation."""
+        primal, (own, notes) = self._primal, self.solve(solvers, request, "another solver")
+        dual_bound = own.bounds.dual_bound
         with np.errstate(all="ignore"):
             self._program._f.assign_intercept(intercept)
-            v = primal.with_best_variables(primal.read(coef))
-            given, violation = primal.model(v, False, dual_bound.B), primal.violation(tight=False)
+            v = primal.with_best_variables(self._points.read(coef))
+            given, violation = primal.model(v, False, dual_bound.B), self._points.violation()
             model = primal.best_model(v, dual_bound.B, self._nearly(given.objective))
-        model = model or replace(given, objective=np.inf)
-        primal.assign(*model.point)
-        return Bounds(model, dual_bound), violation
+        if violation > tol:
+            end = "so a feasible model near it is certified" if model else "and we cannot repair it"
+            notes.append(Note(f"The model breaks a constraint by {violation:.1e}, {end}."))
+        bounds = Bounds(model or replace(given, objective=np.inf), dual_bound)
+        self._points.assign(*bounds.model.point)
+        reason = "A better model exists: compare it with program.solve()."
+        run = Run(bounds, Limits(tol), "certify", 0, own.reason if own.bounds.gap > tol else reason)
+        return run.then(bounds, "certify"), notes, violation
 
     def _bounds(self, candidate: Candidate, tol: float) -> Bounds:
         program, primal, solver = self._program, self._primal, candidate.stage
         self._obstacle, problem = obstacle(program.problem, solver), program.problem
         point = ConicPoint.of(problem, solver) if solver in external.KNOWN else None
         multipliers = [(x, x.value) for each in problem.constraints for x in each.dual_variables]
-        B, v = centre(candidate.B), primal.read(centre_fully(program._f.model(extra=True)[0]))
+        B, v = centre(candidate.B), self._points.read(centre_fully(program._f.model(extra=True)[0]))
         given = primal.model(v, False, B)
-        self._last = given, primal.violation(False), _estimated_gap(point, given.objective)
+        self._last = given, self._points.violation(), _estimated_gap(point, given.objective)
 
         model, lower = None, -np.inf
         if not self._obstacle:
@@ -98,7 +107,7 @@ class Certifier:
             model = primal.best_model(v, B, self._nearly(given.objective))
             # A constraint on coefficients may hold only where they are exactly 0.
             if not (model and model.objective <= self._nearly(given.objective)):
-                coef = primal.coef_of(v)
+                coef = self._points.coef_of(v)
                 coef = sparse_centred(coef, np.abs(coef) > NEGLIGIBLE * np.abs(coef).max())
                 other = primal.best_model(self._with(given, coef), B, np.inf, zeros=True)
                 model = min(
@@ -106,7 +115,9 @@ class Certifier:
                 )
             # Where the optimum is f = 0, no solver would come near enough to resolve f.
             if model and model.signal < 100 * (model.objective - lower) < np.inf:
-                zero = primal.best_model(self._with(model, 0 * primal.coef_of(v)), B, np.inf, True)
+                zero = primal.best_model(
+                    self._with(model, 0 * self._points.coef_of(v)), B, np.inf, True
+                )
                 model = zero if zero and zero.objective <= model.objective else model
         dual_bound = DualBound(candidate.B, lower, multipliers=multipliers)
         return Bounds(model or replace(given, objective=np.inf), dual_bound)
@@ -115,8 +126,8 @@ class Certifier:
         return objective + self._limits.tol / 10 * abs(objective)
 
     def _with(self, model: Model, coef: Array) -> Array:
-        self._primal.assign(*model.point)
-        return self._primal.read(coef)
+        self._points.assign(*model.point)
+        return self._points.read(coef)
 
     def _cut_from_kernel(self, B: Array) -> float:
         """The program has the kernel's factor, which is rounded and ends at the numerical rank."""
@@ -129,8 +140,8 @@ class Certifier:
     def _pruned(self, best: Bounds, threshold: float) -> Bounds | None:
         """Without the coefficients below a share of the largest, if the gap then stays closed."""
         primal, data, (model, dual_bound) = self._primal, self._program._data, best
-        choices = [primal.coef_of(model.point[0])]
-        if not (data.linear or primal.uses_coef or model.extra is not None):
+        choices = [self._points.coef_of(model.point[0])]
+        if not (data.linear or self._points.uses_coef or model.extra is not None):
             choices.insert(
                 0, self._scale * centre(dual_bound.B)
             )  # the same f, on the rows that matter
@@ -168,7 +179,7 @@ class Certifier:
             short = UNFINISHED * self._limits.tol < estimate < np.inf or violation > 1e-4
             run = replace(run, reason=reason if short else "", estimated_gap=estimate)
         with np.errstate(all="ignore"):
-            self._primal.assign(*model.point)
+            self._points.assign(*model.point)
         for variable, value in dual_bound.multipliers:
             variable.save_value(value)
         sizes = np.abs(centre(dual_bound.B)).max(axis=1, keepdims=True)
