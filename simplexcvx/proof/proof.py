@@ -21,7 +21,7 @@ from . import losses
 
 MOST_DIGITS = 250  # the corrections are floats, which end at 1e-308
 PATIENCE = 10  # rounds in a row that may fail to halve the gap
-BALL = 14  # floats of memory for each ball of 256 bits, as measured
+BALL = 14  # floats of memory for each ball of 256 bits, with its digits
 
 
 @dataclass(frozen=True, repr=False)

@@ -119,7 +119,8 @@ def _attempts(name: str, request: Request, problem: cp.Problem) -> Iterator[tupl
         yield min(max(tol * 1e-2, 1e-13), 1e-5), 1.0
         return
     if name in FIRST_ORDER:  # loose ones too, since OSQP's own polishing often ends it there
-        ladder = (1e-4, 1e-6, 1e-8, 1e-10, 1e-12)
+        # On one variable per row, a second polishing would cost more than the iterations saved.
+        ladder = (1e-5 if request.structure.one_per_row else 1e-4, 1e-6, 1e-8, 1e-10, 1e-12)
         yield from ((eps, 1.0) for eps in ladder if eps >= min(1e-7 * tol, 1e-6))
         return
     loose, tight = (min(max(share * tol, 1e-13), 1e-4) for share in (1e-3, 1e-6))
