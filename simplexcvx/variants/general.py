@@ -95,6 +95,9 @@ class Certifier:
         multipliers = [(x, x.value) for each in problem.constraints for x in each.dual_variables]
         B, v = centre(candidate.B), self._points.read(centre_fully(program._f.model(extra=True)[0]))
         given = primal.model(v, False, B)
+        if np.isnan(given.objective):  # the point is just outside an atom's domain
+            value = point.estimate()[1] if point else problem.solution.opt_val
+            given = replace(given, objective=float(value))
         self._last = given, self._points.violation(), _estimated_gap(point, given.objective)
 
         model, lower = None, -np.inf

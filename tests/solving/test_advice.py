@@ -44,7 +44,7 @@ def test_scatter_speaks_of_mu_and_the_bias():
 def test_an_objective_on_the_edge_of_its_domain_is_a_number():
     program = sx.SCProblem(*real("wine"), kernel="linear").primal()
     solution = program.extend(penalty=cp.sum(program.coef[0] ** 1.5)).solve()
-    assert solution.objective == pytest.approx(25.115, abs=5e-4)
+    assert solution.objective == pytest.approx(25.115, abs=5e-4) and solution.status == "optimal"
 
 
 def test_a_loss_of_too_many_classes_is_refused_before_it_is_read(monkeypatch):
