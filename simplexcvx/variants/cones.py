@@ -38,7 +38,7 @@ def _runs(dims: Any) -> Iterator[tuple[int, Any, int, Callable[[Array], Array]]]
     for count, n in counted(dims.psd):
         yield count, clarabel.PSDTriangleConeT(n), n * (n + 1) // 2, _semidefinite
     yield dims.exp, clarabel.ExponentialConeT(), 3, _exponential
-    for count, a in counted(dims.p3d):
+    for count, a in counted(getattr(dims, "p3d", ())):
         yield count, clarabel.PowerConeT(a), 3, _power(np.array([a, 1 - a]))
     for count, a in counted(map(list, getattr(dims, "pnd", ()))):
         yield count, clarabel.GenPowerConeT(a, 1), len(a) + 1, _power(np.array(a))

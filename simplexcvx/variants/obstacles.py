@@ -54,7 +54,7 @@ def _in_expression(node: Any, as_matrix: bool) -> Iterator[str]:
     if name in INEXACT:
         yield f"CVXPY only approximates {name}. Write it with other atoms."
         return
-    if getattr(node, "approx_error", 0) > 4 * EPS:
+    if _error_of_exponent(node) > 4 * EPS:
         yield (
             "CVXPY rounds an exponent to a fraction, and so solves another problem. Use an "
             "exponent with a small denominator, such as 1.5."
@@ -70,3 +70,9 @@ def _in_expression(node: Any, as_matrix: bool) -> Iterator[str]:
             yield "The matrix of a quad_form is not semidefinite. Correct it, or use sum_squares."
     for argument in node.args:
         yield from _in_expression(argument, as_matrix and isinstance(node, AffAtom))
+
+
+def _error_of_exponent(atom: Any) -> float:
+    if hasattr(atom, "p_rational"):  # in CVXPY 1.7, a power's own `approx_error` is always 0
+        return abs(float(atom.p_rational or 0) - float(atom.p.value))
+    return float(getattr(atom, "approx_error", 0))
