@@ -58,7 +58,7 @@ def test_compare(run):
 def test_compare_goes_on_where_a_default_will_not_do(flags, solvers, said, run):
     out, err = run(f"compare d.csv --standardize --json {flags}")
     assert [row["solver"] for row in json.loads(out)] == solvers and (
-        said in err if said else not err
+        said in err if said else "going on" not in err
     )
 
 

@@ -10,9 +10,11 @@ import soundness
 import variants
 from helpers import KINDS, REFERENCE, assert_same_optimum, blobs, exact, make, needs_ecos, quietly
 from numpy.testing import assert_allclose
+from scipy import sparse
 
 import simplexcvx as sx
 from simplexcvx.solvers.conic import ConicPoint
+from simplexcvx.variants.settle import Equations, settled
 
 X, y = blobs(p=5)
 SOLVERS = [*REFERENCE, "scs"]
@@ -224,3 +226,14 @@ def test_what_we_cannot_evaluate_is_still_solved(extension):
 def test_a_point_next_to_a_training_row_is_outside_the_span():
     with pytest.raises(ValueError, match="outside the span"):
         make("sc", X, y, gamma=0.25).primal().scores_at(X[:1] + np.array([1e-4, 0, 0, 0, 0]))
+
+
+def test_only_a_feasible_point_counts_as_settled():
+    def settle(rows, h, middle):
+        equations = Equations(sparse.csr_array(rows), np.array(h), np.ones(2))
+        return settled(np.array([1.2, -0.1]), middle, equations, lambda v: (v >= 0).all())
+
+    found = settle([[1.0, 1]], [1.0], np.array([0.5, 0.5]))
+    assert found.min() >= 0 and found.sum() == pytest.approx(1, abs=1e-14)
+    assert settle([[1.0, 1]], [1.0], None) is None  # no middle to blend with
+    assert settle([[1.0, 1], [1, 1]], [2.0, 3.0], np.ones(2)) is None  # no solution
