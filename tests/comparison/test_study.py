@@ -236,6 +236,10 @@ def test_an_uncertified_variant_is_marked_and_a_certified_one_is_not():
     assert [row["uncertified"] for row in study.to_records("tuned")] == [True, False, False]
     assert 0 < study.to_records()[1]["support"] < 50
 
+    options |= {"formulations": [variant, DummyClassifier()], "tol": 1e-17}
+    short = sx.study(rows[::3], labels[::3], Cs=[1], test=(rows, labels), **options)
+    assert short.to_records("folds")[0]["not_optimal"] == 1 and "beats" not in str(short)
+
 
 @pytest.mark.parametrize("protocol", [{"folds": 2, "repeats": 1}, {"test": (X, y)}])
 def test_the_fits_that_are_timed_are_cold(protocol):

@@ -94,8 +94,15 @@ def test_a_qp_solver_is_refused_a_cone():
 
 
 def test_an_extension_cut_short_warns():
-    with pytest.warns(sx.ConvergenceWarning, match="limit of 2 iterations|estimated gap"):
+    with pytest.warns(sx.ConvergenceWarning, match="osqp reached its limit of 2 iterations"):
         sx.SHProblem(X, y).primal().extend().solve("osqp", max_iter=2)
+
+
+def test_a_loose_solve_warns_whatever_the_solver_says():
+    program = sx.SCProblem(X, y).primal().extend(loss=lambda S, own: cp.pos(1 - S[own]))
+    with pytest.warns(sx.ConvergenceWarning, match="Not optimal: the gap is"):
+        solution = program.solve(solver_options={"tol_gap_rel": 0.01, "tol_feas": 1e-3})
+    assert solution.status == "inaccurate"
 
 
 POINT = [[2, 2, -1, -1]]
