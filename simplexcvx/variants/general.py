@@ -21,7 +21,7 @@ from ..solving.limits import Limits
 from ..solving.record import Evaluator
 from .lower import DualSide
 from .obstacles import obstacle, unevaluable
-from .upper import PrimalSide, sparse_centred
+from .upper import PrimalSide, side_problem, sparse_centred
 
 SUREST = "clarabel"  # of the solvers that are always installed
 UNFINISHED = 100  # times tol: the estimated gap of a finished solve is well below this
@@ -195,7 +195,8 @@ class Certifier:
         if not feasible:
             return (
                 f"The solver's point violates a constraint by {violation:.1e}, and no inequality "
-                "left room to repair it. Write constraints that can only just be met as equalities."
+                "left room to repair it. If some inequalities can never hold strictly, write them "
+                "as equalities."
             )
         cure = self._advice("scale the loss and the penalty so that their constants are near 1")
         return f"The solver's multipliers could not be made feasible. {cure}"
@@ -232,11 +233,8 @@ def _no_point(reason: str) -> Bounds:
 
 
 def _require_feasible(problem: cp.Problem) -> None:
-    """It is asked without the objective, whose scale could mislead the solver."""
-    domain = [each for each in problem.objective.expr.domain if each.is_dcp()]
-    alone = external.Interruptible(
-        cp.Minimize(0), [c.copy() for c in (*problem.constraints, *domain)]
-    )
+    """Refuse an infeasible program. The objective is left out, since its scale could mislead."""
+    alone = side_problem(0, [*problem.constraints, *problem.objective.expr.domain])
     try:
         external.call(alone, SUREST, {}, None, np.inf, {})
     except GaveUp:

@@ -130,10 +130,13 @@ def sparse_centred(coef: Array, kept: Array) -> Array:
     return coef + 0.0
 
 
+def side_problem(cost: cp.Expression | float, constraints: list[cp.Constraint]) -> cp.Problem:
+    """A problem on copies of the constraints, so that solving it keeps the user's multipliers."""
+    copies = [each.copy() for each in constraints if each.is_dcp()]
+    return external.Interruptible(cp.Minimize(cost), copies)
+
+
 def solve_aside(
     cost: cp.Expression, constraints: list[cp.Constraint], settings: dict[str, Any]
 ) -> None:
-    """By Clarabel, on copies of the constraints, so that the user's multipliers stay."""
-    copies = [each.copy() for each in constraints if each.is_dcp()]
-    problem = external.Interruptible(cp.Minimize(cost), copies)
-    external.call(problem, "clarabel", settings, None, np.inf, {})
+    external.call(side_problem(cost, constraints), "clarabel", settings, None, np.inf, {})
