@@ -65,8 +65,8 @@ class Solution:
         n, and least squares has n×(T−1). Where a constant can be added to a row, the row is shifted
         down as far as its bounds allow.
     :ivar slack: the slack variables: n×T for SC, and n for SH and Scatter. Least squares has its
-        n×(T−1) residuals here, and a `MarginProblem` the n losses of the rows. So has an
-        extended program whose loss does without the slack variables.
+        n×(T−1) residuals here, and a `MarginProblem` the n losses of the rows. An extended
+        program also has the n losses here, if its loss does not use the slack variables.
     :ivar support: the indices of the training rows that the model uses.
     :ivar solver: the name of the solver that ran last.
     :ivar form: the program that it worked on, ``"primal"`` or ``"dual"``; None from `certify`.

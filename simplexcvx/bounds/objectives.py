@@ -66,7 +66,7 @@ class DualPoint:
 
     B: Array
     gains: Array
-    box: tuple[Array | float, Array | float]  # of its box
+    box: tuple[Array | float, Array | float]  # the lower and upper limits on B's entries
     infeasibility: float  # moving this much of B's mass would make it exactly feasible
     target: float = 1.0  # no gain changes by more for each unit that moves
     variables: Array | None = None  # for a dual of pieces

@@ -116,7 +116,7 @@ class PrimalFunction:
         return self._with_intercept(coordinates @ self._W)
 
     def slopes(self) -> Array:
-        """Once solved: how hard each score pulls on f. It is the matrix B of the dual point."""
+        """Once solved: the centred multipliers of the representer equation, the dual point B."""
         multipliers = self.constraints["representer"].dual_value  # none, with integer variables
         return np.zeros(self.scores.shape) if multipliers is None else centre(multipliers)
 

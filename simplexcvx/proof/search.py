@@ -32,7 +32,7 @@ def points(problem: Statement, data: Data, B: Array, S: Array, b: Array) -> Iter
     """Better and better points, from the dual point, scores and intercept of a solve in float64."""
     correction, intercept = Correction(problem, data), rational(b)
     sizes = _first_variables(problem, data, B, S)
-    u = _settled(problem, rational(sizes), basic := basic_of(problem, sizes))
+    u = _settled(problem, rational(sizes), basic_of(problem, sizes))
     while True:
         sizes, B = u.astype(float), problem.B(u)
         basic, coef = basic_of(problem, sizes), problem.model_of(B)

@@ -16,7 +16,7 @@ from . import external, polish
 from .external import FIRST_ORDER, LIMITS, QP_ONLY
 from .request import Candidates, GaveUp, OutOfIterations, Request, Structure
 
-OSQP_BUDGET = 2000  # iterations. At 300 rows, they take about twice Clarabel's whole time
+OSQP_BUDGET = 2000  # iterations, so that a slow OSQP soon hands over to the next solver
 
 
 def order(structure: Structure, data: Data) -> tuple[str, ...]:

@@ -53,7 +53,7 @@ class Equations:
 def settled(
     v: Array, middle: Array | None, equations: Equations, inside: Callable[[Array], bool]
 ) -> Array | None:
-    """A feasible point near v, or None. Only the last line has to be right."""
+    """A feasible point near v, or None. The search is a heuristic, and its result is checked."""
     v = equations.project(v)
     if middle is not None and not inside(v) and inside(far := equations.project(middle)):
         least = bisect_left(SHARES[:-1], True, key=lambda t: inside((1 - t) * v + t * far))
