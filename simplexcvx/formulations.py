@@ -33,6 +33,11 @@ class Facts:
     #: for two classes alone ([MPRS] Theorems 2, 4 and 5). None: the paper proves nothing.
     inequality: str | None = None
 
+    @property
+    def probabilities(self) -> bool:
+        """Whether its solutions have `predict_proba`."""
+        return self.solution in ("LSSolution", "LogisticSolution")
+
 
 def _sh(constraint: str, **facts: Any) -> Facts:
     return Facts("sh.SHProblem", {"constraint": constraint}, loss=f"sh_{constraint}", **facts)

@@ -10,6 +10,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+# A solution's fingerprint has four numbers for the data, and then those of a user's expressions.
+OF_DATA, OF_USER = slice(4), slice(4, None)
+
 
 def of_array(values: Any) -> float:
     values = values if sparse.issparse(values) else np.atleast_1d(values)

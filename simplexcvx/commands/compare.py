@@ -28,7 +28,8 @@ def run(args: Namespace) -> int:
     problems = [build(name, data.X, data.y, weights, args) for name in args.formulation]
     for problem in problems:  # refuse now what would be refused later
         try:
-            problem._solvers(reference), problem._solvers(args.solver or "auto")
+            for solver in (reference, args.solver or "auto"):
+                problem._solvers(solver)
         except memory.TooLarge as error:
             raise ValueError(f"{error} Here: pass --rows 300, or use `fit`.") from None
     records: list[Record] = []

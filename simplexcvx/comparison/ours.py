@@ -85,9 +85,8 @@ class Ours:
     def fit(self, training: Training, path: list[Setting]) -> list[Any]:
         """A model for each setting. They differ only in C, so each solve starts from the last."""
         solver, tol = self.options.solver, self.options.tol
-        if (
-            callable(self.formulation) and not self.is_loss
-        ):  # C may enter a user's variant in any way
+        if callable(self.formulation) and not self.is_loss:
+            # C may enter a user's variant in any way, so each is built anew.
             return [Fitted(self._build(training, each)._solve(solver, tol=tol)) for each in path]
         problem, values = self._build(training, path[0]), [setting["C"] for setting in path]
         if self._has_mu:  # Scatter's μ runs from the class means to the hard margin, as C does
@@ -114,9 +113,9 @@ class Ours:
         for problem in built:
             problem._solvers(self.options.solver)
             # A program does not say what it was built from, so it gets the benefit of the doubt.
-            probabilities = isinstance(problem, Program) or problem.formulation in (
-                "ls",
-                "logistic",
+            probabilities = (
+                isinstance(problem, Program)
+                or formulations.facts_of(problem.formulation).probabilities
             )
             scoring.require(self.name, sample.y, probabilities=probabilities)
 

@@ -75,11 +75,14 @@ def _differences(one: Solution, other: Solution) -> list[str]:
         if name != "tol" and not _equal(value, theirs.get(name, value))
     ]
     names += ["C"] * (one.C != other.C and "mu" not in names)
-    prints = one._fingerprint, other._fingerprint
-    if all(prints) and not fingerprint.match(prints[0][:4], prints[1][:4]):
-        names.append("the data")
-    if all(prints) and not fingerprint.match(prints[0][4:], prints[1][4:]):
-        names.append("a loss or an extension of yours")
+    if one._fingerprint and other._fingerprint:
+        parts = {
+            "the data": fingerprint.OF_DATA,
+            "a loss or an extension of yours": fingerprint.OF_USER,
+        }
+        for name, part in parts.items():
+            if not fingerprint.match(one._fingerprint[part], other._fingerprint[part]):
+                names.append(name)
     return names
 
 

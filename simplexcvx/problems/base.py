@@ -67,11 +67,8 @@ class Problem(ABC):
 
     def _begin(self, C: float, data: Data) -> None:
         """For a formulation with further arguments, and so a constructor of its own."""
-        self._C, self._data, self._workspace = (
-            checks.positive(self._cost_name, C),
-            data,
-            Workspace(),
-        )
+        self._C = checks.positive(self._cost_name, C)
+        self._data, self._workspace = data, Workspace()
         self._kept: foreign.OwnOptimum | None = None
 
     # A formulation is stated three times over, and each statement checks the other two.
@@ -251,7 +248,7 @@ class Problem(ABC):
         limits, data = Limits(tol), self._data
         if why := self._no_dual_bound:
             if coef is None or alpha is not None:
-                raise ValueError(f"{why} So only coef can be certified.")
+                raise ValueError(f"{why} Without a dual, alpha gives no bound: pass coef alone.")
             return self.primal().certify(coef, intercept, tol)
         if coef is None and (alpha is None or intercept is not None):
             raise ValueError("Pass coef (with its intercept, if any), or alpha=, or both.")
@@ -297,9 +294,8 @@ class Problem(ABC):
             raise ValueError("An extended program has no alpha, so pass a solution of the problem.")
         coef, intercept = foreign.model(self._data, solution.coef, solution.intercept)
         B = self._B(foreign.alpha(self._data, solution.alpha, self._alpha(1.0 * self._data.own)))
-        found = kkt.residuals(self._objectives, coef, intercept, B, self._lower(B))
-        last = {"complementarity": found.pop("complementarity")}
-        return found | {"dual_feasibility": self._dual_violation(B)} | last
+        repaired, violation = self._lower(B), self._dual_violation(B)
+        return kkt.residuals(self._objectives, coef, intercept, B, repaired, violation)
 
     def prove(self, digits: int = 30, *, verbose: bool = False) -> Proof:
         """Prove the optimum to this many digits, in ball arithmetic. It needs python-flint.

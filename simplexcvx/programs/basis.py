@@ -58,6 +58,12 @@ class Basis:
             )
         return np.vstack([gram.lift(W[:rank] - self._shared.T @ extra), extra])
 
+    @cached_property
+    def of_points(self) -> Array:
+        """The coordinates of the training rows, and then of the extra points."""
+        rows = np.pad(self._data.gram.factor, [(0, 0), (0, self.added)])
+        return rows if self._points is None else np.r_[rows, self.coordinates(self._points)]
+
     def _old_coordinates(self, X: Matrix) -> Array:
         return self._data.features(X) @ self._old_lift
 

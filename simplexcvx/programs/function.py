@@ -5,6 +5,7 @@ sum of their squared norms. With K = F Fᵀ, each class brings one copy of F, an
 tied only by that sum, so a solver can factor T small systems in place of one of size nT.
 """
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
@@ -12,11 +13,12 @@ import cvxpy as cp
 import numpy as np
 from scipy import fft, sparse
 
-from ..basics.coding import Array, centre
+from ..basics.coding import Array, centre, centre_fully
 from ..basics.rounding import EPS
 from ..data.data import Data
 from ..solvers import reference
 from .basis import IN_SPAN, Basis
+from .rewriting import Replacements
 
 OUTSIDE = 2 * IN_SPAN  # of k(x, x): if the span lacks more of a point, that is not rounding
 
@@ -62,7 +64,34 @@ class PrimalFunction:
     def coef(self) -> cp.Expression:
         if self._data.linear:
             return self._W.T
-        return (self._basis.lift(np.eye(self._W.shape[0])) @ self._W).T
+        # This is `_chosen` in a program that ties that to f. In any other, it still expands f.
+        rest = self._W - self._basis.of_points.T @ self._chosen
+        return (self._chosen + self._basis.lift(np.eye(self._W.shape[0])) @ rest).T
+
+    @cached_property
+    def _chosen(self) -> cp.Expression:
+        """The coefficients as unknowns, since f does not determine them under a singular kernel."""
+        shape = len(self._basis.of_points), self._data.T - 1
+        return cp.Variable(shape, name="a", value=np.zeros(shape)) @ self._data.codes.T
+
+    def replacing_coef(self, by: cp.Expression | None = None) -> Replacements:
+        """For `substituted`. Under a kernel, `coef` is too ill-conditioned to compute with."""
+        return {id(self.coef): (self._chosen if by is None else by).T} if self._has_chosen else {}
+
+    def ties(self, parts: Iterable[Any]) -> list[cp.Constraint]:
+        """What binds the coefficients to f, if these expressions or constraints have them."""
+        if not self._is_chosen_in(parts):
+            return []
+        return [(self._W - self._basis.of_points.T @ self._chosen) @ self._data.codes == 0]
+
+    @property
+    def _has_chosen(self) -> bool:
+        """Whether anybody has asked for a kernel model's `coef`, which is costly to build."""
+        return not self._data.linear and "coef" in vars(self)
+
+    def _is_chosen_in(self, parts: Iterable[Any]) -> bool:
+        used = {x.id for part in parts for x in part.variables()}
+        return self._has_chosen and self._chosen.variables()[0].id in used
 
     @cached_property
     def dependents(self) -> list[tuple[cp.Variable, Any, Array]]:
@@ -70,18 +99,15 @@ class PrimalFunction:
         data, (W, *rest), same = self._data, self._W.variables(), np.eye(self._data.T)
         if data.linear:
             return [(self.scores, data.X, same), (W, sparse.eye_array(W.shape[0]), same)]
-        K, coordinates = (
-            data.gram.matrix,
-            np.pad(data.gram.factor, [(0, 0), (0, self._basis.added)]),
-        )
+        K, encoded = data.gram.matrix, data.codes / data.scale
         if data.X_extra is not None:
             K = np.c_[K, data.kernel(data.X, data.X_extra)]
-            coordinates = np.r_[coordinates, self._basis.coordinates(data.X_extra)]
-        old, new = np.split(coordinates.T, [W.shape[0]])
+        old, new = np.split(self._basis.of_points.T, [W.shape[0]])
         return [
             (self.scores, K, same),
             (W, old, same),
-            *((x, new, data.codes / data.scale) for x in rest),
+            *((x, new, encoded) for x in rest),
+            (self._chosen.variables()[0], sparse.eye_array(K.shape[1]), encoded),
         ]
 
     def assign(self, coef: Array) -> None:
@@ -120,12 +146,16 @@ class PrimalFunction:
         multipliers = self.constraints["representer"].dual_value  # none, with integer variables
         return np.zeros(self.scores.shape) if multipliers is None else centre(multipliers)
 
-    def model(self, *, extra: bool) -> tuple[Array, Array]:
-        """The solved coefficients, with or without those of the extra points, and the intercept."""
+    def model(self) -> tuple[Array, Array]:
+        """The solved coefficients, without those of the extra points, and the intercept."""
         W = centre(self._W.value)
-        if extra:
-            return self._basis.lift(W), self.intercept.value
         return self._data.gram.lift(W[: len(W) - self._basis.added]), self.intercept.value
+
+    def solved_coef(self, problem: cp.Problem) -> Array:
+        """All coefficients, with those of the extra points, as this problem's solve left them."""
+        if self._is_chosen_in([problem]):
+            return centre_fully(self._chosen.value)
+        return centre_fully(self._basis.lift(centre(self._W.value)))
 
     def _with_intercept(self, values: cp.Expression) -> cp.Expression:
         return values + np.ones((values.shape[0], 1)) @ self.intercept[None, :]

@@ -19,7 +19,7 @@ from ..solvers import external, reference
 from ..solving.outcome import announce
 from .formula import Formula
 from .function import PrimalFunction
-from .rewriting import factored, lifted, masked
+from .rewriting import factored, lifted, masked, substituted
 from .statement import Dual, Primal
 
 
@@ -209,8 +209,13 @@ class PrimalProgram(Program):
     @cached_property
     def problem(self) -> cp.Problem:
         """The ``cvxpy.Problem``."""
-        cost, ties = lifted(self._cost)
-        constraints = [*self._in_use.values(), *(self._added or ()), *ties]
+        replacements = self._f.replacing_coef()
+        cost, ties = lifted(substituted(self._cost, replacements))
+        added = [substituted(each, replacements) for each in self._added or ()]
+        for copy, given in zip(added, self._added or ()):
+            copy.dual_variables = given.dual_variables  # where the user looks for the multiplier
+        ties += self._f.ties([cost, *added, *ties])
+        constraints = [*self._in_use.values(), *added, *ties]
         return external.Interruptible(cp.Minimize(cost), constraints)
 
     def certify(self, coef: Any, intercept: Any = None, tol: float = 1e-6) -> Solution:
@@ -279,7 +284,7 @@ class PrimalProgram(Program):
         return [x for each in stated for x in each.variables() if x.id not in others]
 
     def _points(self) -> list[Candidate]:
-        coef, intercept = self._f.model(extra=False)
+        coef, intercept = self._f.model()
         B = self._f.slopes() if self._extended else self._stated.read_B()
         return [Candidate(B, model, intercept, rho=self._rho()) for model in (coef, None)]
 

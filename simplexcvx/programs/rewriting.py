@@ -11,6 +11,7 @@ from ..basics.checks import dense
 from ..data.gram import Cholesky
 
 QUAD_FORM = type(cp.quad_form(cp.Variable(2), np.eye(2)))
+Replacements = dict[int, cp.Expression]  # by the `id` of the part that each replaces
 
 
 def lifted(objective: cp.Expression) -> tuple[cp.Expression, list[cp.Constraint]]:
@@ -46,9 +47,10 @@ def factored(objective: cp.Expression) -> cp.Expression:
 
 
 def masked(expression: cp.Expression) -> cp.Expression:
-    """The same function, with the argument of `exp` set to 0 wherever a mask removes its value.
+    """The same function, without the arguments of exponentials that a mask removes.
 
-    Those values cost nothing, so they grow until they overflow or spoil the solver's scaling.
+    Under a factor of 0 they cost nothing, so they grow until they overflow or spoil the solver's
+    scaling. An added −∞ is a number that no conic solver takes.
     """
 
     def mask(product: Any) -> cp.Expression:
@@ -59,11 +61,37 @@ def masked(expression: cp.Expression) -> cp.Expression:
                 return cp.multiply(factor, cp.exp(cp.multiply(kept, atom.args[0])))
         return product
 
+    for kind in (cp.exp, cp.log_sum_exp):
+        expression = _rewritten(expression, kind, _without_minus_infinity)
     return _rewritten(expression, cp.multiply, mask)
 
 
-def substituted(node: Any, replacements: dict[int, cp.Expression]) -> Any:
-    """An expression or a constraint, with the parts of these `id`s replaced."""
+def _without_minus_infinity(atom: Any) -> cp.Expression:
+    (x,) = atom.args
+    infinite = [each for each in x.constants() if np.isinf(dense(each.value)).any()]
+    if not infinite or not x.is_affine() or x.parameters():
+        return atom
+    zeros: Replacements = {id(each): cp.Constant(np.zeros(each.shape)) for each in x.variables()}
+    at_zero = substituted(x, zeros).value
+    kept = np.isfinite(at_zero)
+    if kept.all() or not (at_zero[~kept] == -np.inf).all():
+        return atom
+    finite = (np.nan_to_num(dense(each.value), posinf=0, neginf=0) for each in infinite)
+    x = substituted(x, dict(zip(map(id, infinite), map(cp.Constant, finite))))
+    if isinstance(atom, cp.exp):
+        return cp.multiply(1.0 * kept, cp.exp(x))
+    if atom.axis is None or x.ndim < 2:
+        groups = [(x, kept)]
+    else:
+        groups = [*zip(x.T, kept.T)] if atom.axis == 0 else [*zip(x, kept)]
+    if not all(chosen.any() for _, chosen in groups):
+        return atom
+    sums = [cp.log_sum_exp(group[chosen]) for group, chosen in groups]
+    return cp.reshape(cp.hstack(sums), atom.shape, order="C")
+
+
+def substituted(node: Any, replacements: Replacements) -> Any:
+    """An expression or a constraint, with some of its parts replaced."""
     if id(node) in replacements:
         return replacements[id(node)]
     arguments = [substituted(each, replacements) for each in node.args] if replacements else []

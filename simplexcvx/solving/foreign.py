@@ -44,10 +44,8 @@ def model(data: Data, coef: Any, intercept: Any, *, extra: bool = False) -> tupl
     coef, intercept = centre_fully(coef.T), centre_fully(intercept)
     if data.linear:
         return coef, intercept
-    absent, added = np.split(
-        data.absent,
-        [len(data.absent) - (data.X_extra.shape[0] if extra and data.X_extra is not None else 0)],
-    )
+    n_extra = data.X_extra.shape[0] if extra and data.X_extra is not None else 0
+    absent, added = np.split(data.absent, [len(data.absent) - n_extra])
     if coef[absent].any():
         raise ValueError("coef uses rows of weight 0, which are absent: set those columns to 0.")
     return np.r_[data.gram.coef_of(coef[data.rows]), coef[added]], intercept

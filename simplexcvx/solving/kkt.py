@@ -7,9 +7,14 @@ from ..bounds.objectives import DualPoint, Objectives
 
 
 def residuals(
-    objectives: Objectives, coef: Array, intercept: Array, B: Array, repaired: DualPoint
+    objectives: Objectives,
+    coef: Array,
+    intercept: Array,
+    B: Array,
+    repaired: DualPoint,
+    dual_violation: float,
 ) -> dict[str, float]:
-    """All but the dual's feasibility, which each formulation measures for itself."""
+    """`repaired` is B made feasible. Each formulation measures `dual_violation` for itself."""
     gram, scale = objectives.data.gram, objectives.scale
 
     def norm(coef: Array) -> float:
@@ -24,5 +29,6 @@ def residuals(
     return {
         "stationarity": norm(coef - of_B) / (max(norm(coef), norm(of_B)) or 1.0),
         "primal_feasibility": float(model.violation / objectives.data.m),
+        "dual_feasibility": dual_violation,
         "complementarity": float(abs(products) / (abs(model.objective) or 1.0)),
     }

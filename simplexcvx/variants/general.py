@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import NamedTuple
 
 import cvxpy as cp
 import numpy as np
 
-from ..basics.coding import Array, centre, centre_fully
+from ..basics.coding import Array, centre
 from ..certificate import Bounds, Candidate, DualBound, Model
 from ..notices import Note, warn
 from ..programs.program import PrimalProgram
@@ -32,6 +32,14 @@ class NoPoint(Exception):
     """No solver returned a point."""
 
 
+class Offered(NamedTuple):
+    """A solver's point as it came, before any repair."""
+
+    model: Model
+    violation: float
+    estimated_gap: float
+
+
 class Certifier:
     """It evaluates the point that a solver has just left in the program's variables."""
 
@@ -44,8 +52,9 @@ class Certifier:
         self._primal = PrimalSide(program, scale)
         self._points = self._primal.points
         self._duals: dict[str, DualSide] = {}
-        self._obstacle: str | None = None
-        self._last: tuple[Model, float, float] | None = None  # as it came, its violation and gap
+        self._obstacles: dict[str, str | None] = {}
+        self._obstacle: str | None = None  # of the solver that ran last
+        self._last: Offered | None = None
 
     def solve(
         self, solvers: Sequence[Solver], request: Request, alternative: str
@@ -89,41 +98,47 @@ class Certifier:
         return run.then(bounds, "certify"), notes, violation
 
     def _bounds(self, candidate: Candidate, tol: float) -> Bounds:
-        program, primal, solver = self._program, self._primal, candidate.stage
-        self._obstacle, problem = obstacle(program.problem, solver), program.problem
+        problem, solver, B = self._program.problem, candidate.stage, centre(candidate.B)
+        if solver not in self._obstacles:
+            self._obstacles[solver] = obstacle(problem, solver)
+        self._obstacle = self._obstacles[solver]
         point = ConicPoint.of(problem, solver) if solver in external.KNOWN else None
         multipliers = [(x, x.value) for each in problem.constraints for x in each.dual_variables]
-        B, v = centre(candidate.B), self._points.read(centre_fully(program._f.model(extra=True)[0]))
-        given = primal.model(v, False, B)
+        v = self._points.read(self._program._f.solved_coef(problem))
+        given = self._primal.model(v, False, B)
         if np.isnan(given.objective):  # the point is just outside an atom's domain
             value = point.estimate()[1] if point else problem.solution.opt_val
             given = replace(given, objective=float(value))
-        self._last = given, self._points.violation(), _estimated_gap(point, given.objective)
+        self._last = Offered(
+            given, self._points.violation(), _estimated_gap(point, given.objective)
+        )
 
-        model, lower = None, -np.inf
-        if not self._obstacle:
-            assert point is not None
+        lower = -np.inf
+        if point and not self._obstacle:
             if solver not in self._duals:
                 self._duals[solver] = DualSide(point)
             lower = self._duals[solver].bound(point) - self._cut_from_kernel(B)
-        if not any(unevaluable(problem)):
-            model = primal.best_model(v, B, self._nearly(given.objective))
-            # A constraint on coefficients may hold only where they are exactly 0.
-            if not (model and model.objective <= self._nearly(given.objective)):
-                coef = self._points.coef_of(v)
-                coef = sparse_centred(coef, np.abs(coef) > NEGLIGIBLE * np.abs(coef).max())
-                other = primal.best_model(self._with(given, coef), B, np.inf, zeros=True)
-                model = min(
-                    filter(None, (model, other)), key=lambda each: each.objective, default=None
-                )
-            # Where the optimum is f = 0, no solver would come near enough to resolve f.
-            if model and model.signal < 100 * (model.objective - lower) < np.inf:
-                zero = primal.best_model(
-                    self._with(model, 0 * self._points.coef_of(v)), B, np.inf, True
-                )
-                model = zero if zero and zero.objective <= model.objective else model
+        model = None if any(unevaluable(problem)) else self._feasible_near(given, v, B, lower)
         dual_bound = DualBound(candidate.B, lower, multipliers=multipliers)
         return Bounds(model or replace(given, objective=np.inf), dual_bound)
+
+    def _feasible_near(self, given: Model, v: Array, B: Array, lower: float) -> Model | None:
+        """The best feasible model that was found from the solver's point v."""
+        best_model, coef = self._primal.best_model, self._points.coef_of(v)
+        good_enough = self._nearly(given.objective)
+        model = best_model(v, B, good_enough)
+        # A constraint on coefficients may hold only where they are exactly 0.
+        if not (model and model.objective <= good_enough):
+            large = sparse_centred(coef, np.abs(coef) > NEGLIGIBLE * np.abs(coef).max())
+            other = best_model(self._with(given, large), B, np.inf, zeros=True)
+            if other and (not model or other.objective < model.objective):
+                model = other
+        # Where the optimum is f = 0, no solver would come near enough to resolve f.
+        if model and model.signal < 100 * (model.objective - lower) < np.inf:
+            zero = best_model(self._with(model, 0 * coef), B, np.inf, zeros=True)
+            if zero and zero.objective <= model.objective:
+                model = zero
+        return model
 
     def _nearly(self, objective: float) -> float:
         return objective + self._limits.tol / 10 * abs(objective)
@@ -145,9 +160,8 @@ class Certifier:
         primal, data, (model, dual_bound) = self._primal, self._program._data, best
         choices = [self._points.coef_of(model.point[0])]
         if not (data.linear or self._points.uses_coef or model.extra is not None):
-            choices.insert(
-                0, self._scale * centre(dual_bound.B)
-            )  # the same f, on the rows that matter
+            # This is the same f, on the rows that matter.
+            choices.insert(0, self._scale * centre(dual_bound.B))
         wanted = best.lower_bound + self._limits.tol * abs(best.lower_bound)
         for coef in choices:
             kept = np.abs(coef) > threshold * np.abs(coef).max()
@@ -166,11 +180,8 @@ class Certifier:
         (model, dual_bound), (given, violation, estimate) = run.bounds, self._last
         # If a finished solve's repair is far worse than its point, the constraints had no inside.
         finished = max(violation, estimate) < self._limits.tol
-        feasible, notes = (
-            model.objective
-            < (given.objective + 1e-2 * abs(given.objective) if finished else np.inf),
-            [],
-        )
+        worst = given.objective + 1e-2 * abs(given.objective) if finished else np.inf
+        feasible, notes = model.objective < worst, []
         if not feasible and not self._obstacle and self._primal.middle is None:
             _require_feasible(self._program.problem)
         if not (feasible and 0 <= run.bounds.gap < np.inf):
@@ -192,6 +203,11 @@ class Certifier:
     def _why_not(self, feasible: bool, violation: float) -> str:
         if self._obstacle:
             return self._obstacle
+        if not feasible and not violation:
+            return (
+                "The objective has no finite value near the solver's point, as with log(0) under "
+                "a mask. Select the entries that count, as in log(1 + scores[own])."
+            )
         if not feasible:
             return (
                 f"The solver's point violates a constraint by {violation:.1e}, and no inequality "
@@ -244,7 +260,7 @@ def _require_feasible(problem: cp.Problem) -> None:
             ) from None
 
 
-def _estimated_gap(point: Any, objective: float) -> float:
+def _estimated_gap(point: ConicPoint | None, objective: float) -> float:
     lower, upper = point.estimate() if point else (-np.inf, np.inf)
     lower, upper = np.fmin(lower, objective), np.fmax(upper, objective)
     return (upper - lower) / (max(-lower, upper) or 1.0) if np.isfinite(upper - lower) else np.inf

@@ -77,9 +77,10 @@ class PrimalSide:
         for x in self.points.others:
             x.save_value(np.zeros(x.shape))  # for those that no constraint mentions
         domain = domain_of(program._cost, program._added or ())
+        domain = [substituted(each, program._f.replacing_coef()) for each in domain]
         with suppress(GaveUp):
-            solve_aside(cp.Constant(0), [*program.problem.constraints, *domain], {})
-            return self.points.read(program._f.model(extra=True)[0])
+            solved = solve_aside(cp.Constant(0), [*program.problem.constraints, *domain], {})
+            return self.points.read(program._f.solved_coef(solved))
         return None
 
     def _repairs(self, v: Array, zeros: bool) -> Iterator[tuple[Array, bool]]:
@@ -138,5 +139,7 @@ def side_problem(cost: cp.Expression | float, constraints: list[cp.Constraint]) 
 
 def solve_aside(
     cost: cp.Expression, constraints: list[cp.Constraint], settings: dict[str, Any]
-) -> None:
-    external.call(side_problem(cost, constraints), "clarabel", settings, None, np.inf, {})
+) -> cp.Problem:
+    problem = side_problem(cost, constraints)
+    external.call(problem, "clarabel", settings, None, np.inf, {})
+    return problem

@@ -104,6 +104,9 @@ def test_nested_losses_against_clarabel(seed):
         lambda S, own: cp.log_sum_exp(S.T - cp.vstack([S[own]] * 3), axis=0),
         lambda S, own: cp.hstack([cp.log_sum_exp(row) - row[c] for row, c in zip(S, y)]),
         lambda S, own: cp.logistic(cp.log_sum_exp(S - 1e3 * own, axis=1) - S[own]),
+        lambda S, own: cp.logistic(cp.log_sum_exp(S - np.where(own, np.inf, 0), 1) - S[own]),
+        lambda S, own: cp.log_sum_exp((S.T + np.where(own.T, -np.inf, 1)) / 2, axis=0),
+        lambda S, own: cp.sum(cp.exp(S + np.where(own, -np.inf, 0)), axis=1),
         lambda S, own: cp.norm(S - SOFT, 2, axis=1) ** 2,
         lambda S, own: cp.norm(cp.vstack([np.ones(len(own)), 1 - S[own]]), axis=0),
         lambda S, own: cp.sum(cp.rel_entr(SOFT, 1 + S) - cp.log1p(S / 2), axis=1),
@@ -132,6 +135,14 @@ def test_a_kink_a_hull_or_a_domain_goes_to_the_general_certificate(options):
         sx.MarginProblem(X, y, **options).solve("newton")
     solution = sx.MarginProblem(X, y, **options).solve()
     assert (solution.status, solution.solver) == ("optimal", "clarabel")
+
+
+def test_the_reference_says_that_a_masked_log_of_zero_has_no_value():
+    def loss(S, own):
+        return -cp.sum(cp.multiply(own, cp.log(cp.multiply(own, 1 + S))), axis=1)
+
+    with pytest.warns(sx.ModelWarning, match=r"no finite value .* Select the entries"):
+        assert sx.MarginProblem(X, y, loss=loss).solve("reference").status == "uncertified"
 
 
 def test_where_newton_stalls_a_conic_solver_goes_on():

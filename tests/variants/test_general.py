@@ -11,6 +11,7 @@ import variants
 from helpers import KINDS, REFERENCE, assert_same_optimum, blobs, exact, make, needs_ecos, quietly
 from numpy.testing import assert_allclose
 from scipy import sparse
+from sklearn.metrics.pairwise import pairwise_kernels
 
 import simplexcvx as sx
 from simplexcvx.solvers.conic import ConicPoint
@@ -42,6 +43,32 @@ def test_a_restated_hull_encloses_the_proved_optimum(solver, max_iter):
     )
     assert -np.inf < solution.lower_bound <= proof.lower and proof.upper <= solution.objective
     assert solution.scores.min() >= -0.5 and (solution.status == "optimal" or max_iter)
+
+
+@pytest.mark.parametrize("extra", [0, 3])
+@pytest.mark.parametrize("kernel", [{"metric": "rbf"}, {"metric": "poly", "degree": 2, "coef0": 1}])
+def test_coefficients_range_over_all_rows_of_a_singular_kernel(kernel, extra):
+    rows, labels, points = np.r_[X, X[:8]][:, :2], np.r_[y, y[:8]], X[:extra, 1:3]
+    K = pairwise_kernels(np.r_[rows, points], gamma=0.5, **kernel)
+    coef, wrong = cp.Variable((3, len(K))), labels[:, None] != np.arange(3)
+    values, vectors = np.linalg.eigh(K)
+    half_norm = cp.sum_squares(coef @ (vectors * np.sqrt(values.clip(0)))) / 3
+    loss = cp.sum(cp.pos(K[: len(rows)] @ coef.T + 0.5)[wrong])
+    box = cp.abs(coef) <= 0.03
+    objective = cp.Minimize(half_norm + loss + cp.sum_squares(coef))
+    optimum = cp.Problem(objective, [box, cp.sum(coef, axis=0) == 0]).solve("CLARABEL")
+
+    options = {"kernel" if name == "metric" else name: value for name, value in kernel.items()}
+    problem = sx.SCProblem(rows, labels, gamma=0.5, **options)
+    program = problem.primal(extra=points if extra else None)
+    ours = cp.abs(program.coef) <= 0.03
+    solution = program.extend(penalty=cp.sum_squares(program.coef), constraints=[ours]).solve()
+    assert solution.status == "optimal" and solution.objective == pytest.approx(optimum, rel=2e-6)
+    assert_allclose([solution.coef, program.coef.value], [coef.value] * 2, atol=1e-3)
+    assert ours.dual_value.sum() == pytest.approx(box.dual_value.sum(), rel=1e-2)
+    # The program that was extended has no use for these unknowns, and still gives its own model.
+    plain = program.solve()
+    assert_allclose(K[: len(rows)] @ program.coef.value.T, plain.scores[: len(rows)], atol=1e-3)
 
 
 @pytest.mark.parametrize("kind", KINDS)
