@@ -6,6 +6,8 @@ from functools import partial
 from inspect import signature
 from typing import Any
 
+import cvxpy as cp
+import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
@@ -112,6 +114,8 @@ class Ours:
             built = (self._build(training, path[0]) for path in paths(self.grid))
         for problem in built:
             problem._solvers(self.options.solver)
+            if self.is_loss and len(smallest) < sample.n:
+                _require_any_rows(self.name, problem)
             # A program does not say what it was built from, so it gets the benefit of the doubt.
             probabilities = (
                 isinstance(problem, Program)
@@ -151,6 +155,17 @@ def _is_loss(function: Callable[..., Any], grid: Grid, y: Array) -> bool:
     # A loss may have parameters without a default, which it needs before it can be called.
     own = [key for key in grid if key not in _SHARED and formulations.takes(function, key)]
     return formulations.is_loss(partial(function, **{key: grid[key][0] for key in own}), y)
+
+
+def _require_any_rows(name: str, problem: MarginProblem) -> None:
+    own = np.r_[problem._data.own, problem._data.own[:1]]
+    try:
+        problem._loss.function(cp.Variable(own.shape), own)
+    except (ValueError, IndexError) as error:
+        raise ValueError(
+            f"The loss {name} is tied to the number of rows, and a fold has fewer. Compute its "
+            "arrays from `own`, such as 0.9 * own + 0.1 / T for soft labels."
+        ) from error
 
 
 def _require_parameter(name: str, formulation: Formulation, is_loss: bool, parameter: str) -> None:

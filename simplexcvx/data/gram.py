@@ -126,14 +126,14 @@ class Cholesky:
         scaled = K / lengths[:, None]
         scaled /= lengths
         L, pivots, rank, _ = linalg.lapack.dpstrf(scaled.T, lower=True, overwrite_a=True)
-        self.factor, self._pivots = np.empty((len(K), rank)), pivots[:rank] - 1
+        self.factor, self.pivots = np.empty((len(K), rank)), pivots[:rank] - 1
         self.factor[pivots - 1] = np.tril(L[:, :rank])
         self.factor *= lengths[:, None]
 
     def expansion(self, W: Array) -> Array:
         """A, such that K A = F W."""
-        A, L = np.zeros((len(self.factor), W.shape[1])), self.factor[self._pivots]
-        A[self._pivots] = linalg.solve_triangular(L, W, lower=True, trans="T", check_finite=False)
+        A, L = np.zeros((len(self.factor), W.shape[1])), self.factor[self.pivots]
+        A[self.pivots] = linalg.solve_triangular(L, W, lower=True, trans="T", check_finite=False)
         return A
 
 
@@ -275,6 +275,11 @@ class KernelGram:
 
     def lift(self, W: Array) -> Array:
         return self.coef_of(self._cholesky.expansion(W))
+
+    @property
+    def pivots(self) -> Array:
+        """The rows that `lift` expands over. They span the others."""
+        return self._cholesky.pivots
 
     @cached_property
     def _cholesky(self) -> Cholesky:

@@ -209,7 +209,7 @@ class Problem(ABC):
         """Solve until our own relative duality gap is at most `tol`.
 
         :param solver: ``"auto"``, a fast method, a solver that CVXPY has installed, or
-            ``"reference"``. The reference tries OSQP, ECOS and Clarabel until the gap meets
+            ``"reference"``. The reference tries CVXPY's solvers in turn until the gap meets
             ``tol``, and its answer is never polished.
         :param form: ``"primal"`` or ``"dual"``, for a CVXPY solver; None picks the better.
         :param max_iter: stop after this many iterations, with the best certified point so far.

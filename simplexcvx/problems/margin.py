@@ -271,7 +271,19 @@ class MarginProblem(Problem):
         """The lower bound rests on the reading, so that is checked once more where it counts."""
         if isinstance(self._read, PieceDual) and "extended" not in fields["_arguments"]:
             self._loss.check(self._piece_dual.pieces, model.scores)
+        if self._tape and self._stated is not None:
+            self._require_unchanged(self._tape)
         return (LogisticSolution if self.formulation == "logistic" else Solution)(**fields)
+
+    def _require_unchanged(self, tape: Tape) -> None:
+        """The tape has its own copy of the arrays that the user's function reads."""
+        scores = cp.Variable(self._data.own.shape)
+        try:
+            smooth.check(tape, self._loss.function(scores, self._data.own.copy()), scores)
+        except Unreadable:
+            raise ValueError(
+                "The loss has changed since this problem was built. Build the problem again."
+            ) from None
 
     def _solve(self, *arguments: Any, **options: Any) -> Solution:
         try:

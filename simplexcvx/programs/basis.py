@@ -5,6 +5,7 @@ and an orthogonal rest. The rest is new to f, and changes no training score.
 """
 
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 from scipy import linalg
@@ -12,6 +13,7 @@ from scipy import linalg
 from ..basics.checks import Matrix
 from ..basics.coding import Array
 from ..data.data import Data
+from ..data.gram import KernelGram
 
 IN_SPAN = 1e-12  # of k(x, x): a rest below this is rounding
 
@@ -63,6 +65,19 @@ class Basis:
         """The coordinates of the training rows, and then of the extra points."""
         rows = np.pad(self._data.gram.factor, [(0, 0), (0, self.added)])
         return rows if self._points is None else np.r_[rows, self.coordinates(self._points)]
+
+    @cached_property
+    def redundant(self) -> Array:
+        """Those of these points that `lift` does without, since the others span them."""
+        gram = cast(KernelGram, self._data.gram)
+        return np.setdiff1d(range(len(self.of_points)), np.r_[gram.pivots, gram.n + self._pivots])
+
+    @cached_property
+    def null_space(self) -> Array:
+        """Coefficients that give f = 0: each redundant point, less its expansion in the others."""
+        rows, extra = np.split(np.eye(len(self.of_points))[:, self.redundant], [self._data.n])
+        expansions = self.lift(self.of_points[self.redundant].T)
+        return np.r_[self._data.gram.coef_of(rows), extra] - expansions
 
     def _old_coordinates(self, X: Matrix) -> Array:
         return self._data.features(X) @ self._old_lift

@@ -5,7 +5,6 @@ sum of their squared norms. With K = F Fᵀ, each class brings one copy of F, an
 tied only by that sum, so a solver can factor T small systems in place of one of size nT.
 """
 
-from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
@@ -18,7 +17,6 @@ from ..basics.rounding import EPS
 from ..data.data import Data
 from ..solvers import reference
 from .basis import IN_SPAN, Basis
-from .rewriting import Replacements
 
 OUTSIDE = 2 * IN_SPAN  # of k(x, x): if the span lacks more of a point, that is not rounding
 
@@ -64,34 +62,25 @@ class PrimalFunction:
     def coef(self) -> cp.Expression:
         if self._data.linear:
             return self._W.T
-        # This is `_chosen` in a program that ties that to f. In any other, it still expands f.
-        rest = self._W - self._basis.of_points.T @ self._chosen
-        return (self._chosen + self._basis.lift(np.eye(self._W.shape[0])) @ rest).T
+        coef = self._basis.lift(np.eye(self._W.shape[0])) @ self._W
+        return (coef if self._spare is None else coef + self._null_part).T
 
     @cached_property
-    def _chosen(self) -> cp.Expression:
-        """The coefficients as unknowns, since f does not determine them under a singular kernel."""
-        shape = len(self._basis.of_points), self._data.T - 1
-        return cp.Variable(shape, name="a", value=np.zeros(shape)) @ self._data.codes.T
-
-    def replacing_coef(self, by: cp.Expression | None = None) -> Replacements:
-        """For `substituted`. Under a kernel, `coef` is too ill-conditioned to compute with."""
-        return {id(self.coef): (self._chosen if by is None else by).T} if self._has_chosen else {}
-
-    def ties(self, parts: Iterable[Any]) -> list[cp.Constraint]:
-        """What binds the coefficients to f, if these expressions or constraints have them."""
-        if not self._is_chosen_in(parts):
-            return []
-        return [(self._W - self._basis.of_points.T @ self._chosen) @ self._data.codes == 0]
+    def _spare(self) -> cp.Variable | None:
+        """The coefficients of redundant points, which f leaves open under a singular kernel."""
+        if self._data.linear or not len(self._basis.redundant):
+            return None
+        shape = len(self._basis.redundant), self._data.T - 1
+        return cp.Variable(shape, name="spare", value=np.zeros(shape))
 
     @property
-    def _has_chosen(self) -> bool:
-        """Whether anybody has asked for a kernel model's `coef`, which is costly to build."""
-        return not self._data.linear and "coef" in vars(self)
+    def _null_part(self) -> cp.Expression:
+        return self._basis.null_space @ (self._spare @ self._data.codes.T)
 
-    def _is_chosen_in(self, parts: Iterable[Any]) -> bool:
-        used = {x.id for part in parts for x in part.variables()}
-        return self._has_chosen and self._chosen.variables()[0].id in used
+    def clear_unused(self, problem: cp.Problem) -> None:
+        """Extensions share these variables, so one may hold a value from another's solve."""
+        if self._spare is not None and not any(x is self._spare for x in problem.variables()):
+            self._spare.save_value(np.zeros(self._spare.shape))
 
     @cached_property
     def dependents(self) -> list[tuple[cp.Variable, Any, Array]]:
@@ -103,12 +92,11 @@ class PrimalFunction:
         if data.X_extra is not None:
             K = np.c_[K, data.kernel(data.X, data.X_extra)]
         old, new = np.split(self._basis.of_points.T, [W.shape[0]])
-        return [
-            (self.scores, K, same),
-            (W, old, same),
-            *((x, new, encoded) for x in rest),
-            (self._chosen.variables()[0], sparse.eye_array(K.shape[1]), encoded),
-        ]
+        found = [(self.scores, K, same), (W, old, same), *((x, new, encoded) for x in rest)]
+        if self._spare is not None:
+            chosen = sparse.eye_array(K.shape[1], format="csr")[self._basis.redundant]
+            found.append((self._spare, chosen, encoded))
+        return found
 
     def assign(self, coef: Array) -> None:
         """Give the variables of f the values of this model, at the present intercept."""
@@ -151,11 +139,10 @@ class PrimalFunction:
         W = centre(self._W.value)
         return self._data.gram.lift(W[: len(W) - self._basis.added]), self.intercept.value
 
-    def solved_coef(self, problem: cp.Problem) -> Array:
-        """All coefficients, with those of the extra points, as this problem's solve left them."""
-        if self._is_chosen_in([problem]):
-            return centre_fully(self._chosen.value)
-        return centre_fully(self._basis.lift(centre(self._W.value)))
+    def solved_coef(self) -> Array:
+        """All the solved coefficients, with those of the extra points."""
+        coef = self._basis.lift(centre(self._W.value))
+        return centre_fully(coef if self._spare is None else coef + self._null_part.value)
 
     def _with_intercept(self, values: cp.Expression) -> cp.Expression:
         return values + np.ones((values.shape[0], 1)) @ self.intercept[None, :]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NoReturn
 
 import cvxpy as cp
 import numpy as np
@@ -19,7 +19,8 @@ from ..solvers import external, reference
 from ..solving.outcome import announce
 from .formula import Formula
 from .function import PrimalFunction
-from .rewriting import factored, lifted, masked, substituted
+from .masks import masked
+from .rewriting import factored, lifted
 from .statement import Dual, Primal
 
 
@@ -72,6 +73,12 @@ class Program:
     def _problem_for(self, solver: str) -> cp.Problem:
         """The same variables and constraints, as this solver should get them."""
         return self.problem  # type: ignore[attr-defined]
+
+    def __deepcopy__(self, memo: Any) -> NoReturn:
+        """The builder's functions would go on using the variables of the original."""
+        raise TypeError(
+            "A program cannot be copied. Build another with problem.primal() or problem.dual()."
+        )
 
     def __repr__(self) -> str:
         data, extra = self._data, self._data.X_extra
@@ -209,13 +216,8 @@ class PrimalProgram(Program):
     @cached_property
     def problem(self) -> cp.Problem:
         """The ``cvxpy.Problem``."""
-        replacements = self._f.replacing_coef()
-        cost, ties = lifted(substituted(self._cost, replacements))
-        added = [substituted(each, replacements) for each in self._added or ()]
-        for copy, given in zip(added, self._added or ()):
-            copy.dual_variables = given.dual_variables  # where the user looks for the multiplier
-        ties += self._f.ties([cost, *added, *ties])
-        constraints = [*self._in_use.values(), *added, *ties]
+        cost, ties = lifted(self._cost)
+        constraints = [*self._in_use.values(), *(self._added or ()), *ties]
         return external.Interruptible(cp.Minimize(cost), constraints)
 
     def certify(self, coef: Any, intercept: Any = None, tol: float = 1e-6) -> Solution:
@@ -284,6 +286,7 @@ class PrimalProgram(Program):
         return [x for each in stated for x in each.variables() if x.id not in others]
 
     def _points(self) -> list[Candidate]:
+        self._f.clear_unused(self.problem)
         coef, intercept = self._f.model()
         B = self._f.slopes() if self._extended else self._stated.read_B()
         return [Candidate(B, model, intercept, rho=self._rho()) for model in (coef, None)]

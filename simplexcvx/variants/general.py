@@ -10,6 +10,7 @@ import numpy as np
 from ..basics.coding import Array, centre
 from ..certificate import Bounds, Candidate, DualBound, Model
 from ..notices import Note, warn
+from ..programs.masks import has_infinity
 from ..programs.program import PrimalProgram
 from ..solvers import external
 from ..solvers.conic import ConicPoint
@@ -104,7 +105,7 @@ class Certifier:
         self._obstacle = self._obstacles[solver]
         point = ConicPoint.of(problem, solver) if solver in external.KNOWN else None
         multipliers = [(x, x.value) for each in problem.constraints for x in each.dual_variables]
-        v = self._points.read(self._program._f.solved_coef(problem))
+        v = self._points.read(self._program._f.solved_coef())
         given = self._primal.model(v, False, B)
         if np.isnan(given.objective):  # the point is just outside an atom's domain
             value = point.estimate()[1] if point else problem.solution.opt_val
@@ -118,6 +119,7 @@ class Certifier:
             if solver not in self._duals:
                 self._duals[solver] = DualSide(point)
             lower = self._duals[solver].bound(point) - self._cut_from_kernel(B)
+            lower -= self._lost_by_coef(self._points.coef_of(v), B)
         model = None if any(unevaluable(problem)) else self._feasible_near(given, v, B, lower)
         dual_bound = DualBound(candidate.B, lower, multipliers=multipliers)
         return Bounds(model or replace(given, objective=np.inf), dual_bound)
@@ -154,6 +156,20 @@ class Certifier:
             return 0.0
         _, _, norm, error = data.gram.evaluate_sum(B)
         return self._scale / 2 * (abs(norm - np.sum((data.gram.factor.T @ B) ** 2)) + error)
+
+    def _lost_by_coef(self, coef: Array, B: Array) -> float:
+        """What the factor's rounding can hide, where an extension may force large coefficients.
+
+        It is taken to first order, at the solver's coefficients.
+        """
+        data = self._program._data
+        if data.linear or not self._points.uses_coef:
+            return 0.0
+        coef = coef[: data.n]
+        scores, error, norm, norm_error = data.gram.evaluate(coef)
+        W = data.gram.factor.T @ coef
+        off = np.abs(scores - data.gram.factor @ W) + error[:, None]
+        return (abs(norm - np.sum(W**2)) + norm_error) / self._scale + np.sum(off * np.abs(B))
 
     def _pruned(self, best: Bounds, threshold: float) -> Bounds | None:
         """Without the coefficients below a share of the largest, if the gap then stays closed."""
@@ -224,6 +240,11 @@ class Certifier:
         problem, name = self._program.problem, solvers[0].name
         claim = request.claims.get(name)
         if claim is None:
+            if any(map(has_infinity, (problem.objective, *problem.constraints))):
+                raise ValueError(
+                    f"{name} failed on a program with an infinite constant. Select the entries "
+                    "that count, as in scores[~own], in place of masking the others."
+                )
             raise RuntimeError(reason)
         if name != SUREST:
             surest = named(SUREST, request.structure, request.data, "primal")

@@ -14,8 +14,9 @@ from scipy import sparse
 
 from ..basics import rounding
 from ..basics.coding import Array
+from ..programs.masks import masked
 from ..programs.program import PrimalProgram
-from ..programs.rewriting import masked, substituted
+from ..programs.rewriting import substituted
 from .obstacles import is_plain
 from .settle import Equations
 
@@ -26,7 +27,8 @@ class Points:
     def __init__(self, program: PrimalProgram):
         self._f, self._data = f, data = program._f, program._data
         self.coef = cp.Variable((f.dependents[0][1].shape[1], data.T))
-        exact = f.replacing_coef(by=self.coef)
+        # Under a kernel, `program.coef` is a product with an ill-conditioned matrix.
+        exact = {id(f.coef): self.coef.T} if "coef" in vars(f) and not data.linear else {}
         self.cost = substituted(program._cost, exact)
         self.loss = substituted(masked(program.loss), exact)
         own = [each for name, each in program._in_use.items() if name not in f.constraints]

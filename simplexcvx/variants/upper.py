@@ -77,10 +77,9 @@ class PrimalSide:
         for x in self.points.others:
             x.save_value(np.zeros(x.shape))  # for those that no constraint mentions
         domain = domain_of(program._cost, program._added or ())
-        domain = [substituted(each, program._f.replacing_coef()) for each in domain]
         with suppress(GaveUp):
-            solved = solve_aside(cp.Constant(0), [*program.problem.constraints, *domain], {})
-            return self.points.read(program._f.solved_coef(solved))
+            solve_aside(cp.Constant(0), [*program.problem.constraints, *domain], {})
+            return self.points.read(program._f.solved_coef())
         return None
 
     def _repairs(self, v: Array, zeros: bool) -> Iterator[tuple[Array, bool]]:
@@ -139,7 +138,5 @@ def side_problem(cost: cp.Expression | float, constraints: list[cp.Constraint]) 
 
 def solve_aside(
     cost: cp.Expression, constraints: list[cp.Constraint], settings: dict[str, Any]
-) -> cp.Problem:
-    problem = side_problem(cost, constraints)
-    external.call(problem, "clarabel", settings, None, np.inf, {})
-    return problem
+) -> None:
+    external.call(side_problem(cost, constraints), "clarabel", settings, None, np.inf, {})

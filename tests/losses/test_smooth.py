@@ -107,6 +107,10 @@ def test_nested_losses_against_clarabel(seed):
         lambda S, own: cp.logistic(cp.log_sum_exp(S - np.where(own, np.inf, 0), 1) - S[own]),
         lambda S, own: cp.log_sum_exp((S.T + np.where(own.T, -np.inf, 1)) / 2, axis=0),
         lambda S, own: cp.sum(cp.exp(S + np.where(own, -np.inf, 0)), axis=1),
+        lambda S, own: cp.sum(cp.logistic(S + np.where(own, -np.inf, 0)), axis=1),
+        lambda S, own: cp.log_sum_exp(
+            S + cp.minimum(np.where(SOFT > 0.5, np.inf, 0), 3) + np.where(own, -np.inf, 0), axis=1
+        ),
         lambda S, own: cp.norm(S - SOFT, 2, axis=1) ** 2,
         lambda S, own: cp.norm(cp.vstack([np.ones(len(own)), 1 - S[own]]), axis=0),
         lambda S, own: cp.sum(cp.rel_entr(SOFT, 1 + S) - cp.log1p(S / 2), axis=1),
@@ -143,6 +147,19 @@ def test_the_reference_says_that_a_masked_log_of_zero_has_no_value():
 
     with pytest.warns(sx.ModelWarning, match=r"no finite value .* Select the entries"):
         assert sx.MarginProblem(X, y, loss=loss).solve("reference").status == "uncertified"
+
+
+def test_a_loss_whose_array_has_changed_is_refused():
+    soft = SOFT.copy()
+    problem = sx.MarginProblem(X, y, loss=lambda S, own: cp.sum(cp.square(S - soft), axis=1))
+    soft[3] = 0
+    with pytest.raises(ValueError, match="has changed since this problem was built"):
+        problem.solve()
+
+
+def test_a_study_refuses_a_loss_with_an_entry_per_row():
+    with pytest.raises(ValueError, match="soft is tied to the number of rows"):
+        sx.study(X, y, formulations={"soft": lambda S, own: cp.sum(cp.square(S - SOFT), axis=1)})
 
 
 def test_where_newton_stalls_a_conic_solver_goes_on():

@@ -1,6 +1,7 @@
 """The certificate of extended programs, against proofs, against itself, and at its limits."""
 
 import warnings
+from copy import deepcopy
 from dataclasses import replace
 
 import cvxpy as cp
@@ -8,7 +9,17 @@ import numpy as np
 import pytest
 import soundness
 import variants
-from helpers import KINDS, REFERENCE, assert_same_optimum, blobs, exact, make, needs_ecos, quietly
+from helpers import (
+    KINDS,
+    REFERENCE,
+    assert_same_optimum,
+    blobs,
+    exact,
+    make,
+    needs_ecos,
+    quietly,
+    real,
+)
 from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.metrics.pairwise import pairwise_kernels
@@ -66,9 +77,47 @@ def test_coefficients_range_over_all_rows_of_a_singular_kernel(kernel, extra):
     assert solution.status == "optimal" and solution.objective == pytest.approx(optimum, rel=2e-6)
     assert_allclose([solution.coef, program.coef.value], [coef.value] * 2, atol=1e-3)
     assert ours.dual_value.sum() == pytest.approx(box.dual_value.sum(), rel=1e-2)
-    # The program that was extended has no use for these unknowns, and still gives its own model.
+
+
+def test_an_extension_leaves_no_coefficients_behind():
+    program = sx.SCProblem(np.r_[X, X[:1]], np.r_[y, y[:1]]).primal()
+    program.extend(constraints=[program.coef[0, 0] >= 100]).solve()
     plain = program.solve()
-    assert_allclose(K[: len(rows)] @ program.coef.value.T, plain.scores[: len(rows)], atol=1e-3)
+    assert np.abs(program.coef.value).max() < 10
+    K = pairwise_kernels(np.r_[X, X[:1]], metric="rbf", gamma=plain.parameters["gamma"])
+    assert_allclose(K @ program.coef.value.T, plain.scores, atol=1e-3)
+
+
+def test_a_penalty_on_some_coefficients_of_an_ill_conditioned_kernel():
+    program = sx.SCProblem(*real("iris")).primal()
+    assert program.extend(penalty=cp.norm1(program.coef[0])).solve().status == "optimal"
+
+
+def test_the_lower_bound_allows_for_huge_coefficients():
+    rows, labels = (each[::5] for each in real("iris"))
+    rows, labels = np.r_[rows, rows[12:13] + 1e-6], np.r_[labels, labels[12]]
+    program = sx.SCProblem(rows, labels, gamma=0.5).primal()
+    others = np.setdiff1d(range(31), [12, 15, 30])
+    solution = quietly(program.extend(constraints=[program.coef[:, others] == 0]).solve)
+    # Clarabel gives this on an orthonormal basis of the three functions, computed with 600 bits.
+    assert 24.5 < solution.lower_bound <= 24.548987 <= solution.objective
+
+
+def test_a_masked_hinge_has_a_certificate_in_an_extension():
+    program = sx.MarginProblem(*real("iris"), loss="ww", kernel="linear").primal()
+    assert program.extend(penalty=10 * cp.norm1(program.coef)).solve().status == "optimal"
+
+
+def test_an_infinity_that_stops_the_solver_is_named():
+    program = sx.SCProblem(X, y).primal()
+    wrong = program.scores + np.where(program.own, -np.inf, 0)
+    with pytest.raises(ValueError, match=r"infinite constant\. Select the entries"):
+        program.extend(constraints=[cp.log_sum_exp(wrong, axis=1) <= 0.8]).solve()
+
+
+def test_a_program_refuses_to_be_copied():
+    with pytest.raises(TypeError, match="Build another"):
+        deepcopy(sx.SCProblem(X, y).primal())
 
 
 @pytest.mark.parametrize("kind", KINDS)

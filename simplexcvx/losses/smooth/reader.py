@@ -40,12 +40,17 @@ def read(loss: cp.Expression, scores: cp.Variable) -> Tape:
     ones = np.ones(len(tape.total.c))
     if tape.at(np.zeros(scores.shape), ones).value == np.inf:
         raise Unreadable("is not differentiable at f = 0")
+    check(tape, loss, scores)
+    return tape
+
+
+def check(tape: Tape, loss: cp.Expression, scores: cp.Variable) -> None:
+    """The tape gives the loss's values, at seeded scores."""
     scores.value = centre(1e-2 * np.random.default_rng(0).normal(size=scores.shape))
     with np.errstate(all="ignore"):
-        ours, theirs = tape.values(scores.value, 1e-12 * ones[:, None]), loss.value
-        if (np.abs(ours[0] - theirs) > ours[1] - ours[0] + 1e-12).any():
+        ours, worst = tape.values(scores.value, np.full((scores.shape[0], 1), 1e-12))
+        if (np.abs(ours - loss.value) > worst - ours + 1e-12).any():
             raise Unreadable("does not have the values that we read from it")
-    return tape
 
 
 class _Recorded(NamedTuple):
