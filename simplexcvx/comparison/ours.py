@@ -112,9 +112,10 @@ class Ours:
         else:
             training = sample.training()
             built = (self._build(training, path[0]) for path in paths(self.grid))
+        is_tuned = any(len(values) > 1 for values in self.grid.values())
         for problem in built:
             problem._solvers(self.options.solver)
-            if self.is_loss and len(smallest) < sample.n:
+            if self.is_loss and (is_tuned or len(smallest) < sample.n):
                 _require_any_rows(self.name, problem)
             # A program does not say what it was built from, so it gets the benefit of the doubt.
             probabilities = (

@@ -269,10 +269,11 @@ class MarginProblem(Problem):
 
     def _solution(self, model: Model, **fields: Any) -> Solution:
         """The lower bound rests on the reading, so that is checked once more where it counts."""
-        if isinstance(self._read, PieceDual) and "extended" not in fields["_arguments"]:
-            self._loss.check(self._piece_dual.pieces, model.scores)
-        if self._tape and self._stated is not None:
-            self._require_unchanged(self._tape)
+        if "extended" not in fields["_arguments"]:
+            if isinstance(self._read, PieceDual):
+                self._loss.check(self._read.pieces, model.scores)
+            elif self._tape and self._stated is not None:
+                self._require_unchanged(self._tape)
         return (LogisticSolution if self.formulation == "logistic" else Solution)(**fields)
 
     def _require_unchanged(self, tape: Tape) -> None:
@@ -280,10 +281,10 @@ class MarginProblem(Problem):
         scores = cp.Variable(self._data.own.shape)
         try:
             smooth.check(tape, self._loss.function(scores, self._data.own.copy()), scores)
-        except Unreadable:
+        except (Unreadable, ValueError) as error:
             raise ValueError(
                 "The loss has changed since this problem was built. Build the problem again."
-            ) from None
+            ) from error
 
     def _solve(self, *arguments: Any, **options: Any) -> Solution:
         try:

@@ -70,17 +70,17 @@ def _finite_part(x: cp.Expression) -> tuple[cp.Expression, Array] | None:
         at_zero = dense(substituted(x, zeros).value)
         if (kept := at_zero != -np.inf).all():
             return None
-        finite = _with_zero_for_infinity(x)
+        finite = substituted(x, _zero_for_infinity(x))
         same = dense(substituted(finite, zeros).value) == at_zero
     return (finite, kept) if same[kept].all() else None
 
 
-def _with_zero_for_infinity(x: Any) -> cp.Expression:
+def _zero_for_infinity(x: Any) -> Replacements:
     """Each constant part is evaluated first, since minimum(∞, 3) has no infinity to remove."""
-    if x.is_constant():
-        value = dense(x.value)
-        return cp.Constant(np.where(np.isinf(value), 0.0, value))
-    return x.copy([_with_zero_for_infinity(each) for each in x.args]) if x.args else x
+    if not x.is_constant():
+        return {key: new for each in x.args for key, new in _zero_for_infinity(each).items()}
+    infinite = np.isinf(value := dense(x.value))
+    return {id(x): cp.Constant(np.where(infinite, 0.0, value))} if infinite.any() else {}
 
 
 def _is_fixed(expression: cp.Expression) -> bool:

@@ -157,9 +157,11 @@ def test_a_loss_whose_array_has_changed_is_refused():
         problem.solve()
 
 
-def test_a_study_refuses_a_loss_with_an_entry_per_row():
+@pytest.mark.parametrize("protocol", [{}, {"test": (X, y)}])
+def test_a_study_refuses_a_loss_with_an_entry_per_row(protocol):
+    methods = {"soft": lambda S, own: cp.sum(cp.square(S - SOFT), axis=1)}
     with pytest.raises(ValueError, match="soft is tied to the number of rows"):
-        sx.study(X, y, formulations={"soft": lambda S, own: cp.sum(cp.square(S - SOFT), axis=1)})
+        sx.study(X, y, formulations=methods, **protocol)
 
 
 def test_where_newton_stalls_a_conic_solver_goes_on():

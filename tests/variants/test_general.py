@@ -103,6 +103,17 @@ def test_the_lower_bound_allows_for_huge_coefficients():
     assert 24.5 < solution.lower_bound <= 24.548987 <= solution.objective
 
 
+def test_a_masked_penalty_on_huge_coefficients_has_the_same_allowance():
+    program = sx.SCProblem(*(each[::5] for each in real("iris")), gamma=0.003, C=10).primal()
+    coef, own = program.coef.T, program.own
+    forms = coef + np.where(own, -np.inf, 0), cp.reshape(coef[~own], (-1, 2), order="C")
+    masked, selected = (
+        quietly(program.extend(penalty=cp.sum(cp.log_sum_exp(each, axis=1))).solve, tol=1e-4)
+        for each in forms
+    )
+    assert masked.gap == pytest.approx(selected.gap, rel=0.2)
+
+
 def test_a_masked_hinge_has_a_certificate_in_an_extension():
     program = sx.MarginProblem(*real("iris"), loss="ww", kernel="linear").primal()
     assert program.extend(penalty=10 * cp.norm1(program.coef)).solve().status == "optimal"
