@@ -15,6 +15,7 @@ from ..programs.program import PrimalProgram
 from ..programs.rewriting import substituted
 from ..solvers import external
 from ..solvers.request import GaveUp
+from .magnitude import magnitude
 from .points import EQUALITIES, Points, domain_of
 from .settle import settled
 
@@ -49,7 +50,7 @@ class PrimalSide:
         _, error, norm, norm_error = data.gram.evaluate(coef)
         error, cost = error + rounding.finished_scores(S, intercept), program.C.value * data.weights
         allowance = cost @ self._rise_of_loss(loss, error) + error @ np.abs(B).sum(axis=1)
-        allowance += norm_error + rounding.SUM * (abs(value) + norm + cost @ np.abs(loss))
+        allowance += norm_error + rounding.SUM * magnitude(points.cost)
         # The gap should be small beside f's part of the objective, unless f is exactly 0.
         signal = max(norm / self._scale, np.abs(B * (S - intercept)).sum())
         signal = signal if points.coef_of(v).any() else np.inf

@@ -273,6 +273,23 @@ def test_badly_scaled_losses_against_exact_arithmetic(seed):
         assert soundness.judged(seed, [soundness.CONIC])[2] <= 0
 
 
+@pytest.mark.parametrize("seed", [1027, 1487])
+def test_the_objective_allows_for_a_quad_form_that_cancels(seed):
+    assert soundness.judged(seed, [soundness.CONIC])[2] <= 0
+
+
+@pytest.mark.parametrize("shift", [1e9, 1e11, 1e13])
+def test_the_objective_allows_for_constants_that_cancel(shift):
+    program = sx.SCProblem(X, y).primal()
+
+    def loss(S, own):
+        return cp.square((1 + shift - S[own]) - shift)
+
+    solution = quietly(program.extend(loss=loss).solve)
+    attained = np.sum((1 - solution.scores[program.own]) ** 2) + solution.half_squared_norm
+    assert attained <= solution.objective <= attained * (1 + 1e-12 * shift)
+
+
 def own(*shape, **attributes):
     return cp.Variable(shape, **attributes)
 
