@@ -5,12 +5,13 @@ and an orthogonal rest. The rest is new to f, and changes no training score.
 """
 
 from functools import cached_property
+from hashlib import sha256
 from typing import cast
 
 import numpy as np
 from scipy import linalg
 
-from ..basics.checks import Matrix
+from ..basics.checks import Matrix, dense, stacked
 from ..basics.coding import Array
 from ..data.data import Data
 from ..data.gram import KernelGram
@@ -64,20 +65,46 @@ class Basis:
     def of_points(self) -> Array:
         """The coordinates of the training rows, and then of the extra points."""
         rows = np.pad(self._data.gram.factor, [(0, 0), (0, self.added)])
-        return rows if self._points is None else np.r_[rows, self.coordinates(self._points)]
+        rows = rows if self._points is None else np.r_[rows, self.coordinates(self._points)]
+        return rows[self._originals]
 
     @cached_property
     def redundant(self) -> Array:
-        """Those of these points that `lift` does without, since the others span them."""
-        gram = cast(KernelGram, self._data.gram)
-        return np.setdiff1d(range(len(self.of_points)), np.r_[gram.pivots, gram.n + self._pivots])
+        """Those of these points that the others span."""
+        return np.setdiff1d(range(len(self.of_points)), self._spanning)
+
+    def expansion(self, W: Array) -> Array:
+        """Like `lift`, except that it keeps the part along a kernel's removed eigenvectors.
+
+        With `null_space`, it therefore reaches every choice of coefficients.
+        """
+        coef, square = np.zeros((len(self.of_points), W.shape[1])), self.of_points[self._spanning]
+        coef[self._spanning] = linalg.solve_triangular(square, W, lower=True, trans="T")
+        return coef
 
     @cached_property
     def null_space(self) -> Array:
         """Coefficients that give f = 0: each redundant point, less its expansion in the others."""
-        rows, extra = np.split(np.eye(len(self.of_points))[:, self.redundant], [self._data.n])
-        expansions = self.lift(self.of_points[self.redundant].T)
-        return np.r_[self._data.gram.coef_of(rows), extra] - expansions
+        units, originals = np.eye(len(self.of_points)), self._originals[self.redundant]
+        expansions = self.expansion(self.of_points[self.redundant].T)
+        # A copy's expansion is exact. A solver would take its rounding for a way to move f.
+        is_copy = originals != self.redundant
+        return units[:, self.redundant] - np.where(is_copy, units[:, originals], expansions)
+
+    @cached_property
+    def _originals(self) -> Array:
+        """For each point, the spanning point that it is a copy of, or else itself."""
+        points = self._data.gram.matrix if self._data.X is None else self._data.X
+        points = points if self._points is None else stacked(points, self._points)
+        keys = [sha256(dense(row).tobytes()).digest() for row in points]
+        spanning = {keys[i]: i for i in self._spanning}
+        return np.array([spanning.get(key, i) for i, key in enumerate(keys)])
+
+    @property
+    def _spanning(self) -> Array:
+        """In the order that makes their coordinates a triangular matrix."""
+        gram = cast(KernelGram, self._data.gram)
+        return np.r_[gram.pivots, gram.n + self._pivots]
 
     def _old_coordinates(self, X: Matrix) -> Array:
         return self._data.features(X) @ self._old_lift

@@ -62,8 +62,10 @@ class PrimalFunction:
     def coef(self) -> cp.Expression:
         if self._data.linear:
             return self._W.T
-        coef = self._basis.lift(np.eye(self._W.shape[0])) @ self._W
-        return (coef if self._spare is None else coef + self._null_part).T
+        coef = self._basis.expansion(np.eye(self._W.shape[0])) @ self._W
+        if self._spare is not None:
+            coef = coef + self._basis.null_space @ (self._spare @ self._data.codes.T)
+        return coef.T
 
     @cached_property
     def _spare(self) -> cp.Variable | None:
@@ -72,10 +74,6 @@ class PrimalFunction:
             return None
         shape = len(self._basis.redundant), self._data.T - 1
         return cp.Variable(shape, name="spare", value=np.zeros(shape))
-
-    @property
-    def _null_part(self) -> cp.Expression:
-        return self._basis.null_space @ (self._spare @ self._data.codes.T)
 
     def clear_unused(self, problem: cp.Problem) -> None:
         """Extensions share these variables, so one may hold a value from another's solve."""
@@ -139,10 +137,11 @@ class PrimalFunction:
         W = centre(self._W.value)
         return self._data.gram.lift(W[: len(W) - self._basis.added]), self.intercept.value
 
-    def solved_coef(self) -> Array:
-        """All the solved coefficients, with those of the extra points."""
-        coef = self._basis.lift(centre(self._W.value))
-        return centre_fully(coef if self._spare is None else coef + self._null_part.value)
+    def solved_coef(self, *, chosen: bool) -> Array:
+        """With those of the extra points. `chosen`: whether the program had a say in `coef`."""
+        return centre_fully(
+            self.coef.value.T if chosen else self._basis.lift(centre(self._W.value))
+        )
 
     def _with_intercept(self, values: cp.Expression) -> cp.Expression:
         return values + np.ones((values.shape[0], 1)) @ self.intercept[None, :]

@@ -105,7 +105,7 @@ class Certifier:
         self._obstacle = self._obstacles[solver]
         point = ConicPoint.of(problem, solver) if solver in external.KNOWN else None
         multipliers = [(x, x.value) for each in problem.constraints for x in each.dual_variables]
-        v = self._points.read(self._program._f.solved_coef())
+        v = self._points.solved()
         given = self._primal.model(v, False, B)
         if np.isnan(given.objective):  # the point is just outside an atom's domain
             value = point.estimate()[1] if point else problem.solution.opt_val

@@ -52,6 +52,10 @@ class Points:
         values = (coef, *(x.value for x in self.others))
         return np.concatenate([np.ravel(each, order="F") for each in values])
 
+    def solved(self) -> Array:
+        """The point that a solver has left in the program's variables."""
+        return self.read(self._f.solved_coef(chosen=self.uses_coef))
+
     def coef_of(self, v: Array) -> Array:
         return v[: self.coef.size].reshape(self.coef.shape, order="F")
 

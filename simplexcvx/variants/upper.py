@@ -80,7 +80,7 @@ class PrimalSide:
         domain = domain_of(program._cost, program._added or ())
         with suppress(GaveUp):
             solve_aside(cp.Constant(0), [*program.problem.constraints, *domain], {})
-            return self.points.read(program._f.solved_coef())
+            return self.points.solved()
         return None
 
     def _repairs(self, v: Array, zeros: bool) -> Iterator[tuple[Array, bool]]:

@@ -79,6 +79,26 @@ def test_coefficients_range_over_all_rows_of_a_singular_kernel(kernel, extra):
     assert ours.dual_value.sum() == pytest.approx(box.dual_value.sum(), rel=1e-2)
 
 
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_coefficients_range_over_the_eigenvectors_that_rounding_made_negative(dtype):
+    rows, labels = (each[::4] for each in real("iris"))
+    K = rows @ rows.T
+    program = sx.SCProblem(K.astype(dtype), labels, kernel="precomputed").primal()
+    solution = program.extend(constraints=[cp.abs(program.coef) <= 0.02]).solve(tol=1e-5)
+    coef = cp.Variable((3, len(K)))
+    cost = cp.sum_squares(coef @ rows) / 3 + cp.sum(cp.pos(K @ coef.T + 0.5)[~program.own])
+    plain = cp.Problem(cp.Minimize(cost), [cp.sum(coef, axis=0) == 0, cp.abs(coef) <= 0.02])
+    assert solution.objective == pytest.approx(plain.solve("CLARABEL"), rel=1e-5)
+    assert_allclose(K @ solution.coef.T, solution.scores, atol=1e-5)
+
+
+@pytest.mark.parametrize("as_given", [np.asarray, sparse.csr_array])
+def test_a_copied_row_that_the_penalty_leaves_out(as_given):
+    rows, labels = (each[np.linspace(0, 149, 48).astype(int)] for each in real("iris"))
+    program = sx.SCProblem(as_given(rows), labels).primal()
+    assert program.extend(penalty=cp.normNuc(program.coef[:, :12])).solve().status == "optimal"
+
+
 def test_an_extension_leaves_no_coefficients_behind():
     program = sx.SCProblem(np.r_[X, X[:1]], np.r_[y, y[:1]]).primal()
     program.extend(constraints=[program.coef[0, 0] >= 100]).solve()
