@@ -98,7 +98,9 @@ class Basis:
         points = points if self._points is None else stacked(points, self._points)
         keys = [sha256(dense(row).tobytes()).digest() for row in points]
         spanning = {keys[i]: i for i in self._spanning}
-        return np.array([spanning.get(key, i) for i, key in enumerate(keys)])
+        originals = np.array([spanning.get(key, i) for i, key in enumerate(keys)])
+        originals[self._spanning] = self._spanning  # a kernel with a ridge tells equal rows apart
+        return originals
 
     @property
     def _spanning(self) -> Array:

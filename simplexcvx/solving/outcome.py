@@ -46,7 +46,9 @@ def require_precise_kernel(data: Data, bounds: Bounds, scale: float) -> None:
         return
     model, dual_bound = bounds
     coef = scale * centre(dual_bound.B) if np.isfinite(dual_bound.B).all() else model.coef
-    doubt = data.gram.noise @ (coef**2).sum(axis=1) / (2 * scale)
+    # An extension can force the model onto eigenvectors that only the user's matrix still has.
+    stray = model.coef - data.gram.coef_of(model.coef)
+    doubt = data.gram.noise @ (coef**2 + stray**2).sum(axis=1) / (2 * scale)
     shown = bounds.excess if dual_bound.exists else 0.0  # by the gap already
     if doubt > max(MOST_FROM_ROUNDING * abs(model.objective), shown):
         raise ValueError(

@@ -15,6 +15,10 @@ from ..basics.checks import dense
 from ..basics.coding import Array
 from ..basics.rounding import SUM
 from ..programs.rewriting import QUAD_FORM
+from .obstacles import PERSPECTIVE
+
+#: These hold variables of their own, and so cannot be evaluated at arguments of our choice.
+OPAQUE = ("SuppFuncAtom", *PERSPECTIVE)
 
 
 def magnitude(expression: Any) -> float:
@@ -23,7 +27,8 @@ def magnitude(expression: Any) -> float:
 
 
 def _value_and_size(node: Any) -> tuple[Any, Any]:
-    if not isinstance(node, Atom) or node.is_constant() or not node.size:
+    opaque = not isinstance(node, Atom) or type(node).__name__ in OPAQUE
+    if opaque or node.is_constant() or not node.size:
         value = node.value
         if sparse.issparse(value) and node.is_constant():
             return value, abs(value)

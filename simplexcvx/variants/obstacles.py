@@ -14,6 +14,8 @@ from ..solvers.external import KNOWN
 
 #: CVXPY computes the values of these by another solve, or states them approximately.
 INEXACT = ("PartialProblem", "SuppFuncAtom", "quantum_rel_entr", "von_neumann_entr")
+#: This atom keeps its function apart from its arguments. Its name depends on the version of CVXPY.
+PERSPECTIVE = ("perspective", "PerspectiveAtom")
 #: It can tell exactly whether a point satisfies these.
 CHECKABLE = {"Inequality", "NonNeg", "NonPos", "Equality", "Zero", "SOC", "PSD"}
 
@@ -68,7 +70,7 @@ def _in_expression(node: Any, as_matrix: bool) -> Iterator[str]:
         values = np.linalg.eigvalsh(dense(node.args[1].value)) * (1 if node.is_convex() else -1)
         if values[0] < -len(values) * EPS * values[-1]:
             yield "The matrix of a quad_form is not semidefinite. Correct it, or use sum_squares."
-    for argument in node.args:
+    for argument in [node.f] if name in PERSPECTIVE else node.args:
         yield from _in_expression(argument, as_matrix and isinstance(node, AffAtom))
 
 

@@ -92,6 +92,41 @@ def test_coefficients_range_over_the_eigenvectors_that_rounding_made_negative(dt
     assert_allclose(K @ solution.coef.T, solution.scores, atol=1e-5)
 
 
+def test_large_coefficients_on_a_rounded_kernel_are_refused():
+    rows, labels = (each[::5] for each in real("iris"))
+    program = sx.SCProblem((rows @ rows.T).round(5), labels, kernel="precomputed").primal()
+    with pytest.raises(ValueError, match="has been rounded"):
+        program.extend(constraints=[program.coef[0, 0] >= 30]).solve()
+
+
+def test_a_ridge_in_the_kernel_tells_equal_rows_apart():
+    rows, labels = np.r_[X, X[:1]], np.r_[y, y[:1]]
+
+    def ridged(A, B):
+        return pairwise_kernels(A, B, metric="rbf") + (np.eye(len(A)) if len(A) == len(B) else 0)
+
+    programs = [
+        sx.SCProblem(rows, labels, kernel=ridged).primal(),
+        sx.SCProblem(ridged(rows, rows), labels, kernel="precomputed").primal(),
+    ]
+    assert_same_optimum(*(p.extend(penalty=0.1 * cp.norm1(p.coef)).solve() for p in programs))
+
+
+def test_atoms_that_hold_variables_of_their_own():
+    program = sx.SCProblem(X, y, kernel="linear").primal()
+    w, x = program.coef[0], cp.Variable(X.shape[1])
+    support = quietly(program.extend(penalty=cp.suppfunc(x, [cp.norm(x) <= 1])(w)).solve)
+    assert support.objective == pytest.approx(program.extend(penalty=cp.norm(w)).solve().objective)
+
+    x, u = cp.Variable(nonpos=True), cp.Variable(nonneg=True)
+    rest = cp.square(u - 1) + cp.square(x + 1 - w[0])
+    penalties = cp.perspective(1 - x, u) + rest, u - x + rest
+    assert_same_optimum(*(program.extend(penalty=each).solve() for each in penalties))
+
+    rounded = program.extend(penalty=cp.perspective(cp.power(-x, np.pi), u) + rest)
+    assert "rounds an exponent" in quietly(rounded.solve).notes[0]
+
+
 @pytest.mark.parametrize("as_given", [np.asarray, sparse.csr_array])
 def test_a_copied_row_that_the_penalty_leaves_out(as_given):
     rows, labels = (each[np.linspace(0, 149, 48).astype(int)] for each in real("iris"))
