@@ -132,9 +132,14 @@ class Cholesky:
 
     def expansion(self, W: Array) -> Array:
         """A, such that K A = F W."""
-        A, L = np.zeros((len(self.factor), W.shape[1])), self.factor[self.pivots]
-        A[self.pivots] = linalg.solve_triangular(L, W, lower=True, trans="T", check_finite=False)
-        return A
+        return expansion_on_pivots(self.factor, self.pivots, W)
+
+
+def expansion_on_pivots(F: Array, pivots: Array, W: Array) -> Array:
+    """A, such that Fᵀ A = W and only the pivot rows are nonzero. F[pivots] is lower triangular."""
+    A = np.zeros((len(F), W.shape[1]))
+    A[pivots] = linalg.solve_triangular(F[pivots], W, lower=True, trans="T", check_finite=False)
+    return A
 
 
 class KernelGram:

@@ -14,7 +14,7 @@ from scipy import linalg
 from ..basics.checks import Matrix, dense, stacked
 from ..basics.coding import Array
 from ..data.data import Data
-from ..data.gram import KernelGram
+from ..data.gram import KernelGram, expansion_on_pivots
 
 IN_SPAN = 1e-12  # of k(x, x): a rest below this is rounding
 
@@ -78,9 +78,7 @@ class Basis:
 
         With `null_space`, it therefore reaches every choice of coefficients.
         """
-        coef, square = np.zeros((len(self.of_points), W.shape[1])), self.of_points[self._spanning]
-        coef[self._spanning] = linalg.solve_triangular(square, W, lower=True, trans="T")
-        return coef
+        return expansion_on_pivots(self.of_points, self._spanning, W)
 
     @cached_property
     def null_space(self) -> Array:
