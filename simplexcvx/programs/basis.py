@@ -70,13 +70,13 @@ class Basis:
 
     @cached_property
     def redundant(self) -> Array:
-        """Those of these points that the others span."""
+        """The indices of the points whose kernel functions are combinations of the others'."""
         return np.setdiff1d(range(len(self.of_points)), self._spanning)
 
     def expansion(self, W: Array) -> Array:
-        """Like `lift`, except that it keeps the part along a kernel's removed eigenvectors.
+        """Like `lift`, but without projecting out the kernel matrix's negative eigenvectors.
 
-        With `null_space`, it therefore reaches every choice of coefficients.
+        Every choice of coefficients is therefore an expansion plus a vector of `null_space`.
         """
         return expansion_on_pivots(self.of_points, self._spanning, W)
 
@@ -85,7 +85,7 @@ class Basis:
         """Coefficients that give f = 0: each redundant point, less its expansion in the others."""
         units, originals = np.eye(len(self.of_points)), self._originals[self.redundant]
         expansions = self.expansion(self.of_points[self.redundant].T)
-        # A copy's expansion is exact. A solver would take its rounding for a way to move f.
+        # A duplicate gets its exact expansion, since a solver would exploit any rounding error.
         is_copy = originals != self.redundant
         return units[:, self.redundant] - np.where(is_copy, units[:, originals], expansions)
 
@@ -102,7 +102,7 @@ class Basis:
 
     @property
     def _spanning(self) -> Array:
-        """In the order that makes their coordinates a triangular matrix."""
+        """The pivot points, in the order that makes their coordinates a triangular matrix."""
         gram = cast(KernelGram, self._data.gram)
         return np.r_[gram.pivots, gram.n + self._pivots]
 

@@ -76,7 +76,7 @@ class PrimalFunction:
         return cp.Variable(shape, name="spare", value=np.zeros(shape))
 
     def clear_unused(self, problem: cp.Problem) -> None:
-        """Extensions share these variables, so one may hold a value from another's solve."""
+        """Zero `_spare` if this problem lacks it: another extension may have left a value there."""
         if self._spare is not None and not any(x is self._spare for x in problem.variables()):
             self._spare.save_value(np.zeros(self._spare.shape))
 
@@ -138,7 +138,10 @@ class PrimalFunction:
         return self._data.gram.lift(W[: len(W) - self._basis.added]), self.intercept.value
 
     def solved_coef(self, *, chosen: bool) -> Array:
-        """With those of the extra points. `chosen`: whether the program had a say in `coef`."""
+        """The solved coefficients of the training rows and of the extra points.
+
+        `chosen` says whether the program's objective or constraints depend on `coef`.
+        """
         return centre_fully(
             self.coef.value.T if chosen else self._basis.lift(centre(self._W.value))
         )

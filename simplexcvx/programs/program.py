@@ -75,7 +75,7 @@ class Program:
         return self.problem  # type: ignore[attr-defined]
 
     def __deepcopy__(self, memo: Any) -> NoReturn:
-        """The builder's functions would go on using the variables of the original."""
+        """Refuse, since a copy's closures would still use the variables of the original."""
         raise TypeError(
             "A program cannot be copied. Build another with problem.primal() or problem.dual()."
         )

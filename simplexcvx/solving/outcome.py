@@ -46,7 +46,7 @@ def require_precise_kernel(data: Data, bounds: Bounds, scale: float) -> None:
         return
     model, dual_bound = bounds
     coef = scale * centre(dual_bound.B) if np.isfinite(dual_bound.B).all() else model.coef
-    # An extension can force the model onto eigenvectors that only the user's matrix still has.
+    # An extension can push `coef` along the negative eigenvectors, which prediction still sees.
     stray = model.coef - data.gram.coef_of(model.coef)
     doubt = data.gram.noise @ (coef**2 + stray**2).sum(axis=1) / (2 * scale)
     shown = bounds.excess if dual_bound.exists else 0.0  # by the gap already

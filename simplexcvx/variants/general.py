@@ -158,9 +158,10 @@ class Certifier:
         return self._scale / 2 * (abs(norm - np.sum((data.gram.factor.T @ B) ** 2)) + error)
 
     def _lost_by_coef(self, coef: Array, B: Array) -> float:
-        """What the factor's rounding can hide, where an extension may force large coefficients.
+        """How far rounding in the kernel's factor can raise the optimum of a program on `coef`.
 
-        It is taken to first order, at the solver's coefficients.
+        Such a program may force large coefficients. The estimate is to first order, at the
+        solver's coefficients.
         """
         data = self._program._data
         if data.linear or not self._points.uses_coef:

@@ -1,7 +1,6 @@
 """The size of the terms that an expression's value is made of.
 
-Terms that cancel leave their rounding behind, so the value's error goes by this size and not by the
-value itself.
+Under cancellation, the rounding error is proportional to this size, and not to the value itself.
 """
 
 from contextlib import suppress
@@ -22,7 +21,7 @@ OPAQUE = ("SuppFuncAtom", *PERSPECTIVE)
 
 
 def magnitude(expression: Any) -> float:
-    """At the present values of the variables."""
+    """The total size of the expression's terms, at the present values of its variables."""
     return float(np.sum(_value_and_size(expression)[1]))
 
 

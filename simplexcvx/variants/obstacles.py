@@ -16,7 +16,7 @@ from ..solvers.external import KNOWN
 INEXACT = ("PartialProblem", "SuppFuncAtom", "quantum_rel_entr", "von_neumann_entr")
 #: This atom keeps its function apart from its arguments. Its name depends on the version of CVXPY.
 PERSPECTIVE = ("perspective", "PerspectiveAtom")
-#: It can tell exactly whether a point satisfies these.
+#: CVXPY can tell exactly whether a point satisfies these.
 CHECKABLE = {"Inequality", "NonNeg", "NonPos", "Equality", "Zero", "SOC", "PSD"}
 
 

@@ -45,7 +45,7 @@ def read(loss: cp.Expression, scores: cp.Variable) -> Tape:
 
 
 def check(tape: Tape, loss: cp.Expression, scores: cp.Variable) -> None:
-    """The tape gives the loss's values, at seeded scores."""
+    """Raise `Unreadable` unless the tape gives the loss's values at seeded scores."""
     scores.value = centre(1e-2 * np.random.default_rng(0).normal(size=scores.shape))
     with np.errstate(all="ignore"):
         ours, worst = tape.values(scores.value, np.full((scores.shape[0], 1), 1e-12))
