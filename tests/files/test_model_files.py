@@ -8,12 +8,18 @@ from decimal import Decimal
 
 import cvxpy as cp
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import FIXTURES, blobs, make
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from sklearn.svm import SVC
 
 import simplexcvx as sx
+from simplexcvx import cli
 from simplexcvx.basics.atomic import atomically
 
 X, y = blobs()
@@ -82,6 +88,93 @@ def test_labels_that_a_file_cannot_hold(odd, tmp_path):
     labels = np.array([0, 1, odd], dtype=object)[y]
     with pytest.raises(ValueError, match="cannot hold the label"):
         sx.save(sx.SCProblem(X, labels).solve(), tmp_path / "m")
+
+
+RAW = X * np.geomspace(0.5, 3, X.shape[1]) + 2
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [],
+        ["passthrough"],
+        [StandardScaler()],
+        [StandardScaler(with_mean=False), None],
+        [StandardScaler(with_std=False)],
+        [StandardScaler(with_mean=False, with_std=False)],
+        [StandardScaler().set_output(transform="pandas")],
+    ],
+)
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        sx.SimplexSVC(),
+        sx.SimplexSVC("logistic", kernel="linear", fit_intercept=True),
+        sx.ScatterSVC(),
+        sx.SimplexRidgeCV(kernel="poly"),
+        sx.SimplexPegasos(C=0.01, random_state=0),
+    ],
+)
+def test_a_saved_pipeline_takes_raw_rows(steps, estimator, tmp_path, capsys):
+    pipeline = make_pipeline(*steps, estimator).fit(RAW, y)
+    sx.save(pipeline, tmp_path / "m")
+    scores = sx.load(tmp_path / "m").decision_function(RAW)
+    assert_allclose(scores, pipeline.decision_function(RAW), atol=1e-10)
+    pd.DataFrame(RAW).add_prefix("width ").to_csv(tmp_path / "raw.csv", index=False)
+    assert cli.main(["predict", str(tmp_path / "m"), str(tmp_path / "raw.csv"), "--json"]) == 0
+    assert json.loads(capsys.readouterr().out) == pipeline.predict(RAW).tolist()
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_a_saved_pipeline_of_sparse_rows(kernel, tmp_path):
+    rows = sparse.csr_array(RAW * (RAW > np.quantile(RAW, 0.8)))
+    pipeline = make_pipeline(StandardScaler(with_mean=False), sx.SimplexSVC(kernel=kernel))
+    sx.save(pipeline.fit(rows, y), tmp_path / "m")
+    scores = sx.load(tmp_path / "m").decision_function(rows)
+    assert_allclose(scores, pipeline.decision_function(rows), atol=1e-10)
+
+
+@pytest.mark.parametrize("scaled", [False, True])
+def test_a_saved_estimator_knows_its_columns_by_name(scaled, tmp_path, capsys):
+    frame, estimator = pd.DataFrame(RAW).add_prefix("width "), sx.SimplexSVC()
+    fitted = (make_pipeline(StandardScaler(), estimator) if scaled else estimator).fit(frame, y)
+    sx.save(fitted, tmp_path / "m")
+    assert_whole(sx.load(tmp_path / "m"), estimator.solution_)
+    frame.iloc[:, ::-1].to_csv(tmp_path / "raw.csv", index=False)
+    assert cli.main(["predict", str(tmp_path / "m"), str(tmp_path / "raw.csv"), "--json"]) == 0
+    assert json.loads(capsys.readouterr().out) == fitted.predict(frame).tolist()
+    with pytest.raises(ValueError, match="in that order"):
+        sx.load(tmp_path / "m").predict(frame.iloc[:, ::-1])
+
+
+class Doubling(StandardScaler):
+    def transform(self, X):
+        return 2 * super().transform(X)
+
+
+def behind(*steps):
+    return make_pipeline(*steps, sx.SimplexSVC().fit(X, y))
+
+
+@pytest.mark.parametrize(
+    ("build", "message"),
+    [
+        (sx.SimplexSVC, "SimplexSVC is not fitted"),
+        (lambda: make_pipeline(StandardScaler(), sx.ScatterSVC()), "ScatterSVC is not fitted"),
+        (lambda: behind(StandardScaler()), "StandardScaler is not fitted"),
+        (lambda: behind(StandardScaler().fit(X[:, :1])), "StandardScaler is not fitted"),
+        (lambda: behind(MinMaxScaler()).fit(X, y), "has MinMaxScaler. Pickle"),
+        (lambda: behind(Doubling()).fit(X, y), "has Doubling"),
+        (lambda: behind(StandardScaler(), StandardScaler()).fit(X, y), "at most one"),
+        (lambda: make_pipeline(StandardScaler(), SVC()).fit(X, y), "not SVC"),
+        (lambda: GridSearchCV(sx.SimplexSVC(), {"C": [1]}), "best_estimator_"),
+        (lambda: sx.SimplexPegasos().partial_fit(X, y, np.unique(y)), "After partial_fit"),
+    ],
+)
+def test_what_a_model_file_cannot_hold_is_refused(build, message, tmp_path):
+    with pytest.raises(ValueError, match=message):
+        sx.save(build(), tmp_path / "m")
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_link_to_itself_is_replaced(tmp_path):
