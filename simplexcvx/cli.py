@@ -282,6 +282,13 @@ def _add_data(parser: Any, *, training: bool) -> None:
         help="leave a column out; may be repeated",
     )
     add(
+        "--keep",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="take a feature or the label as it stands, whatever it looks like; may be repeated",
+    )
+    add(
         "--header",
         choices=["yes", "no"],
         help="whether the first row holds names (default: detect)",

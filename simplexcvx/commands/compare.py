@@ -11,7 +11,7 @@ from ..files.output import json_text
 from ..solution import Solution
 from ..solvers.registry import FAST
 from .console import say, show
-from .flags import build, like, read, refuse_unused, row_weights, scaled, solve, training
+from .flags import build, refuse_unused, row_weights, scaled, solve, training, with_test
 
 MOST_OF_PG = 10_000  # iterations: past that, "auto" is much the quicker
 # Rows are printed before the later ones are known, so these columns are as wide as they may get.
@@ -21,7 +21,7 @@ WIDTHS |= {"gap": 7}
 
 def run(args: Namespace) -> int:
     data = scaled(training(args), args)
-    test = read(args.test, args, data.layout) if args.test else None
+    data, test = with_test(data, args) if args.test else (data, None)
     X, y = (test.X, test.y) if test else (None, data.y)
     refuse_unused(args, args.formulation)
     weights, reference = row_weights(args.class_weight, data.y), args.reference or "reference"
@@ -39,7 +39,7 @@ def run(args: Namespace) -> int:
         for solver in (reference, args.solver):
             solution = solve(problem, solver, data, args) if solver else _fast(problem, data, args)
             pair.append(solution._widened(test.X.shape[1]) if test else solution)
-            comparison = solutions.compare(*pair, X=X, y=like(y, data.y))
+            comparison = solutions.compare(*pair, X=X, y=y)
             if not args.json:
                 _show_row(comparison.to_records()[-1], args, first=not records and len(pair) == 1)
         if pair[0].solver == pair[1].solver:

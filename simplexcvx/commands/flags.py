@@ -19,7 +19,7 @@ from ..basics.atomic import drafting
 from ..basics.coding import Array
 from ..files import dataset
 from ..files.dataset import Dataset
-from ..files.labels import plain
+from ..files.labels import parsed, plain
 from ..files.layout import Format, Layout
 from ..solution import Inputs, Solution
 from .console import say
@@ -36,7 +36,7 @@ def output_path(path: str, *inputs: str | None, flag: str = "-o") -> Path:
 def read(path: str, args: Namespace, known: Layout | None, *, labelled: bool = True) -> Dataset:
     header = None if args.header is None else args.header == "yes"
     groups = getattr(args, "groups", None) if known is None else None  # of training rows alone
-    form = Format(args.label, args.ignore, header, args.decimal, args.index_base, groups)
+    form = Format(args.label, args.ignore, header, args.decimal, args.index_base, groups, args.keep)
     data = dataset.read(path, form, known, labelled=labelled)
     for note in data.notes:
         say(note)
@@ -81,9 +81,13 @@ def scaled(data: Dataset, args: Namespace) -> Dataset:
     return replace(data, X=inputs.scaled(data.X), layout=replace(data.layout, inputs=inputs))
 
 
-def like(labels: Any, others: Any) -> Any:
-    """One file may lack the labels that made the other file's labels text."""
-    return labels.astype(str) if others.dtype.kind == "U" else labels
+def with_test(data: Dataset, args: Namespace) -> tuple[Dataset, Dataset]:
+    """Both files, with labels of one type: one may lack those that make the other's text."""
+    test = read(args.test, args, data.layout)
+    ours, theirs = np.asarray(data.y), np.asarray(test.y)
+    if ours.dtype.kind == theirs.dtype.kind:
+        return data, test
+    return replace(data, y=plain(ours)), replace(test, y=plain(theirs))
 
 
 def model_arguments(args: Namespace) -> dict[str, Any]:
@@ -106,7 +110,8 @@ def row_weights(given: list[str] | None, y: Any) -> Array:
     pairs = re.findall(r"(.+?)=([-+]?[\d.]+(?:[eE][-+]?\d+)?)(?:[, ]|$)", text)
     if text != "balanced" and len(text) != len(" ".join(map("=".join, pairs))):
         raise ValueError(f"--class-weight takes balanced, or LABEL=WEIGHT; got {text!r}.")
-    by_class = {plain(np.array([label])).item(): float(value) for label, value in pairs}
+    named = plain(parsed(np.array([label for label, _ in pairs]), np.unique(y))).tolist()
+    by_class = {label: float(value) for label, (_, value) in zip(named, pairs)}
     if unknown := by_class.keys() - set(labels):
         known = np.unique(labels).tolist()
         raise ValueError(f"--class-weight names {sorted(unknown)}: the classes are {known}.")

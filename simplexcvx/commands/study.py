@@ -10,7 +10,7 @@ from ..basics.atomic import atomically
 from ..comparison import study as studies
 from ..comparison.findings import Study
 from .console import show
-from .flags import like, model_arguments, output_path, read, refuse_unused, training
+from .flags import model_arguments, output_path, refuse_unused, training, with_test
 
 _WRITERS: dict[str, Any] = {".tex": Study.to_latex, ".csv": Study.to_csv, ".json": Study.to_json}
 _PICTURES = (".pdf", ".png", ".svg")
@@ -19,18 +19,17 @@ _PICTURES = (".pdf", ".png", ".svg")
 def run(args: Namespace) -> int:
     _refuse_now(args)
     data = training(args)
-    X, y, test = data.X, data.y, None
+    X, test = data.X, None
     if args.test:
-        held = read(args.test, args, data.layout)
-        X, test = _padded(X, held.X.shape[1]), (held.X, like(held.y, y))
-        y = like(y, held.y)
+        data, held = with_test(data, args)
+        X, test = _padded(X, held.X.shape[1]), (held.X, held.y)
     widths = args.gamma or [None]
     gammas, args.gamma = (widths, None) if len(widths) > 1 else (None, widths[0])
     grids = {"Cs": args.C, "hull_costs": args.hull_cost, "gammas": gammas, "test": test}
     shared = "standardize folds repeats inner_folds scoring seed solver tol"
     result = studies.study(
         X,
-        y,
+        data.y,
         formulations=args.formulation,
         groups=data.groups,
         n_jobs=args.jobs,

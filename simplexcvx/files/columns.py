@@ -2,31 +2,35 @@
 
 from collections import Counter
 
-import numpy as np
-
+from ..basics.coding import Array
 from ..basics.display import abridged
-from .delimited import LABEL_NAMES
-from .labels import plain
+from .header import LABEL_NAMES
+from .labels import are_classes
 from .layout import Format, Layout
-from .table import NUMBER, Table
+from .table import NUMBER, Table, is_value
 
 Choice = tuple[list[int], int | None]
 
 
-def choose(table: Table, form: Format, model: Layout | None, labelled: bool) -> Choice:
+def choose(
+    table: Table, form: Format, kept: set[int], model: Layout | None, labelled: bool
+) -> Choice:
     names = table.names
     skipped = {find(table, name, "--ignore") for name in form.ignore}
+    if both := skipped & kept:
+        raise ValueError(f"--keep and --ignore both name {table.title(min(both))}: drop one.")
     if form.groups is not None:
         skipped.add(find(table, form.groups, "--groups"))
-    if names and names[0] in ("", "Unnamed: 0"):  # pandas and R write their row names there
-        skipped.add(0)
-        table.notes.append("left out the unnamed first column, as row names.")
-    columns = [j for j in range(table.width) if j not in skipped]
     label = None if form.label is None else find(table, form.label, "--label")
     if names and label is None and model and model.label in names:
         label = names.index(model.label)
+    in_use = 0 in (*kept, label) or (names and model and names[0] in (model.inputs.names or ()))
+    if names and names[0] in ("", "Unnamed: 0") and not in_use:  # as pandas and R write row names
+        skipped.add(0)
+        table.notes.append("left out the unnamed first column; --keep first takes it.")
+    columns = [j for j in range(table.width) if j not in skipped]
     if model is None:
-        label = _default_label(table, columns) if label is None else label
+        label = _default_label(table, columns, kept) if label is None else label
         features = [j for j in columns if j != label]
     elif names and model.inputs.names:
         if missing := [name for name in model.inputs.names if name not in names]:
@@ -39,7 +43,7 @@ def choose(table: Table, form: Format, model: Layout | None, labelled: bool) -> 
     if not features:
         raise ValueError("found no feature column. Part the columns by commas, semicolons or tabs.")
     uses = Counter(names or ())
-    if names and (twice := [j for j in features if uses[names[j]] > 1 or not names[j]]):
+    if names and (twice := [j for j in features if uses[names[j]] > 1 or (j and not names[j])]):
         raise ValueError(f"{table.title(twice[-1])} has no name of its own: give it one.")
     return features, label
 
@@ -56,12 +60,23 @@ def find(table: Table, name: str, flag: str) -> int:
     return place - 1
 
 
-def _default_label(table: Table, columns: list[int]) -> int:
-    named = [j for j in columns if table.names and table.names[j].lower() in LABEL_NAMES]
-    if named and columns[-1] not in named:
+def could_hide_an_id(table: Table, features: list[int], label: int, classes: Array) -> bool:
+    """An ID in new rows moves a feature into the label's place, unnoticed if it holds classes."""
+    moved = features[0] if label < features[0] else features[-1]
+    return bool(are_classes([cells[moved] for _, cells in table.head], classes).mean() > 0.5)
+
+
+def _default_label(table: Table, columns: list[int], kept: set[int]) -> int:
+    names = {j: table.names[j].lower() for j in columns} if table.names else {}
+    named = [j for j, name in names.items() if name in LABEL_NAMES]
+    # Anywhere else, or before a column of words, y is more likely a coordinate.
+    if names and names[columns[0]] == "y" and table.holds_values(columns[-1]):
+        named.append(columns[0])
+    if (rivals := [j for j in named if j not in kept]) and columns[-1] not in named:
+        name = table.argument(rivals[0])
         raise ValueError(
-            f"the label is the last column by default, but {table.title(named[0])} looks like it. "
-            "Say which with --label."
+            f"the label is the last column by default, but {table.title(rivals[0])} looks like it. "
+            f"Pass --label {name} if it is the label, or --keep {name} if it is a feature."
         )
     return columns[-1] if columns else 0
 
@@ -93,8 +108,8 @@ def _by_place(
             [row[j] for _, row in table.head for j in having(x, roles)] for x in "xy"
         )
         measured = len(set(labels)) > 1 and all(map(NUMBER.fullmatch, labels))
-        strange = measured and not np.isin(plain(np.array(labels)), plain(model.classes)).any()
-        return all(map(NUMBER.fullmatch, features)) and not strange
+        strange = measured and not are_classes(labels, model.classes).any()
+        return all(map(is_value, features)) and not strange
 
     # One column too many may be the label, or the one that was left out in training.
     if len(fitting) > 1 and len(columns) == table.width and not labelled:

@@ -11,7 +11,7 @@ from ..basics.checks import Matrix, dense
 from ..basics.coding import Array
 from ..kernels import squared_norms
 from ..solution import Inputs
-from . import columns, delimited, identifiers, labels, libsvm, text
+from . import columns, delimited, header, identifiers, labels, libsvm, text
 from .layout import Format, Layout
 from .table import Table
 
@@ -37,16 +37,13 @@ def read(path: str, form: Format, model: Layout | None = None, *, labelled: bool
         if libsvm.recognise(content, by_default=like_training):
             data = _from_libsvm(content, form, model)
         else:
-            label = form.label or (model.label if model else None)
+            known = {form.label or (model and model.label) or "", *form.keep}
             features = model.inputs.names if model else None
-            table = delimited.parse(content, form.header, label, features)
-            data = _from_table(table, form, model, labelled)
+            table = delimited.parse(content, form.header, known, features)
+            data = _from_table(table, form, model, labelled, cp1252=bool(notes))
         if labelled and data.y is None:
             raise ValueError("found no label column. Add one, or name it with --label.")
         if model is None and data.y is not None:
-            if notes:  # the encoding was a guess
-                labels.require_not_garbled(data.y)
-            data.notes.extend(labels.vetted(data.y))
             # A test file is read against this layout, as new rows are against a model's.
             data = replace(data, layout=replace(data.layout, classes=pd.unique(data.y)))
     except ValueError as error:
@@ -61,6 +58,8 @@ def _from_libsvm(content: bytes, form: Format, model: Layout | None) -> Dataset:
     flags = {"--label": form.label, "--ignore": form.ignore, "--groups": form.groups}
     if given := [flag for flag, value in flags.items() if value]:
         raise ValueError(f"a LIBSVM file has no named columns: drop {' and '.join(given)}.")
+    if set(form.keep) - {"1", "first"}:
+        raise ValueError("in a LIBSVM file, --keep takes only the label: pass --keep 1.")
     base, notes = form.index_base, []
     if base is None and model and model.zero_based is not None:
         base = int(not model.zero_based)
@@ -75,7 +74,9 @@ def _from_libsvm(content: bytes, form: Format, model: Layout | None) -> Dataset:
             "index 0 numbers the rows, as in LIBSVM's precomputed kernels, which the command does "
             "not take. Use kernel='precomputed' in Python. If it is a feature, pass --index-base 0."
         )
-    y = None if y is None else labels.parsed(y)
+    y = None if y is None else labels.parsed(y, model.classes if model else np.empty(0))
+    if y is not None and not model and not form.keep:
+        labels.require_few(y, "1", named=True)
     return Dataset(X, y, Layout(Inputs(X.shape[1]), zero_based=base == 0), notes)
 
 
@@ -86,33 +87,59 @@ def _numbers_its_rows(X: Matrix) -> bool:
     return len(np.unique(first)) > max(1, len(first) / 2) and bool(is_column.all())
 
 
-def _from_table(table: Table, form: Format, model: Layout | None, labelled: bool) -> Dataset:
-    features, label = columns.choose(table, form, model, labelled)
+def _from_table(
+    table: Table, form: Format, model: Layout | None, labelled: bool, *, cp1252: bool
+) -> Dataset:
+    kept = {columns.find(table, name, "--keep") for name in form.keep}
+    features, label = columns.choose(table, form, kept, model, labelled)
     frame, names = table.read(features, form.decimal), table.names
     table.require_no_swallowed_rows(frame.drop(columns=features))
-    X, y, groups = frame[features].to_numpy(float), None, None
+    X, y = frame[features].to_numpy(float), None
+    by_name = bool(model and names and model.inputs.names)
+    label_in_doubt = False  # then the rows may as well hold an ID and no label
     if label is not None:
-        y = labels.parsed(frame[label].to_numpy(object, na_value=""))
+        classes, keep = model.classes if model else np.empty(0), label in kept
+        y = labels.parsed(frame[label].to_numpy(object, na_value=""), classes, keep=keep)
         if form.header is None and not names:
-            labels.require_no_header(table, y, model)
+            header.require_none(table, y, classes)
         if labelled:
-            labels.require_filled(table, label, y, "label")
-        if model and form.label is None and not (names and model.inputs.names):
-            labels.require_classes(table, label, y, model)
-    if form.groups is not None:
-        if (column := columns.find(table, form.groups, "--groups")) == label:
-            raise ValueError("--groups and --label name the same column. Name another for one.")
-        groups = labels.parsed(frame[column].to_numpy(object, na_value=""))
-        labels.require_filled(table, column, groups, "group")
-    if model is None or not (names and model.inputs.names):
-        identifiers.require_none(table, features, X)
-    roles = np.full(table.width, "-")
+            labels.require_filled(table, label, y, "label", keep=keep)
+        if not model and not keep:
+            labels.require_few(y, table.argument(label), named=form.label is not None)
+        if labelled and not keep:
+            labels.require_one_spelling(y, classes, table.argument(label), cp1252=cp1252)
+        if model and not by_name and form.label is None and not keep:
+            labels.require_known(table, label, y, classes)
+            label_in_doubt = not (names or model.counters_allowed) and table.holds_values(label)
+    if not by_name:
+        suspects = {j: values for j, values in zip(features, X.T) if j not in kept}
+        identifiers.require_none(table, suspects, by_name_only=bool(model) and not label_in_doubt)
+    layout = _layout(table, features, label)
+    if not model and label is not None:
+        risky = columns.could_hide_an_id(table, features, label, pd.unique(y))
+        layout = replace(layout, counters_allowed=not risky or not kept.isdisjoint(features))
+    groups = None if form.groups is None else _groups(table, frame, form.groups, label, kept)
+    return Dataset(X, y, layout, table.notes, groups)
+
+
+def _groups(
+    table: Table, frame: pd.DataFrame, name: str, label: int | None, kept: set[int]
+) -> Array:
+    if (column := columns.find(table, name, "--groups")) == label:
+        raise ValueError("--groups and --label name the same column. Name another for one.")
+    cells, keep = frame[column].to_numpy(object, na_value=""), column in kept
+    groups = labels.parsed(cells, np.empty(0), keep=keep)
+    labels.require_filled(table, column, groups, "group", keep=keep)
+    return groups
+
+
+def _layout(table: Table, features: list[int], label: int | None) -> Layout:
+    names, roles = table.names, np.full(table.width, "-")
     roles[features] = "x"
     if label is not None:
         roles[label] = "y"
-    layout = Layout(
+    return Layout(
         Inputs(len(features), tuple(names[j] for j in features) if names else None),
         label=names[label] if names and label is not None else None,
         roles="".join(roles),
     )
-    return Dataset(X, y, layout, table.notes, groups)

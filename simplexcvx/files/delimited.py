@@ -2,20 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from itertools import islice
 
-from .table import MISSING, NUMBER, Row, Table, ragged, rows
+from .header import is_header
+from .table import MISSING, NUMBER, Row, Table, is_value, ragged, rows
 
-LABEL_NAMES = ("label", "class", "target")
 _SEPARATORS = "\t;|, "  # on a tie the first wins, since a comma may be a decimal mark
 
 
 def parse(
-    text: bytes, header: bool | None, label: str | None, features: Sequence[str] | None
+    text: bytes, header: bool | None, known: Collection[str], features: Sequence[str] | None
 ) -> Table:
-    """`header` is None to detect one. `label` and `features` are names that it may hold."""
+    """`header` is None to detect one. `known` and `features` are names that it may hold."""
     hint = re.match(rb'"?sep=([\t -~])"?\n', text)  # Excel's own first line
     separator = hint[1].decode() if hint else max(_SEPARATORS, key=lambda each: _fit(text, each))
     head = list(islice(rows(text, separator, 2 if hint else 1), 500))
@@ -28,7 +28,7 @@ def parse(
     top = next((i for i in full if not head[i][1][0].startswith("#")), full[-1] if full else start)
     if header is None:
         named = features is not None and set(features) <= set(head[top][1])
-        header = named or _is_header(head[top:], width, label, mostly_text=top < start)
+        header = named or is_header(head[top:], width, known, mostly_text=top < start)
     # Without a header, a line that starts like a row is a row with gaps, and no title.
     while top and not header and _may_be_data(head[top - 1][1], width):
         top -= 1
@@ -58,7 +58,7 @@ def _may_be_data(cells: list[str], width: int) -> bool:
 
 
 def _numeric(cells: list[str]) -> int:
-    return sum(bool(NUMBER.fullmatch(cell)) for cell in cells)
+    return sum(map(is_value, cells))
 
 
 def _fit(text: bytes, separator: str) -> float:
@@ -75,7 +75,9 @@ def _used_width(cells: list[str]) -> int:
 
 
 def _first_data_row(head: list[Row]) -> int:
-    counts = [_numeric(cells) for _, cells in head]
+    counts = [sum(bool(NUMBER.fullmatch(cell)) for cell in cells) for _, cells in head]
+    if not any(counts[1:]):  # truth values count only here, since a column may be named "true"
+        counts = [_numeric(cells) for _, cells in head]
     usual = sorted(counts)[len(counts) * 3 // 4]
     if not usual:
         raise ValueError(
@@ -84,34 +86,3 @@ def _first_data_row(head: list[Row]) -> int:
         )
     comment = [cells[0].startswith("#") for _, cells in head]
     return next((i for i, count in enumerate(counts) if 2 * count >= usual and not comment[i]), 0)
-
-
-def _is_header(head: list[Row], width: int, label: str | None, *, mostly_text: bool) -> bool:
-    """Whether the first row holds names. Columns named 0, 1, 2, ... or by year look like data."""
-    first, body = head[0][1], [cells for _, cells in head[1:]]
-    words = [j for j, cell in enumerate(first) if cell and not _numeric([cell])]
-    if words and all(first[j].lower() in MISSING for j in words):
-        return False
-    if any(cells[j : j + 1] == [first[j]] for j in words for cells in body):
-        return mostly_text and first in body  # a label recurs, and a name only in a second header
-    if mostly_text or any(first[j].lower() in LABEL_NAMES or first[j] == label for j in words):
-        return True
-    counting = [[str(j + start) for j in range(width)] for start in (0, 1)]
-    doubt = ValueError(
-        f"line {head[0][0]} may be a header that numbers the columns, or a row of data. Pass "
-        "--header yes, or --header no."
-    )
-    if body and first == counting[0] and (width == 3 or (width > 3 and len(body) < 10)):
-        raise doubt  # pandas writes that header
-    if len(body) < 10:
-        return False
-    last = first[width - 1] if len(first) >= width else ""
-    a_name = last.isalpha() and last.lower() not in (*MISSING, "inf")
-    if a_name and all(_numeric(cells[width - 1 : width]) for cells in body):
-        return True
-    named = words == [width - 1]
-    if width <= 3 or all(first[: width - named] != row[: width - named] for row in counting):
-        return False
-    if all(cell.lstrip("-").isdecimal() for cells in body for cell in cells[: width - named]):
-        raise doubt
-    return True

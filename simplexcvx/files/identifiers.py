@@ -1,45 +1,42 @@
 """Columns that only number the rows. A model would learn their order, and fail on new rows."""
 
 import re
-import shlex
 
 import numpy as np
 
 from ..basics.coding import Array
 from .table import Table
 
-_ID = re.compile(r"(?i:(^|[\W_])(row|uu?|gu)?id($|[\W_]))|[a-z]Id$|ID$")
-# These names may belong to a measurement too, such as a refractive index.
+_ID = re.compile(r"(?i:(^|[\W_])(row|uu?|gu)?id($|[\W_]))|[a-z\d]I[Dd]$")
+# These names may belong to a measurement too, such as a refractive index or a LIPID.
 _COUNTER = re.compile(
     r"(?i:(^|[\W_])(index|idx|n[or]|num|number|serial|case|(row|sample|obs)(s|names|no|num)?)"
-    r"($|[\W_])|^(#|s/n|unnamed: .*|level_0|\.+1)$)|^X$"
+    r"($|[\W_])|^(#|s/n|unnamed: .*|level_0|\.+1)$)|^X$|ID$"
 )
+_MANY = 10  # fewer whole numbers may well be different, or consecutive, by chance
 
 
-def require_none(table: Table, features: list[int], X: Array) -> None:
-    """Under a name that suggests no ID, a column is a feature, and gets at most a note."""
-    for j, values in zip(features, X.T):
-        name = table.names[j] if table.names and not table.names[j].isdecimal() else None
-        if name is None:
-            found = _counts_rows(values)
-        elif _ID.search(name):
-            found = len(values) > 1 and len(np.unique(values)) == len(values)
-        else:
-            found = _COUNTER.search(name) is not None and _counts_rows(values, gaps=True)
-        ignore = f"--ignore {shlex.quote(name) if name else j + 1}"
-        if found:
-            rename = "give it another name" if name else "add a header that names it"
+def require_none(table: Table, columns: dict[int, Array], *, by_name_only: bool) -> None:
+    for j, values in columns.items():
+        if sign := _sign(table.names[j] if table.names else "", values, by_name_only):
             raise ValueError(
-                f"{table.title(j)} looks like an ID, since it has another value in every row. Pass "
-                f"{ignore} to leave it out. If it is a feature, {rename}."
+                f"{table.title(j)} looks like an ID, since it holds {sign}. Pass --ignore "
+                f"{table.argument(j)} to leave it out, or --keep {table.argument(j)} if it is a "
+                "feature."
             )
-        if name and (_ID.search(name) or _counts_rows(values)):
-            table.notes.append(f"{table.title(j)} is a feature. If it is an ID, pass {ignore}.")
 
 
-def _counts_rows(values: Array, *, gaps: bool = False) -> bool:
-    """From any start, and in any order."""
-    if len(values) < 10 or (values[:10] % 1).any() or len(set(values[:10])) < 10:
-        return False
+def _sign(name: str, values: Array, by_name_only: bool) -> str | None:
+    """What marks the column as an ID, if anything does."""
+    if (values != values.round()).any():
+        return None
     steps = np.diff(np.sort(values))
-    return bool(((steps >= 1) if gaps else (steps == 1)).all())
+    n, different = len(values), np.count_nonzero(steps) + 1
+    if _ID.search(name) and different > max(1, min(n / 2, _MANY - 1)):
+        return "many different whole numbers under such a name"
+    if _COUNTER.search(name) and different == n >= _MANY:
+        return "another whole number in every row, under such a name"
+    # A row that was repeated or deleted here and there leaves a counter what it is.
+    if not by_name_only and n >= _MANY and np.mean(steps == 1) > 0.9:
+        return "consecutive whole numbers"
+    return None

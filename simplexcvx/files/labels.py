@@ -1,42 +1,60 @@
 """A file's labels: their one spelling, and the checks that they are labels at all."""
 
 import re
-import unicodedata
-from itertools import islice
+from collections import Counter
+from math import isfinite
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
 from ..basics.coding import Array
-from .layout import Layout
-from .table import MISSING, NUMBER, Table
+from .table import MISSING, NUMBER, Table, is_value, number
 
 _INTEGER = re.compile(r"([+-]?(?:0|[1-9]\d{0,17}))(?:[.,]0*)?", re.ASCII)
 _SCIENTIFIC = re.compile(r"[+-]?\d\.\d+[eE][+-]\d+", re.ASCII)  # as numpy.savetxt writes
-_NO_LABEL = {"", "?", "nan", "NaN", "#N/A", "<NA>", "\\N"}
-# Among words, these may be classes, such as North America.
-_SELDOM_A_LABEL = {"NA", "N/A", "n/a", "None", "NULL", "null", "."}
+# Among words, these are classes and not gaps: no symptom, sodium, a full stop.
+_ALSO_WORDS = re.compile(r"(?i:none)|Na|\.")
 
 
-def parsed(cells: Array) -> Array:
-    """Integers if every label is plainly one, otherwise text."""
+def parsed(cells: Array, classes: Array, *, keep: bool = False) -> Array:
+    """Integers if every label is plainly one, otherwise text.
+
+    Equal numbers get one spelling, which is that of a model's `classes` if there are any.
+    """
     index, distinct = pd.factorize(cells)
-    texts = [_spelt(cell) for cell in distinct.tolist()]
+    texts = plain(distinct).tolist()
+    if not keep and (len(classes) or all(map(NUMBER.fullmatch, texts))):
+        texts = _spelt_alike(texts, plain(classes).tolist())
     integers = [_integer(text) for text in texts]
-    return np.array(texts if None in integers else integers)[index]
+    whole = None not in integers and list(map(str, integers)) == texts
+    return np.array(integers if whole else texts)[index]
 
 
 def plain(labels: Array) -> Array:
-    """Each label as text, with 1 for 1.0 and +1, so that those of two files can be compared."""
+    """As text. Systems differ in how they compose an accent, and locales in their minus sign."""
     index, distinct = pd.factorize(labels)
-    texts = (_spelt(label) for label in distinct.tolist())
-    return np.array([text if (k := _integer(text)) is None else str(k) for text in texts])[index]
+    texts = (normalize("NFC", str(label).strip()) for label in distinct.tolist())
+    return np.array([x.replace("−", "-") if NUMBER.fullmatch(x) else x for x in texts], str)[index]
 
 
-def _spelt(cell: object) -> str:
-    """Systems differ in how they compose an accent, and locales in their minus sign."""
-    text = unicodedata.normalize("NFC", str(cell).strip())
-    return text.replace("−", "-") if NUMBER.fullmatch(text) else text
+def are_classes(cells: list[str], classes: Array) -> Array:
+    return np.isin(plain(parsed(np.array(cells), classes)), plain(classes))
+
+
+def _spelt_alike(texts: list[str], classes: list[str]) -> list[str]:
+    integers = [_integer(text) for text in texts]
+    own = sorted(sorted(texts), key=len) if None in integers else map(str, integers)
+    first = {_value(text): text for text in reversed([*classes, *own])}
+    exact = set(classes)  # a model may tell 1.1 from 1.10
+    return [text if text in exact else first[_value(text)] for text in texts]
+
+
+def _value(text: str) -> float | str:
+    """A whole number stays exact, since a float would merge long codes."""
+    if not isfinite(number(text)):
+        return text
+    return int(text) if text.lstrip("+-").isdecimal() else _integer(text) or number(text)
 
 
 def _integer(text: str) -> int | None:
@@ -44,72 +62,66 @@ def _integer(text: str) -> int | None:
     return int(match[1]) if match else None
 
 
-def require_filled(table: Table, column: int, values: Array, what: str) -> None:
-    if values.dtype.kind != "U":
-        return
-    distinct = pd.unique(values).tolist()
-    missing = _NO_LABEL | (_SELDOM_A_LABEL if _shows_gaps(table, distinct) else set())
-    if wrong := [value for value in distinct if value in missing or "\n" in value]:
-        i = int(np.isin(values, wrong).argmax())
-        problem = "spans lines: close its quote" if "\n" in values[i] else "is missing: fill it in"
-        table.refuse(*next(islice(table.body(), i, None)), column, f"the {what} {problem}.")
+def require_filled(table: Table, column: int, values: Array, what: str, *, keep: bool) -> None:
+    distinct = plain(pd.unique(values)).tolist()
+    gaps = {x for x in distinct if x.lower() in MISSING}
+    if not all(map(is_value, set(distinct) - gaps)):
+        gaps = {x for x in gaps if not _ALSO_WORDS.fullmatch(x)}
+    for value in distinct:
+        if "\n" in value:
+            problem = "spans lines: close its quote"
+        elif not value:
+            problem = "is missing: fill it in"
+        elif value in gaps and not keep:
+            problem = f"is missing: fill it in. If {value!r} is a {what} like the others, pass "
+            problem += f"--keep {table.argument(column)}"
+        else:
+            continue
+        table.refuse_row(int(np.argmax(values == value)), column, f"the {what} {problem}.")
 
 
-def _shows_gaps(table: Table, labels: list[str]) -> bool:
-    """Whether the true labels are numbers or truth values, or have quotes that NA lacks."""
-    others = set(labels) - _NO_LABEL - _SELDOM_A_LABEL
-    if len(others) in (0, len(labels)):
-        return False
-    if all(NUMBER.fullmatch(label) or label in ("TRUE", "FALSE") for label in others):
-        return True
-    return {label for label in labels if f'"{label}"'.encode() in table.text} == others
-
-
-def require_not_garbled(y: Array) -> None:
-    """For a file that was read as Windows-1252, where an accented letter of UTF-8 starts with Ã."""
-    if garbled := [x for x in pd.unique(y).tolist() if re.search("Ã[\xa0-\xbf]", str(x))]:
-        raise ValueError(
-            f"the label {garbled[0]!r} is garbled, so the file is UTF-8 that is cut short or mixed "
-            "with another encoding. Save it again in UTF-8."
-        )
-
-
-def require_no_header(table: Table, y: Array, model: Layout | None) -> None:
-    """A first row whose label never recurs, while others do, may be a header of numbers."""
-    first = plain(y[:1])[0]
-    if first.lower() in MISSING or (model and first in plain(model.classes)):
-        return
-    if np.count_nonzero(y == y[0]) == 1 and len(pd.unique(y)) < len(y):
-        raise ValueError(
-            f"line {table.head[0][0]} may be a header, since its label {str(first)!r} is in no "
-            "other row. Pass --header yes if it is, and --header no if it is data."
-        )
-
-
-def require_classes(table: Table, column: int, y: Array, model: Layout) -> None:
+def require_known(table: Table, column: int, y: Array, classes: Array) -> None:
     """For a label that was found by its place. A number there that is no class may be a feature."""
-    texts = plain(y)
-    if strange := [x for x in np.setdiff1d(texts, plain(model.classes)) if NUMBER.fullmatch(x)]:
+    texts, name = plain(y), table.argument(column)
+    if strange := [x for x in np.setdiff1d(texts, plain(classes)) if NUMBER.fullmatch(x)]:
         i = int(np.isin(texts, strange).argmax())
         problem = (
             f"{str(texts[i])!r} is none of the model's classes. If this column is the label, pass "
-            f"--label {column + 1}. If it is a feature, pass --ignore for the column that is not."
+            f"--label {name} or --keep {name}. If it is a feature, pass --ignore for the column "
+            "that is not."
         )
-        table.refuse(*next(islice(table.body(), i, None)), column, problem)
+        table.refuse_row(i, column, problem)
 
 
-def vetted(y: Array) -> list[str]:
-    """Refuse training labels that are hardly classes, and return notes on the others."""
-    classes = np.unique(y).astype(str).tolist()
-    measured = y.dtype.kind == "U" and all(NUMBER.fullmatch(label) for label in classes)
-    measured &= any("." in label or "," in label for label in classes)
-    if len(classes) > max(5, min(len(y) / 2, 10 if measured else np.inf)):
+def require_few(y: Array, argument: str, *, named: bool) -> None:
+    """Refuse an ID or a measurement. A label that the user `named` needs only one repeat."""
+    classes = plain(pd.unique(y)).tolist()
+    measured = all(map(NUMBER.fullmatch, classes)) and re.search("[.,]", "".join(classes))
+    most = len(y) - 1 if named else len(y) / 2
+    if len(classes) > max(5, min(most, 10 if measured else np.inf)):
         cause = "a continuous value" if measured else "an ID or a continuous value"
         raise ValueError(
             f"the label has {len(classes)} different values in {len(y)} rows, so it is likely "
-            f"{cause}. Name the column of classes with --label."
+            f"{cause}. If they are classes, pass --keep {argument}."
+            + " If another column holds the classes, name it with --label."
+            * (not named)
         )
-    folded = [label.casefold().replace("−", "-") for label in classes]
-    alike = [label for label, key in zip(classes, folded) if folded.count(key) > 1]
-    note = f"the labels {alike[:6]} differ only in case or in a dash, and are different classes."
-    return [note] if alike else []
+
+
+def require_one_spelling(y: Array, classes: Array, argument: str, *, cp1252: bool) -> None:
+    """Refuse a class that comes of a slip in typing or in the encoding."""
+    labels = np.union1d(plain(pd.unique(y)), plain(classes)).tolist()
+    # Read as Windows-1252, an accented letter of UTF-8 starts with Ã.
+    if cp1252 and (garbled := [x for x in labels if re.search("Ã[\xa0-\xbf]", x)]):
+        raise ValueError(
+            f"the label {garbled[0]!r} is garbled, so the file is UTF-8 that is cut short or mixed "
+            f"with another encoding. Save it again in UTF-8, or pass --keep {argument}."
+        )
+    folded = {x: normalize("NFKC", x).casefold().replace("−", "-").rstrip(".") for x in labels}
+    uses = Counter(folded.values())
+    if alike := [label for label in labels if uses[folded[label]] > 1]:
+        raise ValueError(
+            f"the labels {sorted(alike, key=folded.__getitem__)[:6]} differ only in case, in a "
+            "final full stop or in the form of a character. Spell each class one way or, if they "
+            f"are different, pass --keep {argument}."
+        )

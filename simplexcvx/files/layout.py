@@ -8,7 +8,7 @@ import numpy as np
 from ..basics.coding import Array
 from ..solution import Inputs, Solution
 
-_STORED = ("zero_based", "label", "roles", "label_index")  # in a model file
+_STORED = ("zero_based", "label", "roles", "label_index", "counters_allowed")  # in a model file
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class Format:
     decimal: str | None = None
     index_base: int | None = None
     groups: str | None = None
+    keep: Sequence[str] = ()  # columns about which nothing is guessed
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Layout:
     label: str | None = None  # the name of a table's label column
     roles: str | None = None  # of a table's columns: "x" a feature, "y" the label, "-" left out
     label_index: int | None = None  # in older models, for `roles`: the features before the label
+    counters_allowed: bool | None = None  # whether a counter in new rows is surely a feature
     classes: Array = field(default_factory=lambda: np.empty(0))  # the model's
 
     @classmethod

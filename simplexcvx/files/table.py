@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import shlex
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
@@ -17,7 +18,9 @@ import pandas as pd
 NUMBER = re.compile(r"[+−-]?(\d+[.,]?\d*|[.,]\d+)([eE][+−-]?\d+)?", re.ASCII)
 MINUS = "−".encode()  # as Nordic locales write it
 #: What programs write for a missing value, in lower case.
-MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", ".")
+MISSING: tuple[str, ...] = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", ".", "\\n")
+MISSING += ("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")  # a formula that failed
+_TRUTH = {"true": "1", "false": "0"}  # in any case
 _AMBIGUOUS = re.compile(r"[+−-]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[+−-]?[1-9]\d{0,2}([.,'’\s]\d{3})+([.,]\d+)?")
 # Before 3.1, pandas rounds a last digit correctly only on request, and may cut a long row.
@@ -55,6 +58,11 @@ def number(cell: str) -> float:
     return float(cell.replace("−", "-").replace(",", ".")) if NUMBER.fullmatch(cell) else nan
 
 
+def is_value(cell: str) -> bool:
+    """Whether the cell could belong to a feature."""
+    return bool(NUMBER.fullmatch(cell)) or cell.lower() in _TRUTH
+
+
 def is_number(cell: str, mark: str) -> bool:
     return ("." if mark == "," else ",") not in cell and isfinite(number(cell))
 
@@ -65,7 +73,7 @@ def ragged(found: int, width: int) -> str:
 
 
 def _all_finite(column: np.ndarray) -> bool:
-    return column.dtype.kind in "fiu" and bool(np.isfinite(column).all())
+    return column.dtype.kind in "bfiu" and bool(np.isfinite(column).all())
 
 
 @dataclass
@@ -81,16 +89,27 @@ class Table:
         name = f" ({self.names[column]!r})" if self.names and self.names[column] else ""
         return f"column {column + 1}{name}"
 
+    def argument(self, column: int) -> str:
+        """How a flag names the column."""
+        names = self.names or []
+        name = names[column] if names else ""
+        usable = names.count(name) == 1 and name[:1] not in ("", "-")
+        return shlex.quote(name) if usable else str(column + 1)
+
+    def holds_values(self, column: int) -> bool:
+        """Whether it could be a feature, to judge by the first rows."""
+        return all(is_value(cells[column]) for _, cells in self.head)
+
     def body(self) -> Iterator[Row]:
         return rows(self.text, self.separator, self.head[0][0])
 
     def read(self, features: list[int], mark: str | None) -> pd.DataFrame:
-        """The features as finite numbers, and the other columns as text."""
+        """The features as finite numbers or truth values, and the other columns as text."""
         mark = mark or self._decimal_mark(features)
         kinds = dict.fromkeys(set(range(self.width)) - set(features), "object")
         refused = features
         with suppress(pd.errors.ParserError):
-            frame = self._parse(mark, kinds)  # told of floats, pandas would take True for 1
+            frame = self._parse(mark, kinds)  # as floats, a stray True would pass for 1
             if not (refused := [j for j in features if not _all_finite(frame[j].to_numpy())]):
                 self._require_even(frame)
                 return frame
@@ -133,10 +152,16 @@ class Table:
                 self.require_width(line, cells)
 
     def _checked_rows(self, columns: list[int], mark: str) -> Iterator[list[str]]:
+        truths = {j for j in columns if self.head[0][1][j].lower() in _TRUTH}
         for line, cells in self.body():
             self.require_width(line, cells)
             for j in columns:
-                if not is_number(cells[j], mark):
+                if j in truths:
+                    if cells[j].lower() not in _TRUTH:
+                        problem = f"{cells[j][:40]!r} is not TRUE or FALSE, as the first row is."
+                        self.refuse(line, cells, j, f"{problem} Correct or remove one of the rows.")
+                    cells[j] = _TRUTH[cells[j].lower()]
+                elif not is_number(cells[j], mark):
                     self.refuse(line, cells, j, self._why_no_number(cells[j], j, mark))
             yield cells[: self.width]
 
@@ -156,8 +181,11 @@ class Table:
         if len(cells) < self.width or any(cells[self.width :]):
             self.refuse(line, cells, None, ragged(len(cells), self.width))
 
+    def refuse_row(self, index: int, column: int, problem: str) -> None:
+        self.refuse(*next(islice(self.body(), index, None)), column, problem)
+
     def refuse(self, line: int, cells: list[str], column: int | None, problem: str) -> None:
-        wordy = not any(NUMBER.fullmatch(cell) or _GROUPED.fullmatch(cell) for cell in cells)
+        wordy = not any(is_value(cell) or _GROUPED.fullmatch(cell) for cell in cells)
         if self.names and line == self.head[0][0] and wordy:
             problem += " If this row under the header holds units, remove it."
         elif self.separator == "\t" and "" in cells[1:-1]:

@@ -1,7 +1,6 @@
 import csv
 import json
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -19,14 +18,14 @@ from simplexcvx import cli, formulations
 from simplexcvx.commands import compare
 from simplexcvx.files.output import json_text
 
-SMALL = FIXTURES / "small.csv"
-TABLE = np.loadtxt(SMALL, delimiter=",", skiprows=1, dtype=str)
+SMALL = (FIXTURES / "small.csv").read_text().replace("NA", "Oak")
+TABLE = np.loadtxt(SMALL.splitlines(), delimiter=",", skiprows=1, dtype=str)
 
 
 @pytest.fixture
 def run(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    shutil.copy(SMALL, "d.csv")
+    Path("d.csv").write_text(SMALL)
 
     def run(line, status=0):
         assert cli.main(line.split()) == status
@@ -90,11 +89,11 @@ def test_fit_then_predict(formulation, run):
 
 
 def test_libsvm_gives_the_model_that_csv_gives(run):
-    lines = [f"{'NAashelm'.index(k)} 1:{a} 2:{b} 3:{c}\n" for a, b, c, k in TABLE]
+    lines = [f"{'Oakashelm'.index(k)} 1:{a} 2:{b} 3:{c}\n" for a, b, c, k in TABLE]
     Path("d.svm").write_text("".join(lines))
     one, two = (json.loads(run(f"fit {name} -o m --json").out) for name in ("d.csv", "d.svm"))
     assert one["objective"] == pytest.approx(two["objective"], 2e-6)
-    assert set(json.loads(run("predict m d.svm --json").out)) <= {0, 2, 5}
+    assert set(json.loads(run("predict m d.svm --json").out)) <= {0, 3, 6}
 
 
 def test_an_uncertified_fit_is_never_written_as_the_model(run):
@@ -249,7 +248,7 @@ def test_scores_and_accuracy(run):
     run("fit d.csv -o m -C 0.01")
     out, err = run("predict m d.csv --scores")
     header, *rows = csv.reader(out.splitlines())
-    assert header == ["label", "score_NA", "score_ash", "score_elm"]
+    assert header == ["label", "score_Oak", "score_ash", "score_elm"]
     assert_allclose(np.array(rows)[:, 1:].astype(float), sx.load("m").scores, atol=1e-12)
     right = np.array(rows)[:, 0] == TABLE[:, 3]
     assert f"accuracy {right.mean():.4f} ({right.sum()} of {len(right)}" in err and not right.all()
@@ -265,7 +264,7 @@ def test_scores_and_accuracy(run):
     [
         ("balanced", "balanced"),
         ("ash=3 elm=.5", {"ash": 3, "elm": 0.5}),
-        ("NA=2,ash=2", {"NA": 2, "ash": 2}),
+        ("Oak=2,ash=2", {"Oak": 2, "ash": 2}),
     ],
 )
 def test_class_weights(flags, weights, run):

@@ -5,6 +5,7 @@ import lzma
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from xopen import xopen
 
 from simplexcvx.basics.checks import dense
 from simplexcvx.files import text
@@ -12,9 +13,9 @@ from simplexcvx.files.dataset import read
 from simplexcvx.files.layout import Format
 from simplexcvx.files.table import Table
 
-CLEAN = "a,b,kind\n1.5,2,NA\n-3.25,4,é x\n5e-1,6,NA\n"
-X, LABELS = [[1.5, 2], [-3.25, 4], [0.5, 6]], ["NA", "é x", "NA"]
-FIRST = "kind,a,b\nNA,1.5,2\né x,-3.25,4\nNA,.5,6\n"
+CLEAN = "a,b,kind\n1.5,2,oak\n-3.25,4,é x\n5e-1,6,oak\n"
+X, LABELS = [[1.5, 2], [-3.25, 4], [0.5, 6]], ["oak", "é x", "oak"]
+FIRST = "kind,a,b\noak,1.5,2\né x,-3.25,4\noak,.5,6\n"
 
 
 @pytest.fixture
@@ -46,10 +47,11 @@ def parse(tmp_path):
         "Trees of 2024\n\n" + CLEAN,
         "Trees,,\nExported,today,\n,,\n" + CLEAN,
         "# a, b and the kind, by tree\n" + CLEAN,
-        '"a","b","kind"\n"1,5","2","NA"\n"-3,25","4","é x"\n"0,5","6","NA"',
-        ",a,b,kind\n0,1.5,2,NA\n1,-3.25,4,é x\n2,.5,6,NA\n",
+        '"a","b","kind"\n"1,5","2","oak"\n"-3,25","4","é x"\n"0,5","6","oak"',
+        ",a,b,kind\n0,1.5,2,oak\n1,-3.25,4,é x\n2,.5,6,oak\n",
         *(CLEAN + blank for blank in ('" "," "," "\n', "\xa0 \n", "\t,\t\t,\n", "\f\n")),
-        CLEAN[:-3] + '"NA',
+        CLEAN[:-4] + '"oak',
+        CLEAN.replace("a,b", "true,false"),
         "400,410,class\n" + CLEAN.split("\n", 1)[1],
     ],
 )
@@ -63,7 +65,7 @@ def test_a_file_as_people_save_it(content, parse):
 def test_a_label_that_is_first(label, parse):
     data = parse(FIRST, label=label)
     assert_array_equal(data.X, X)
-    assert_array_equal(parse("NA,1,2\n", data.layout).X, [[1, 2]])
+    assert_array_equal(parse("oak,1,2\n", data.layout).X, [[1, 2]])
 
 
 @pytest.mark.parametrize(
@@ -77,7 +79,8 @@ def test_a_header_of_numbers(header, labels, parse):
 
 def test_labels_are_integers_only_if_plainly_so(parse):
     assert parse("1,10\n2,+9\n3,10.0\n").y.tolist() == [10, 9, 10]
-    assert parse("1,01\n2,1\n").y.tolist() == ["01", "1"]
+    assert parse("1,01\n2,02\n").y.tolist() == ["01", "02"]
+    assert parse("1,01\n2,1\n", keep=["last"]).y.tolist() == ["01", "1"]
 
 
 @pytest.mark.parametrize(
@@ -89,15 +92,16 @@ def test_labels_are_integers_only_if_plainly_so(parse):
         (CLEAN.replace("1.5,2", "?,?"), r"line 2, column 1 \('a'\): '\?' is not"),
         (CLEAN.replace("6", "nan"), "line 4, column 2"),
         (CLEAN.replace("6", "1e999"), "line 4, column 2"),
-        (CLEAN.replace("6,NA", "6,"), "line 4, column 3.*label is missing"),
-        (CLEAN.replace("2,NA", '2,"NA'), "line 2 spans lines.*Close its quote"),
+        (CLEAN.replace("6,oak", "6,"), "line 4, column 3.*label is missing"),
+        (CLEAN.replace("2,oak", '2,"oak'), "line 2 spans lines.*Close its quote"),
         ('x class\n"r1" 1.5 a\n"r2" 5.5 b\n', "row names"),
         ("?,x\n1,y\n2,x\n", "line 1, column 1"),
         (CLEAN + CLEAN, "line 5, column 1"),
+        ("#DIV/0!,2,5,0\n1,3,6,0\n4,5,7,1\n", "line 1, column 1: '#DIV/0!' is not"),
         ("#a,1\n#b,2\n", "line 1, column 1"),
         (CLEAN + "1,2\n", "line 5 has 2 columns"),
         ("1,2,a,\n" * 600 + "1,2,3,b\n", "line 601 has 4 columns"),
-        (CLEAN.replace("2,NA", "2,NA,7"), "line 2 has 4 columns"),
+        (CLEAN.replace("2,oak", "2,oak,7"), "line 2 has 4 columns"),
         (CLEAN.replace("6", '"6,5"'), "line 4, column 2.*one mark"),
         (CLEAN.replace("a,b", "a,a"), "no name of its own"),
         ("a;kind\n1,234;x\n12;y\n", "decimals or thousands.*--decimal"),
@@ -145,7 +149,9 @@ def test_labels_are_integers_only_if_plainly_so(parse):
         ('a,k\n"1,400.5",x\n2.5,y\n', r"thousands separator; the decimal mark here is '.'\.$"),
         (CLEAN.replace("kind\n", "kind\ncm,kg,\n"), "line 2.*units"),
         (CLEAN.replace("kind\n", "kind\ncm,kg\n"), "line 2.*units"),
-        (CLEAN.replace("2,NA", "True,NA").replace("4", "False").replace("6", "True"), "'True'"),
+        (CLEAN.replace("4", "True"), "line 3, column 2.*'True' is not a finite number"),
+        (CLEAN.replace("2,oak", "TRUE,oak"), "line 3, column 2.*'4' is not TRUE or FALSE"),
+        ("a,kind\nTRUE,x\n,y\nFALSE,y\n", "line 3, column 1.*not TRUE or FALSE"),
         (lzma.compress(CLEAN.encode())[:-9], "compressed file is damaged"),
     ],
 )
@@ -162,7 +168,7 @@ def test_what_the_user_says_wins(parse):
 
 @pytest.mark.parametrize(
     "content",
-    ["a,b\n7,8\n", "b,a\n8,7\n", "note,b,kind,a\nhello,8,,7\n", "7,8\n", "7,8,NA\n", "1:7 2:8\n"],
+    ["a,b\n7,8\n", "b,a\n8,7\n", "note,b,kind,a\nhello,8,,7\n", "7,8\n", "7,8,oak\n", "1:7 2:8\n"],
 )
 def test_new_rows_are_matched_to_the_model(content, parse):
     assert_array_equal(parse(content, parse(CLEAN).layout).X, [[7, 8]])
@@ -171,7 +177,7 @@ def test_new_rows_are_matched_to_the_model(content, parse):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("1,,\n1,2,NA\n8,9,NA\n", "line 1, column 2: the value is missing"),
+        ("1,,\n1,2,oak\n8,9,oak\n", "line 1, column 2: the value is missing"),
         ("1,7,8\n2,5,9\n", "'8' is none of the model's classes.*--ignore"),
         ("a,c\n7,8\n", r"lacks.*\['b'\]"),
         ("1,2,3,4\n", "needs its 2"),
@@ -205,6 +211,35 @@ def test_a_libsvm_line_of_over_a_megabyte(parse):
 def test_utf_8_is_never_taken_for_another_encoding(label, parse):
     for n in range(1, 12):
         assert parse(f"-5.0;-2.0;{label}\n" * n).y.tolist() == [label] * n
+
+
+def test_zstandard(parse, tmp_path):
+    with xopen(tmp_path / "f.zst", "wb", threads=0) as file:
+        file.write(CLEAN.encode())
+    packed = (tmp_path / "f.zst").read_bytes()
+    assert packed.startswith(b"\x28\xb5\x2f\xfd")
+    assert (parse(packed).X.tolist(), parse(packed).y.tolist()) == (X, LABELS)
+    with pytest.raises(ValueError, match="compressed file is damaged"):
+        parse(packed[:-5])
+
+
+@pytest.mark.parametrize("header", ["", "a,b,kind\n"])
+@pytest.mark.parametrize("padding", ["", " ", "\xa0"])
+@pytest.mark.parametrize("end", ["", ",,\n"])
+@pytest.mark.parametrize(("yes", "no"), [("TRUE", "FALSE"), ("True", "False"), ("true", '"FALSE"')])
+def test_truth_values_are_1_and_0(header, padding, end, yes, no, parse):
+    data = parse(f"{header}{yes}{padding},{no},x\n{no},{no},y\n{yes},{yes},x\n{end}")
+    assert (data.X.tolist(), data.y.tolist()) == ([[1, 0], [0, 0], [1, 1]], ["x", "y", "x"])
+    assert parse(f"{header[:3]}\n{no},{yes}\n", data.layout).X.tolist() == [[0, 1]]
+
+
+def test_a_first_row_with_the_only_true_is_data(parse):
+    data = parse("TRUE,0.5,a\n" + "FALSE,1.5,a\nFALSE,2.5,b\n" * 6)
+    assert data.X[:2].tolist() == [[1, 0.5], [0, 1.5]]
+
+
+def test_truth_values_stay_words_in_the_label(parse):
+    assert parse("TRUE,TRUE\nFALSE,FALSE\nTRUE,TRUE\n").y.tolist() == ["TRUE", "FALSE", "TRUE"]
 
 
 def test_a_suffix_is_not_believed(tmp_path):
@@ -253,7 +288,7 @@ def test_a_file_over_the_limit(parse, monkeypatch):
     ("content", "message", "cure"),
     [
         ("Id,x,label\n3,0.5,0\n9,0.5,1\n", "column 1.*--ignore Id", {"ignore": ["Id"]}),
-        ("x,patientID,label\n3,7,0\n3,8,1\n", "column 2.*another name", {"ignore": ["2"]}),
+        ("x,patientID,label\n3,7,0\n3,8,1\n", "column 2.*--keep patientID", {"ignore": ["2"]}),
         (
             "".join(f"0.5,{7 * i % 12},{i % 2}\n" for i in range(12)),
             "--ignore 2",
@@ -295,14 +330,9 @@ def test_an_id_in_new_rows_is_not_taken_for_a_feature(parse):
         parse("".join(f"{301 + i},0.5,{i % 2}\n" for i in range(12)), layout)
 
 
-def test_a_counter_under_another_name_is_a_feature(parse):
-    data = parse("year,y\n" + "".join(f"{2000 + i},{i % 2}\n" for i in range(12)))
-    assert data.X[:, 0].tolist() == list(range(2000, 2012)) and "--ignore year" in data.notes[0]
-
-
-@pytest.mark.parametrize("new", ["301,7,8\n302,7,9", "301,7,8,NA", "7,8", "7,8,NA", "7,8,?"])
+@pytest.mark.parametrize("new", ["301,7,8\n302,7,9", "301,7,8,oak", "7,8", "7,8,oak", "7,8,?"])
 def test_ignored_columns_are_remembered(new, parse):
-    layout = parse("101,6,7,NA\n205,9,9,x\n", ignore=["1"]).layout
+    layout = parse("101,6,7,oak\n205,9,9,x\n", ignore=["1"]).layout
     assert_array_equal(parse(new, layout).X[0], [7, 8])
     if new.startswith("301"):
         assert_array_equal(parse(new, layout, ignore=["1"]).X[0], [7, 8])
@@ -368,11 +398,11 @@ def test_a_label_with_a_terminal_s_colours(encoding, parse):
 @pytest.mark.parametrize(
     ("content", "line"),
     [
-        ('1,2,NA\n3,4,"NA\n5,6,NA\n', 2),
+        ('1,2,oak\n3,4,"oak\n5,6,oak\n', 2),
         ('a,b,remark\n\n1,2,"5 inch\n5,6,ok"\n7,8,ok\n', 3),
         ("a,b,remark\n" + "1,2,ok\n" * 600 + '3,4,"\n5,6,"\n', 602),
         ('a,b,"remark\n1,2,ok\n3,4,"ok"\n5,6,ok\n', 1),
-        ('"My data\n1,2,NA\n3,4,"NA"\n5,6,NA\n7,8,NA\n', 1),
+        ('"My data\n1,2,oak\n3,4,"oak"\n5,6,oak\n7,8,oak\n', 1),
     ],
 )
 def test_an_open_quote_swallows_no_row_in_silence(content, line, parse):
@@ -417,7 +447,7 @@ def test_a_label_has_one_spelling(parse):
 
 @pytest.mark.parametrize("padding", ["", "\xa0"])
 def test_a_label_keeps_its_typographic_minus(padding, parse):
-    data = parse(f"x;y;kind;\n−1,5;2E−1{padding};CD4−;\n;;\n3;-4;CD4-;\n")
+    data = parse(f"x;y;kind;\n−1,5;2E−1{padding};CD4−;\n;;\n3;-4;CD4-;\n", keep=["kind"])
     assert (data.X.tolist(), data.y.tolist()) == ([[-1.5, 0.2], [3, -4]], ["CD4−", "CD4-"])
 
 
