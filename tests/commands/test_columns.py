@@ -111,7 +111,7 @@ def test_ten_consecutive_numbers_are_enough(run):
 
 
 def test_the_advice_names_a_column_whose_name_is_a_number(run, fit):
-    write([0.5] * 12, [0.7] * 12, range(12), "ab" * 6, header="0,1,2,label")
+    write([0.5] * 12, range(12), [0.7] * 12, "ab" * 6, header="0,1,2,label")
     assert fit(advised(run("fit d.csv -o m", 2)))["features"] == 3
 
 
