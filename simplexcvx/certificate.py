@@ -82,6 +82,11 @@ class Bounds(NamedTuple):
             return np.inf
         return self.excess / self.size if self.size else 1.0  # 0/0 proves nothing
 
+    @property
+    def mostly_rounding(self) -> bool:
+        """Whether the allowances for rounding make up most of the gap."""
+        return self.model.allowance + self.dual_bound.allowance > self.excess / 2
+
     def optimal(self, tol: float) -> bool:
         return 0 <= self.gap <= tol
 

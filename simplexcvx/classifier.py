@@ -1,5 +1,6 @@
 """What the estimators share."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -28,6 +29,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Solve the problem, and keep its certified `Solution` in ``solution_``."""
+        return self._fit(X, y, sample_weight, self._solve)
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, solve: Callable[..., Solution]) -> Self:
         names = checks.column_names(X)
         X, y = self._validated(X, y)
         check_classification_targets(y)
@@ -35,7 +39,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if self.class_weight is not None or sample_weight is not None:
             w = checks.weights(sample_weight, len(y))
             weights = checks.class_weights(self.class_weight, y, w, classes)
-        solution = self._solve(X, y, weights)
+        solution = solve(X, y, weights)
         if names and solution._kernel.name != "precomputed":
             solution = replace(solution, _inputs=replace(solution._inputs, names=names))
         self.solution_, self.n_iter_ = solution, solution.n_iter

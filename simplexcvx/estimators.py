@@ -1,6 +1,8 @@
 """The problems as scikit-learn classifiers. Their fields are their parameters."""
 
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
+from inspect import signature
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +14,9 @@ from . import formulations
 from .basics import checks
 from .basics.coding import Array
 from .classifier import NEVER, Classifier, ExactClassifier
+from .data.data import AllLabels
 from .formulations import Formulation
+from .losses.columns import require_stable_columns
 from .notices import NotOptimal
 from .problems.ls import LSProblem
 from .problems.scatter import ScatterProblem
@@ -32,7 +36,7 @@ class SimplexSVC(ExactClassifier):
         ``"sh-soft"``, a loss of `MarginProblem` (a name, or a function of `scores` and `own`), or
         a function ``f(X, y, **options)`` that returns a problem or a program. The options are C,
         the kernel's arguments, `fit_intercept` and `sample_weight`.
-        With ``"logistic"``, the estimator has `predict_proba`.
+        The estimator has `predict_proba` if its solution has, as with ``"logistic"``.
     :param hull_cost: ν, for ``"sh-soft"``.
     :param class_weight: a dict, or ``"balanced"``, which counts sample weights.
 
@@ -45,17 +49,34 @@ class SimplexSVC(ExactClassifier):
     hull_cost: float = 1.0
     solver: str = "auto"
 
-    def _solve(self, X: Any, y: Array, weights: Array | None) -> Solution:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Solve the problem, and keep its certified `Solution` in ``solution_``."""
+        solve = partial(self._solve, all_labels=AllLabels.of_categories(y))
+        return self._fit(X, y, sample_weight, solve)
+
+    def _solve(
+        self, X: Any, y: Array, weights: Array | None, all_labels: AllLabels | None = None
+    ) -> Solution:
         if not callable(self.formulation):
             checks.choice("formulation", self.formulation, formulations.SVMS)
         built = formulations.build(
             self.formulation, X, y, C=self.C, hull_cost=self.hull_cost, **self._common(weights)
         )
+        for loss in built._users_losses:
+            require_stable_columns(loss, built._data, all_labels)
         return built.solve(self.solver, **self._limits())
 
-    @available_if(lambda self: self.formulation == "logistic")
+    def _has_probabilities(self) -> bool:
+        """Only a fit shows which problem a user's function builds."""
+        if not callable(self.formulation):
+            return self.formulation == "logistic"
+        if hasattr(self, "solution_"):
+            return hasattr(self.solution_, "predict_proba")
+        return "own" not in signature(self.formulation).parameters
+
+    @available_if(_has_probabilities)
     def predict_proba(self, X: Any) -> Array:
-        """For the formulation ``"logistic"``: the softmax of the scores."""
+        """The probabilities of the solution: for ``"logistic"``, the softmax of the scores."""
         X = self._new_rows(X)
         return self._per_class(self.solution_.predict_proba(X), 0.0)
 

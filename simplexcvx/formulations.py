@@ -105,13 +105,15 @@ def is_loss(function: Callable[..., Any], y: Any) -> bool:
     import cvxpy as cp
     import numpy as np
 
+    from .losses.columns import with_classes
+
     if "own" in inspect.signature(function).parameters:
         return True
     if takes(function, "C"):
         return False
-    own = np.asarray(y)[:, None] == np.unique(y)
+    own, loss = np.asarray(y)[:, None] == np.unique(y), with_classes(function, np.unique(y))
     try:
-        return isinstance(function(cp.Variable(own.shape), own), cp.Expression)
+        return isinstance(loss(cp.Variable(own.shape), own), cp.Expression)
     except Exception:  # a builder refuses such arguments, in any way
         return False
 

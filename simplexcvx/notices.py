@@ -36,6 +36,10 @@ class FarPolish(Note):
         return UserWarning
 
 
+class ForcedToZero(Note):
+    """The user's constraints leave no other model than f = 0, so no other advice could help."""
+
+
 class FlatKernel(Note):
     """The kernel can hardly tell the rows apart."""
 

@@ -2,7 +2,7 @@
 
 A `loss` is the name of any formulation but Scatter, or a function of your own, as for
 `MarginProblem`. It takes a CVXPY matrix of scores and the mask of each row's own class, and returns
-one loss per row, or a pair of that and a list of constraints.
+one loss per row, or a pair of that and a list of constraints. Its `classes` are 0 to T − 1.
 """
 
 from collections.abc import Callable, Iterator
@@ -15,8 +15,10 @@ import numpy as np
 from . import formulations
 from .basics import checks
 from .basics.coding import Array, simplex_code
+from .expressions.convexity import require_convex
+from .expressions.copies import frozen
 from .losses import named
-from .losses.convexity import require_convex
+from .losses.columns import with_classes
 
 __all__ = [
     "Counterexample",
@@ -28,7 +30,7 @@ __all__ = [
     "noise_bound",
 ]
 
-_Loss = str | Callable[[Any, Array], Any]
+_Loss = str | Callable[..., Any]
 _NAMED = {name: facts.loss for name, facts in formulations.FACTS.items() if facts.loss}
 _LEAD = 0.01  # the least lead of the likeliest class in a counterexample
 
@@ -66,9 +68,13 @@ class _Inner:
         self.scores = simplex_code(T) @ self.u
         # One row per label that the point could have, each with the same scores.
         S, own = np.ones((T, 1)) @ self.scores[None, :], np.eye(T, dtype=bool)
-        stated = loss(S, own) if callable(loss) else _built_in(loss, S, own, hull_cost)
+        if callable(loss):
+            stated = with_classes(loss, np.arange(T))(S, own)
+        else:
+            stated = _built_in(loss, S, own, hull_cost)
         self.losses, self.constraints = stated if isinstance(stated, tuple) else (stated, [])
         require_convex("loss", self.losses, (T,), "one entry per row")
+        self.losses = frozen(self.losses)
         checks.choice("constraint", constraint, named.CONSTRAINTS)
         if constraint:
             self.constraints = [*self.constraints, S[named.hull(constraint, own)] >= -1 / (T - 1)]
@@ -78,7 +84,7 @@ class _Inner:
 
     def minimum(self, program: cp.Problem, p: Array) -> float:
         self.p.value = p
-        value = program.solve(solver=cp.CLARABEL)
+        value = program.solve(solver=cp.CLARABEL, ignore_dpp=not program.is_dpp())
         if value == -np.inf:
             raise ValueError(f"The inner risk is unbounded below at p = {p}: bound the loss.")
         return float(value)

@@ -117,6 +117,11 @@ def atom(inputs: int) -> float:
     return _roundings(16 + 2 * inputs, float)
 
 
+def factor_error(Q: Array, R: Array) -> Array:
+    """A bound on each entry of Q − RᵀR, for a computed factor R."""
+    return np.abs(Q - R.T @ R) + _roundings(len(R) + 2, float) * (np.abs(R).T @ np.abs(R))
+
+
 def off_box(B: Array) -> float:
     """The mass by which B may overstep its box, whose bounds C·w_i are rounded products."""
     return EPS * float(np.abs(B).sum())

@@ -16,7 +16,7 @@ from ..basics import checks, memory
 from ..basics.checks import Matrix
 from ..basics.coding import Array
 from ..formulations import Formulation
-from ..losses.columns import require_no_shift
+from ..losses.columns import require_stable_columns, with_classes
 from ..problems.margin import MarginProblem
 from ..programs.program import Program
 from ..solution import Solution
@@ -138,8 +138,8 @@ class Ours:
             built = MarginProblem(training.X, training.y, loss=function, **arguments)
         else:
             built = formulations.call(function, training.X, training.y, arguments)
-        if isinstance(built, MarginProblem):
-            require_no_shift(built._loss.function, built._data.classes, training.missing_classes)
+        for loss in built._users_losses:
+            require_stable_columns(loss, built._data, training.all_labels)
         return built
 
     def _arguments(self, training: Training, setting: Setting) -> dict[str, Any]:
@@ -161,7 +161,7 @@ def _is_loss(function: Callable[..., Any], grid: Grid, y: Array) -> bool:
 def _require_any_rows(name: str, problem: MarginProblem) -> None:
     own = np.r_[problem._data.own, problem._data.own[:1]]
     try:
-        problem._loss.function(cp.Variable(own.shape), own)
+        with_classes(problem._users_losses[0], problem._data.classes)(cp.Variable(own.shape), own)
     except (ValueError, IndexError) as error:
         raise ValueError(
             f"The loss {name} is tied to the number of rows, and a fold has fewer. Compute its "

@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from ..basics import checks, memory
 from ..basics.checks import Matrix, dense
 from ..basics.coding import Array
-from ..data.data import Data
+from ..data.data import AllLabels, Data
 from ..problems.sc import SCProblem
 
 
@@ -21,7 +21,7 @@ class Training(NamedTuple):
     X: Any
     y: Array
     weights: Array | None
-    missing_classes: Array  # those of the study that have no row here
+    all_labels: AllLabels  # those of the study, of which these rows may lack some
 
 
 def scaled(X: Matrix, X_held: Matrix, weights: Array | None = None) -> tuple[Matrix, Matrix]:
@@ -34,6 +34,7 @@ class Sample:
     X: Matrix  # the rows of a fixed test set come last
     y: Array
     n: int  # the number of training rows
+    all_labels: AllLabels
     weights: Array | None  # the sample weights, and 1 for each test row
     class_weight: Any
     frame: pd.DataFrame | None  # X again, if its columns have names
@@ -70,8 +71,7 @@ class Sample:
             else:
                 X, X_held = self.frame.iloc[train], self.frame.iloc[held]
         weights = self._fit_weights(train) if self.weighted else None
-        missing = np.setdiff1d(self.y[: self.n], self.y[train])
-        return Training(X, self.y[train], weights, missing), X_held
+        return Training(X, self.y[train], weights, self.all_labels), X_held
 
     def training(self, rows: Array | None = None, *, as_frames: bool = False) -> Training:
         """By default, all training rows."""
@@ -114,7 +114,7 @@ def checked_sample(
         frame = pd.concat([each.set_axis(names, axis=1) for each in given])  # keeps the dtypes
     elif names:
         frame = pd.DataFrame(dense(X), columns=names)
-    return Sample(X, y, n, weights, class_weight, frame, precomputed, standardize)
+    return Sample(X, y, n, data.all_labels, weights, class_weight, frame, precomputed, standardize)
 
 
 def _checked_test(test: Any, data: Data) -> tuple[Matrix, Array]:

@@ -3,7 +3,7 @@
 from copy import copy
 from functools import cached_property
 from math import comb
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -15,6 +15,21 @@ from ..basics.checks import Matrix, dense, stacked
 from ..basics.coding import Array, simplex_code
 from ..solution import Inputs
 from .gram import FeatureGram, Gram, KernelGram
+
+
+class AllLabels(NamedTuple):
+    """The labels that y may hold. The rows of one problem may lack some of them."""
+
+    values: Array
+    ordered: bool  # whether the order of `values` has a meaning
+
+    @classmethod
+    def of_categories(cls, y: Any) -> "AllLabels | None":
+        """If y is a pandas categorical."""
+        dtype: Any = getattr(y, "dtype", None)
+        if not hasattr(dtype, "categories"):
+            return None
+        return cls(np.array(dtype.categories.tolist()), bool(dtype.ordered))
 
 
 class Data:
@@ -35,15 +50,12 @@ class Data:
         names = checks.column_names(X)
         X = checks.matrix(X)
         self.n_given, p = X.shape
-        categories = getattr(getattr(y, "dtype", None), "categories", None)  # of pandas
+        categories = AllLabels.of_categories(y)
         y = checks.labels(y, self.n_given)
         w = checks.weights(sample_weight, self.n_given)
 
         self.rows, self.absent = np.flatnonzero(w), np.flatnonzero(w == 0)
-        self.weights, self.given_classes = (
-            w[self.rows],
-            np.unique(y if categories is None else categories.tolist()),
-        )
+        self.weights, self.all_labels = w[self.rows], categories or AllLabels(np.unique(y), False)
         self.classes, self.y = np.unique(y[self.rows], return_inverse=True)
         self.n, self.T = len(self.rows), len(self.classes)
         if self.T < 2:
@@ -76,7 +88,17 @@ class Data:
             K, self.X = self.X, None
             self.gram: Gram = KernelGram(self.kernel, K[:, self.rows] if self.absent.size else K)
         else:
-            self.gram = FeatureGram(self.X) if self.linear else KernelGram(self.kernel, self.X)
+            self.gram = self.gram_of(self.X)
+        #: The points whose kernel functions span f: the training rows, and any extra points.
+        self.X_basis, self.basis_gram = self.X, self.gram
+
+    def gram_of(self, X: Matrix) -> Gram:
+        return FeatureGram(X) if self.linear else KernelGram(self.kernel, X)
+
+    def like_X(self, X: Any) -> Matrix:
+        """A checked copy of other points, which is sparse if the training rows are."""
+        X = self.inputs.check(X)
+        return sparse.csr_array(X, copy=True) if sparse.issparse(self.X) else dense(X).copy()
 
     def with_extra(self, X: Any) -> "Data":
         """With more rows of weight 0 at the end, which a program may put in the basis of f."""
@@ -84,11 +106,12 @@ class Data:
             raise ValueError(
                 "A precomputed kernel has no values for extra points. Pass features and a kernel."
             )
-        X = self.inputs.check(X)
+        X = self.like_X(X)
         if self.linear:
             return self
-        X = sparse.csr_array(X, copy=True) if sparse.issparse(self.X) else dense(X).copy()
         other = copy(self)
+        other.X_basis = stacked(self.X, X)
+        other.basis_gram = self.gram_of(other.X_basis)
         other.X_extra, other.X_absent = X, stacked(self.X_absent, X)
         other.n_given = self.n_given + X.shape[0]
         other.absent = np.r_[self.absent, self.n_given : other.n_given]

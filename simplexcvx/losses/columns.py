@@ -1,61 +1,132 @@
-"""A user's loss sees classes as columns. This refuses it where a missing class would shift them."""
+"""A user's loss sees the classes as columns, in the order of the sorted labels.
+
+A loss that names the argument `classes` is told those labels. Any other loss that treats its
+columns differently is refused wherever the columns may not be the classes that its author meant.
+"""
 
 from collections.abc import Callable
+from functools import partial
+from inspect import signature
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
 
 from ..basics.coding import Array, centre
-from ..data.data import Data
+from ..data.data import AllLabels, Data
+from ..expressions.copies import substituted
 
-Loss = Callable[[Any, Array], Any]
+Loss = Callable[..., Any]
+BY_POSITION = "The loss treats its columns by position"
+NAME_CLASSES = "Define it as loss(scores, own, classes), and it gets the label of each column"
 
 
-def require_stable_columns(loss: Loss, data: Data) -> None:
-    """For classes of weight 0, unused categories, and gaps in whole-number labels."""
-    require_no_shift(loss, data.classes, np.setdiff1d(data.given_classes, data.classes))
-    labels = data.classes
-    if labels.dtype.kind not in "iuf" or (labels % 1).any() or len(set(np.diff(labels))) == 1:
+def with_classes(loss: Loss, classes: Array) -> Loss:
+    """The loss as a function of (scores, own)."""
+    return partial(loss, classes=classes.copy()) if _names_classes(loss) else loss
+
+
+def require_stable_columns(loss: Loss, data: Data, labels: AllLabels | None) -> None:
+    """`labels` is None where the rows may be a fold of other rows, whose labels we cannot know."""
+    if _names_classes(loss):
         return
-    if _would_shift(loss, data.T):
-        raise ValueError(
-            f"The loss treats its columns by position, and the labels {labels.tolist()} have a "
-            "gap. If a class is missing from these rows, the columns have shifted: give every "
-            "class a row, in each fold too. If none is, number the classes consecutively."
-        )
+    if labels is None:
+        _require_numbered(loss, data.classes)
+        return
+    _require_no_shift(loss, data.classes, np.setdiff1d(labels.values, data.classes))
+    if labels.ordered:
+        _require_order(loss, data, labels.values[np.isin(labels.values, data.classes)])
 
 
-def require_no_shift(loss: Loss, classes: Array, missing: Array) -> None:
+def _names_classes(loss: Loss) -> bool:
+    is_bound = isinstance(loss, partial) and "classes" in loss.keywords
+    return "classes" in signature(loss).parameters and not is_bound
+
+
+def _require_no_shift(loss: Loss, classes: Array, missing: Array) -> None:
     if missing.size and missing[0] < classes[-1] and _would_shift(loss, len(classes)):
         raise ValueError(
-            f"The loss treats its columns by position, and the classes {missing.tolist()} have no "
-            "row of positive weight here, so the later columns would shift. Give every class a "
-            "row, in each fold too; or drop that class, and write the loss for the others."
+            f"{BY_POSITION}, and the classes {missing.tolist()} have no row of positive weight "
+            f"here, so the later columns would shift. {NAME_CLASSES}. Or give every class a row, "
+            "in each fold too."
         )
+    has_gap = _are_whole(classes) and len(set(np.diff(classes))) > 1
+    if has_gap and _would_shift(loss, len(classes)):
+        raise ValueError(
+            f"{BY_POSITION}, and the labels {classes.tolist()} have a gap. If a class is missing "
+            f"from these rows, the columns have shifted. {NAME_CLASSES}. Or number the classes "
+            "consecutively."
+        )
+
+
+def _require_order(loss: Loss, data: Data, order: Array) -> None:
+    columns = np.searchsorted(data.classes, order)
+    if (np.diff(columns) < 0).any() and _changes_with(loss, data.own, [columns]):
+        raise ValueError(
+            f"{BY_POSITION}. The columns are the sorted labels {data.classes.tolist()}, but the "
+            f"categories of y are ordered as {order.tolist()}. {NAME_CLASSES}. Or pass the codes "
+            "of the categories as y."
+        )
+
+
+def _require_numbered(loss: Loss, classes: Array) -> None:
+    """Consecutive whole numbers show by themselves that no class between them is missing."""
+    T, consecutive = len(classes), _are_whole(classes) and (np.diff(classes) == 1).all()
+    if consecutive and (classes[0] == 0 or not _counts_from_the_first(loss, T)):
+        return
+    if _would_shift(loss, T):
+        raise ValueError(
+            f"{BY_POSITION}, and an estimator cannot tell whether its labels {classes.tolist()} "
+            f"lack a class, as those of a fold may. {NAME_CLASSES}. Or number the classes 0, 1, 2 "
+            "and so on, or pass y as a pandas Categorical."
+        )
+
+
+def _are_whole(labels: Array) -> bool:
+    return labels.dtype.kind in "iuf" and not (labels % 1).any()
 
 
 def _would_shift(loss: Loss, T: int) -> bool:
-    """A loss that takes just T classes was written for these, and fails if one is missing."""
-    one_more = np.eye(T + 1, dtype=bool)
-    return _values(loss, one_more, 0.0 * one_more) is not None and _goes_by_position(loss, T)
+    """Whether the loss goes by position when it is given one more class.
+
+    A loss that fails then was written for just these T classes. A swap and a cycle of the columns
+    generate every order.
+    """
+    orders = [np.r_[1, 0, 2 : T + 1], np.roll(np.arange(T + 1), 1)]
+    return _changes_with(loss, _some_rows(T + 1), orders)
 
 
-def _goes_by_position(loss: Loss, T: int) -> bool:
-    """Whether reordering the classes changes the loss. A swap and a cycle give every order."""
-    own = np.tile(np.eye(T, dtype=bool), (8, 1))
+def _counts_from_the_first(loss: Loss, T: int) -> bool:
+    """Whether it matters if a class without rows comes before the others or after them."""
+    own = np.pad(_some_rows(T), [(0, 0), (0, 1)])
+    return _changes_with(loss, own, [np.roll(np.arange(T + 1), 1)], last_score=-1e3)
+
+
+def _some_rows(T: int) -> Array:
+    return np.tile(np.eye(T, dtype=bool), (8, 1))
+
+
+def _changes_with(loss: Loss, own: Array, orders: list[Array], last_score: float = 0.0) -> bool:
+    """Whether one of these orders of the columns changes the loss, at seeded scores.
+
+    `last_score` is added to the scores of the last class.
+    """
     sizes = np.geomspace(0.1, 30, len(own))[:, None]
     S = sizes * centre(np.random.default_rng(0).normal(size=own.shape))
-    orders = np.arange(T), np.r_[1, 0, 2:T], np.roll(np.arange(T), 1)
-    first, *others = (_values(loss, own[:, order], S[:, order]) for order in orders)
-    if first is None:  # it is tied to the rows, and so cannot have come from other data
+    S[:, -1] += last_score
+    if (first := _values(loss, own, S)) is None:
         return False
+    others = (_values(loss, own[:, order], S[:, order]) for order in orders)
     return not all(each is not None and np.allclose(first, each, equal_nan=True) for each in others)
 
 
 def _values(loss: Loss, own: Array, S: Array) -> Array | None:
+    """The user's own variables and parameters are taken as 1."""
     try:
+        stated = loss(cp.Constant(S), own.copy())
+        leaves = (*stated.variables(), *stated.parameters())
+        ones = {id(each): cp.Constant(np.ones(each.shape)) for each in leaves}
         with np.errstate(all="ignore"):
-            return np.asarray(loss(cp.Constant(S), own.copy()).value, dtype=float)
+            return np.asarray(substituted(stated, ones).value, dtype=float)
     except Exception:  # a loss that is tied to its rows or classes can fail in any way
         return None

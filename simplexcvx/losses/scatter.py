@@ -11,7 +11,9 @@ from scipy.special import entr, xlog1py
 
 from ..basics import checks
 from ..basics.coding import Array
-from .convexity import require_convex
+from ..expressions.convexity import require_convex
+from ..expressions.copies import Stated
+from ..expressions.owners import require_no_foreign
 
 Symbolic = Callable[[cp.Expression], cp.Expression]
 Numeric = Callable[[Array], Array]
@@ -39,9 +41,10 @@ class Loss:
         domain = f"{least:g} ≤ s_i" + f" ≤ {most:g}" * bool(most < np.inf)
         return f"l(t) {value}" if form == "primal" else f"l*(s) {conjugate}", domain
 
-    def __reduce__(self) -> tuple[Any, ...]:  # lambdas do not pickle
-        given = (self.name, None) if self.name in BUILT_IN else (self.cvx_value, self.cvx_conjugate)
-        return resolve, given
+    def __reduce__(self) -> tuple[Any, ...]:  # the lambdas of our own losses do not pickle
+        if self.name in BUILT_IN:
+            return resolve, (self.name, None, 0)
+        return Loss, tuple(vars(self).values())
 
 
 BUILT_IN = {
@@ -68,14 +71,14 @@ BUILT_IN = {
 }
 
 
-def resolve(loss: Any, conjugate: Any) -> Loss:
+def resolve(loss: Any, conjugate: Any, n: int) -> Loss:
+    """A loss of the user's own is then fixed, as an expression of n entries."""
     if not callable(loss):
         checks.choice("loss", loss, BUILT_IN)
         if conjugate is not None:
             raise ValueError("conjugate goes with a loss function of your own: drop it.")
         return BUILT_IN[loss]
-    require_convex("loss", loss(cp.Variable(3)), (3,), "one entry per entry of its argument")
-    value = _numeric(loss)
+    stated, value = _stated("loss", loss, n), _numeric(loss)
     steps = np.geomspace(1e-3, 1e6, 200)
     with np.errstate(all="ignore"):
         sampled = value(np.r_[-steps[::-1], 0, steps])
@@ -88,28 +91,36 @@ def resolve(loss: Any, conjugate: Any) -> Loss:
         least, near, far = np.diff(ends)[::2] / [2**20, 2**10, 2**20]
     slopes = (max(least, 0.0), far if far < 2 * near else np.inf)
     if conjugate is None:
-        return Loss("custom", slopes, value, None, loss, None)
-    require_convex(
-        "conjugate", conjugate(cp.Variable(3)), (3,), "one entry per entry of its argument"
-    )
-    custom = Loss("custom", slopes, value, _numeric(conjugate), loss, conjugate)
-    _check_conjugate(custom)
-    return custom
+        return Loss("custom", slopes, stated.values, None, stated, None)
+    dual = _stated("conjugate", conjugate, n)
+    if stated.expression.parameters() or dual.expression.parameters():
+        raise ValueError(
+            "A conjugate is checked once, so neither it nor its loss can have a cvxpy.Parameter. "
+            "Use a number, or leave conjugate out."
+        )
+    _check_conjugate(value, _numeric(conjugate), slopes)
+    return Loss("custom", slopes, stated.values, dual.values, stated, dual)
+
+
+def _stated(name: str, function: Symbolic, n: int) -> Stated:
+    expression = function(argument := cp.Variable(n))
+    require_convex(name, expression, (n,), "one entry per entry of its argument")
+    require_no_foreign(f"The {name}", expression)
+    return Stated.of(expression, argument)
 
 
 def _numeric(function: Symbolic) -> Numeric:
     return lambda x: np.asarray(function(cp.Constant(x)).value, dtype=float)
 
 
-def _check_conjugate(loss: Loss) -> None:
+def _check_conjugate(value: Numeric, conjugate: Numeric, slopes: tuple[float, float]) -> None:
     """A wrong conjugate would give a wrong certificate, so compare it with its definition."""
-    assert loss.conjugate is not None
-    low, high = loss.slopes
+    low, high = slopes
     shares = np.array([0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99])
     for s in low + (shares * (high - low) if high < np.inf else shares / (1 - shares)):
         with np.errstate(all="ignore"):
-            exact = -minimise(lambda t, s=s: loss.value(np.array([t]))[0] - s * t)[1]
-            given = loss.conjugate(np.array([s]))[0]
+            exact = -minimise(lambda t, s=s: value(np.array([t]))[0] - s * t)[1]
+            given = conjugate(np.array([s]))[0]
         if not abs(given - exact) <= 1e-7 * (1 + abs(exact)):
             raise ValueError(
                 f"conjugate is not the conjugate of this loss: at s = {s:g} it gives {given:.8g}, "

@@ -30,7 +30,8 @@ from ..programs.statement import Dual, Primal
 from ..proof import proof
 from ..proof.proof import Proof
 from ..solution import Solution
-from ..solvers import external
+from ..solvers import capacity, reference
+from ..solvers.external import CannotCompile
 from ..solvers.plan import choose, plan
 from ..solvers.registry import Solver
 from ..solvers.request import Request, Structure
@@ -49,6 +50,7 @@ class Problem(ABC):
 
     formulation: str
     _cost_name = "C"
+    _users_losses: tuple[Callable[..., Any], ...] = ()  # functions of (scores, own)
 
     def __init__(
         self,
@@ -149,6 +151,9 @@ class Problem(ABC):
     def _solution(self, model: Model, **fields: Any) -> Solution:
         return Solution(**fields)
 
+    def _choose_C(self, model: tuple[Array, Array] | None = None) -> None:  # noqa: B027
+        """Fix C, if the formulation leaves its value to a solve. A model may spare that solve."""
+
     def _with_C(self, C: Any) -> Self:
         other = copy(self)
         other._C = checks.positive("C", C)
@@ -179,6 +184,8 @@ class Problem(ABC):
         :param extra: points that join the basis of f, so that an extension can constrain f there.
             They have no loss. The solution's arrays run over the training rows and then these.
         """
+        reference.require_size(self._data)
+        self._choose_C()
         problem = self
         if extra is not None:
             problem = copy(self)
@@ -190,6 +197,8 @@ class Problem(ABC):
 
     def dual(self) -> DualProgram:
         """The dual as a CVXPY program. Nothing is solved yet."""
+        reference.require_size(self._data, one_per_row=True)  # no dual is smaller
+        self._choose_C()
         C, formula = self._parameter(), self._formula("dual")
         return DualProgram(self.formulation, formula, self._data, self, C, self._dual(C))
 
@@ -253,8 +262,9 @@ class Problem(ABC):
         if coef is None and (alpha is None or intercept is not None):
             raise ValueError("Pass coef (with its intercept, if any), or alpha=, or both.")
         given: dict[str, Any] = {}
-        if coef is not None:
-            given["coef"], given["intercept"] = foreign.model(data, coef, intercept)
+        self._choose_C(model := None if coef is None else foreign.model(data, coef, intercept))
+        if model is not None:
+            given["coef"], given["intercept"] = model
         if alpha is not None:
             given["B"], given["variables"] = self._given_B(alpha), None
 
@@ -293,6 +303,7 @@ class Problem(ABC):
         if np.isnan(solution.alpha).any():
             raise ValueError("An extended program has no alpha, so pass a solution of the problem.")
         coef, intercept = foreign.model(self._data, solution.coef, solution.intercept)
+        self._choose_C((coef, intercept))
         B = self._B(foreign.alpha(self._data, solution.alpha, self._alpha(1.0 * self._data.own)))
         repaired, violation = self._lower(B), self._dual_violation(B)
         return kkt.residuals(self._objectives, coef, intercept, B, repaired, violation)
@@ -363,11 +374,13 @@ class Problem(ABC):
         **given_limits: Any,
     ) -> Solution:
         limits = Limits(**given_limits)
-        polish = checks.flag("polish", polish) and str(solver).lower() != "reference"
+        extended = program is not None and program._extended
+        # The only polish of an extended program is to set its negligible coefficients to 0.
+        polish = checks.flag("polish", polish) and (extended or str(solver).lower() != "reference")
         if warm_start is not None and not isinstance(warm_start, Solution):
             raise ValueError(f"warm_start must be a Solution; got {type(warm_start).__name__}.")
         structure, options = self._structure(), dict(solver_options or {})
-        if program is not None and program._extended:
+        if extended:
             structure = self._primal_only("The program is extended.")
         built = program.form if program else None
         chosen = plan(solver, form, options, structure, self._data, self._workspace, built)
@@ -377,9 +390,9 @@ class Problem(ABC):
         def build(form: str) -> Any:
             return program or (self.primal() if form == "primal" else self.dual())
 
-        alone = len({each.name for each in chosen.solvers}) == 1
-        if alone and structure.quadratic is None and chosen.first.name in external.QP_ONLY:
-            external.require_qp(chosen.first.name, build(chosen.first.form).problem)
+        first, alone = chosen.first, len({each.name for each in chosen.solvers}) == 1
+        if alone and structure.quadratic is None and not first.ours:
+            capacity.require_cones(first.name, build(first.form)._problem_for(first.name))
         request = self._request(build, limits.tol, options=options, polish=polish)
         if structure.no_dual and not chosen.first.ours:
             primal, request = build(chosen.first.form), replace(request, structure=structure)
@@ -402,8 +415,9 @@ class Problem(ABC):
         # Newton's method can stall at the edge of a loss's domain, where a conic solver does not.
         unlimited = limits.max_iter is None and limits.time_limit is None
         stalled = structure.smooth and unlimited and solution.gap > max(limits.tol, Limits.tol)
-        if stalled and str(solver).lower() == "auto":
-            with suppress(memory.TooLarge, RuntimeError):
+        if stalled and str(solver).lower() == "auto" and not run.bounds.mostly_rounding:
+            limits.say(f"newton stalled at a gap of {solution.gap:.1e}, so CVXPY takes over.")
+            with suppress(memory.TooLarge, CannotCompile, RuntimeError):
                 other = self._solve("reference", **given_limits)
                 return min(solution, other, key=lambda each: each.gap)
         return solution

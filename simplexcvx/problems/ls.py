@@ -56,12 +56,14 @@ class LSProblem(Problem):
         """
         codes, w = self._data.codes, self._data.weights
         r = cp.Variable(self._Y.shape, name="r")
-        margin = self._Y - f.scores @ codes / self._scale == r
+        residual = self._Y - f.scores @ codes / self._scale
+        margin = residual == r
         return Primal(
             loss=cp.sum(cp.square(r), axis=1),
             minimise=lambda loss: f.squared_norm / 2 + C * (w @ loss),
             subject_to={"margin": margin},
             slack=r,
+            least=[(r, residual)],
             read_B=lambda: self._B(margin.dual_value),
         )
 

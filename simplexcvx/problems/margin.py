@@ -17,8 +17,7 @@ from ..duals import balance_proof
 from ..duals.balance import balanced
 from ..duals.piece_dual import PieceDual
 from ..losses import named
-from ..losses.columns import require_stable_columns
-from ..losses.convexity import require_convex
+from ..losses.columns import require_stable_columns, with_classes
 from ..losses.pieces.loss import Loss
 from ..losses.pieces.terms import Unreadable
 from ..losses.smooth import reader as smooth
@@ -42,7 +41,9 @@ class MarginProblem(Problem):
 
     :param loss: ``"ww"``, ``"cs"``, ``"amo"``, ``"ats"``, ``"atm"``, ``"reinforced"``,
         ``"logistic"``, or a function of (`scores`, `own`) that returns one loss per row. `scores`
-        is n×T, and `own` marks each row's class. Their columns are the sorted labels.
+        is n×T, and `own` marks each row's class. Their columns are the sorted labels, which
+        the function also gets if it names the argument `classes`. Its arrays are copied when the
+        problem is built.
     :param constraint: None, or the hull of SH-SVM: ``"full"`` or ``"reduced"``.
 
     The other arguments are those of `SCProblem`. A solution's `slack` is the loss of each row. Its
@@ -54,7 +55,7 @@ class MarginProblem(Problem):
         X: Any,
         y: Any,
         *,
-        loss: str | Callable[[Any, Array], Any],
+        loss: str | Callable[..., Any],
         constraint: str | None = None,
         C: float = 1.0,
         kernel: Any = "rbf",
@@ -72,37 +73,36 @@ class MarginProblem(Problem):
         self.formulation = "-".join(filter(None, [str(loss) if is_named else "margin", constraint]))
         self._name = loss if is_named else getattr(loss, "__name__", "custom")
         self._constraint, self._hull = constraint, named.hull(constraint, data.own)
-        self._loss = Loss(loss if callable(loss) else named.MARGIN[loss], data.own)
-
+        function = loss if callable(loss) else named.MARGIN[loss]
         if not is_named:
-            require_stable_columns(self._loss.function, data)
-
-        # Our own losses treat all rows of a class alike, so one row of each is enough to check.
-        one_each = np.eye(data.T, dtype=bool)
-        checked = Loss(self._loss.function, one_each) if is_named else self._loss
+            self._users_losses = (function,)
+            require_stable_columns(function, data, data.all_labels)
+        function = with_classes(function, data.classes)
         try:
-            stated = checked.function(cp.Variable(checked.own.shape), checked.own.copy())
+            self._loss = Loss.of(function, data.own)
         except ValueError as error:
             if data.absent.size:
                 error.add_note(f"The loss gets only the {data.n:,} rows of positive weight.")
             raise
-        require_convex("loss", stated, (len(checked.own),), "one entry per row")
-        self._stated = None if is_named else stated
+
+        # Our own losses treat all rows of a class alike, so one row of each is enough to check.
+        one_each = np.eye(data.T, dtype=bool)
+        checked = Loss.of(function, one_each) if is_named else self._loss
         self._read: PieceDual | Unreadable
         self._tape: Tape | None = None
         self._why_not_smooth = ""
         try:
-            pieces = checked.pieces(stated, named.hull(constraint, one_each))
+            pieces = checked.pieces(function, named.hull(constraint, one_each))
             self._read = PieceDual(pieces, data, self._cost)
         except Unreadable as reason:
             self._read = reason
             self._tape, self._why_not_smooth = self._read_as_smooth()
 
     def _read_as_smooth(self) -> tuple[Tape | None, str]:
-        scores, why = cp.Variable(self._data.own.shape), "has a hull"
+        stated, why = self._loss.stated, "has a hull"
         if not self._constraint:
             try:
-                return smooth.read(self._loss.function(scores, self._data.own.copy()), scores), ""
+                return smooth.read(stated.expression, stated.argument), ""
             except Unreadable as reason:
                 why = reason.args[0]
         return None, f" Newton's method cannot take it, since it {why}."
@@ -112,7 +112,7 @@ class MarginProblem(Problem):
 
         minimise    ½‖f‖² + C Σ_i w_i loss_i
         """
-        w, loss = self._data.weights, self._loss.function(f.scores, self._data.own.copy())
+        w, loss = self._data.weights, self._loss.stated(f.scores)
         hull = {"hull": f.scores[self._hull] >= -self._data.m} if self._constraint else {}
         return Primal(
             loss=loss,
@@ -159,7 +159,7 @@ class MarginProblem(Problem):
             loss, worst = self._tape.values(f.scores, f.error)
             return f.charged(self._cost * (loss if f.face_value else worst), slack=loss)
         f = f.inside(self._hull, self._data.m)
-        pieces, y, loss = self._piece_dual.pieces, self._data.y, self._loss.values(f.scores)
+        pieces, y, loss = self._piece_dual.pieces, self._data.y, self._loss.stated.values(f.scores)
         worst = loss if f.face_value else np.maximum(loss, pieces.loss(f.scores, y, f.error))
         return f.charged(self._cost * worst, slack=loss)
 
@@ -196,19 +196,21 @@ class MarginProblem(Problem):
         return float(np.abs(given - kept).max() / (np.abs([given, kept]).max() or 1.0))
 
     def _fingerprint(self) -> tuple[float, ...]:
-        return () if self._stated is None else fingerprint.of_expressions(self._stated)
+        return (
+            fingerprint.of_expressions(self._loss.stated.expression) if self._users_losses else ()
+        )
 
     def _formula(self, form: str) -> Formula:
         formula = super()._formula(form)
         if self._constraint and form == "primal":
             classes = "all y" if self._constraint == "full" else "y ≠ y_i"
             formula = formula.adding("subject to", f"S_iy ≥ −m for {classes}")
-        if self._stated is not None:
+        if self._users_losses:
             return formula.adding("where", "loss_i is your function of the scores")
-        return formula.adding("where", "".join(Formula.of(self._loss.function).lines))
+        return formula.adding("where", "".join(Formula.of(named.MARGIN[str(self._name)]).lines))
 
     def _provable(self) -> tuple[str, str | None, float] | None:
-        is_hinge = self._stated is None and self._name in named.HINGES
+        is_hinge = not self._users_losses and self._name in named.HINGES
         return (str(self._name), self._constraint, 0.0) if is_hinge else None
 
     def _dual_size(self) -> int:
@@ -269,22 +271,9 @@ class MarginProblem(Problem):
 
     def _solution(self, model: Model, **fields: Any) -> Solution:
         """The lower bound rests on the reading, so that is checked once more where it counts."""
-        if "extended" not in fields["_arguments"]:
-            if isinstance(self._read, PieceDual):
-                self._loss.check(self._read.pieces, model.scores)
-            elif self._tape and self._stated is not None:
-                self._require_unchanged(self._tape)
+        if "extended" not in fields["_arguments"] and isinstance(self._read, PieceDual):
+            self._loss.check(self._read.pieces, model.scores)
         return (LogisticSolution if self.formulation == "logistic" else Solution)(**fields)
-
-    def _require_unchanged(self, tape: Tape) -> None:
-        """The tape has its own copy of the arrays that the user's function reads."""
-        scores = cp.Variable(self._data.own.shape)
-        try:
-            smooth.check(tape, self._loss.function(scores, self._data.own.copy()), scores)
-        except (Unreadable, ValueError) as error:
-            raise ValueError(
-                "The loss has changed since this problem was built. Build the problem again."
-            ) from error
 
     def _solve(self, *arguments: Any, **options: Any) -> Solution:
         try:

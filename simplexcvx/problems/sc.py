@@ -42,6 +42,7 @@ class SCProblem(Problem):
             minimise=lambda loss: f.squared_norm / 2 + C * (w @ loss),
             subject_to={"margin": margin},
             slack=xi,
+            least=[(xi, cp.multiply(others, cp.pos(m + f.scores)))],
             read_B=lambda: -placed(others, margin.dual_value),
         )
 

@@ -13,6 +13,7 @@ from ..bounds.repair import with_sums
 from ..certificate import Bounds, Model
 from ..data.data import Data
 from ..duals.box import Box
+from ..expressions.copies import Stated
 from ..losses import scatter
 from ..notices import Collapsed, NotOptimal
 from ..programs.formula import Formula
@@ -28,7 +29,8 @@ class ScatterProblem(Problem):
     """Scatter SVM: each row's own class should beat the average class by a margin ρ.
 
     :param mu: the weight of the loss. None takes four times the least value that the hinge allows.
-        If the model collapses there, `solve` lowers it, and the problem keeps the lower value.
+        If the model collapses there, a lower value is taken. Finding that out takes a solve, which
+        `primal`, `dual` and `certify` run first if they must.
     :param loss: ``"hinge"``, ``"squared_hinge"``, ``"logistic"``, or a convex, non-decreasing
         CVXPY function, applied entry by entry.
     :param conjugate: the Fenchel conjugate of your own loss, as a CVXPY function that is right
@@ -55,14 +57,18 @@ class ScatterProblem(Problem):
         fit_intercept: bool = True,
         sample_weight: Any = None,
     ):
-        self._loss = scatter.resolve(loss, conjugate)
         data = Data(X, y, kernel, gamma, degree, coef0, fit_intercept, sample_weight)
+        self._loss = scatter.resolve(loss, conjugate, data.n)
         # α sums to 1 over each class or, without a bias, to T over all rows.
         self._groups = data.own if data.fit_intercept else np.ones((data.n, 1), dtype=bool)
         self._mass = 1 if data.fit_intercept else data.T
         self._mean_alpha = self._mass / (data.weights @ self._groups)
         self._begin(self._feasible(4 * self._mean_alpha.max() if mu is None else mu), data)
-        self._may_lower_mu = mu is None
+        # Each of these halves the way to the least μ, whose prototypes are the class means.
+        way = (self._C - self._least_mu) * np.array([1 / 2, 1 / 4, 1 / 8, 1 / 16, 1 / 32, 0])
+        may_lower = mu is None and self._least_mu and self._may_collapse
+        #: The values to try if the model collapses. None are left once μ is known to be right.
+        self._lower_mus = (self._least_mu + way).tolist() if may_lower else []
 
     def _primal(self, f: PrimalFunction, C: cp.Parameter) -> Primal:
         """The primal of [JKZSM] (5):
@@ -80,6 +86,7 @@ class ScatterProblem(Problem):
             minimise=lambda loss: f.squared_norm / 2 - T * rho + mu * (w @ loss),
             subject_to={"margin": margin},
             slack=t,
+            least=[(t, rho - f.scores[own])],
             rho=rho,
             read_B=lambda: placed(own, margin.dual_value),
         )
@@ -152,8 +159,8 @@ class ScatterProblem(Problem):
         return {"mu": self._C, "loss": self._loss.name}
 
     def _fingerprint(self) -> tuple[float, ...]:
-        custom = self._loss.name == "custom"
-        return fingerprint.of_expressions(self._loss.cvx_value(cp.Variable(3))) if custom else ()
+        loss = self._loss.cvx_value
+        return fingerprint.of_expressions(loss.expression) if isinstance(loss, Stated) else ()
 
     def _formula(self, form: str) -> Formula:
         bias, formula = self._data.fit_intercept, Formula.of(getattr(self, f"_{form}"))
@@ -194,18 +201,33 @@ class ScatterProblem(Problem):
 
     def _with_C(self, C: Any) -> Self:
         other = super()._with_C(self._feasible(C))
-        other._may_lower_mu = False
+        other._lower_mus = []
         return other
 
     def _solve(self, *arguments: Any, **options: Any) -> Solution:
-        solution = super()._solve(*arguments, **options)
-        # Halve the way to the least μ, and end there: its prototypes are the class means.
-        for share in (1 / 2, 1 / 2, 1 / 2, 1 / 2, 1 / 2, 0) if self._may_lower_mu else ():
-            if not (is_collapsed(solution) and self._least_mu):
-                break
-            self._C = self._least_mu + share * (self._C - self._least_mu)
+        lower_mus, self._lower_mus = self._lower_mus, []  # or building a program would solve again
+        try:
             solution = super()._solve(*arguments, **options)
+            while lower_mus and is_collapsed(solution):
+                self._C = lower_mus.pop(0)
+                solution = super()._solve(*arguments, **options)
+            if solution.objective < 0:  # so it beats w = 0, and this μ stays
+                lower_mus = []
+        finally:
+            self._lower_mus = lower_mus
         return solution
+
+    def _choose_C(self, model: tuple[Array, Array] | None = None) -> None:
+        """So that the problem is the same, whether or not `solve` was called first."""
+        if self._lower_mus:
+            if model is None or self._upper(self._objectives.trial(*model)).objective >= 0:
+                self._solve()
+            self._lower_mus = []
+
+    @property
+    def _may_collapse(self) -> bool:
+        """Whether w = 0 has the objective 0, by which a dual bound shows a collapse."""
+        return self._loss.conjugate is not None and not self._loss.value(np.zeros(self._data.n))[0]
 
     @property
     def _least_mu(self) -> float:
@@ -229,7 +251,7 @@ class ScatterProblem(Problem):
         # w = 0 has objective 0, so a lower bound of 0 up to rounding leaves no room for a model.
         data = self._data
         size = data.gram.diagonal.mean() * (1e-12 * max(data.contrast, 0) + 1e-14)
-        if bounds.dual_bound.value < -size or self._loss.value(np.zeros(1))[0] != 0:
+        if bounds.dual_bound.value < -size or not self._may_collapse:
             return None
         mu, least = self._C, self._least_mu
         smaller = f"a smaller mu (it is {mu:.3g}, and can go down to {least:.3g}), or "

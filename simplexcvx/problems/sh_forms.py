@@ -40,6 +40,7 @@ class Reduced:
             minimise=lambda loss: f.squared_norm / 2 + C * (w @ loss),
             subject_to={"margin": margin, "hull": hull},
             slack=xi,
+            least=[(xi, cp.pos(1 - f.scores[own]))],
             read_B=lambda: placed(own, margin.dual_value) + placed(~own, hull.dual_value),
         )
 
@@ -102,6 +103,7 @@ class Full:
             minimise=lambda loss: f.squared_norm / 2 + C * (w @ loss),
             subject_to={"margin": margin, "hull": hull},
             slack=xi,
+            least=[(xi, cp.pos(1 - f.scores[own]))],
             read_B=read_B,
         )
 
@@ -156,6 +158,7 @@ class Relaxed:
             minimise=lambda loss: f.squared_norm / 2 + C * (w @ loss),
             subject_to={"margin": margin},
             slack=xi,
+            least=[(xi, cp.pos(1 - f.scores[own]))],
             read_B=lambda: placed(own, margin.dual_value),
         )
 
@@ -204,11 +207,13 @@ class Soft:
         zeta = cp.Variable((self.data.n, self.data.T - 1), name="zeta", nonneg=True)
         margin = 1 - f.scores[own] <= xi
         hull = f.scores[~own] >= -m - cp.vec(zeta, order="C")
+        wrong = cp.reshape(f.scores[~own], zeta.shape, order="C")
         return Primal(
             loss=xi + self.nu * cp.sum(zeta, axis=1),
             minimise=lambda loss: f.squared_norm / 2 + C * (w @ loss),
             subject_to={"margin": margin, "hull": hull},
             slack=xi,
+            least=[(xi, cp.pos(1 - f.scores[own])), (zeta, cp.pos(-m - wrong))],
             read_B=lambda: placed(own, margin.dual_value) + placed(~own, hull.dual_value),
         )
 

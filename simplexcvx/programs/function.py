@@ -6,33 +6,31 @@ tied only by that sum, so a solver can factor T small systems in place of one of
 """
 
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import cvxpy as cp
 import numpy as np
 from scipy import fft, sparse
 
+from ..basics.checks import Matrix
 from ..basics.coding import Array, centre, centre_fully
 from ..basics.rounding import EPS
 from ..data.data import Data
+from ..expressions.copies import Replacements
+from ..expressions.owners import claim
 from ..solvers import reference
-from .basis import IN_SPAN, Basis
+from .basis import Basis
 
-OUTSIDE = 2 * IN_SPAN  # of k(x, x): if the span lacks more of a point, that is not rounding
-
-
-def _factor(data: Data) -> Any:
-    reference.require_size(data)
-    return sparse.csr_array(data.gram.factor)
+#: Of k(x, x). If the span lacks more of a point, the user has forgotten to pass it as `extra`.
+OUTSIDE = 2e-12
 
 
-def _mixing(data: Data) -> Any:
+def _mixing(data: Data, rank: int) -> Any:
     """An orthogonal matrix that changes no solution, only the order in which a solver eliminates.
 
     Solvers eliminate the sparsest equations first. Left plain, the ties between the classes would
     go first and fill everything in. Mixed, they go last, and each class is factored by itself.
     """
-    rank = data.gram.factor.shape[1]
     if data.linear or data.T < 4:  # little to fill in
         return sparse.eye_array(rank, format="csr")
     # More groups are cheaper to store and mix less. Their number was set by trial.
@@ -41,91 +39,82 @@ def _mixing(data: Data) -> Any:
     return sparse.block_diag([*map(sparse.coo_array, blocks)], format="csr")
 
 
+class ScoresAt(NamedTuple):
+    """The scores of other points.
+
+    A user is `offered` an expression of f, which is right in any CVXPY problem. An extension has a
+    variable in its place, since the certificate needs the multiplier of its equation.
+    """
+
+    X: Matrix
+    coordinates: Matrix
+    offered: cp.Expression
+    scores: cp.Variable
+    equation: cp.Constraint
+
+
 class PrimalFunction:
     """f and its intercept as variables. `scale` is T/(T−1), or 1 for Scatter's norm."""
 
     def __init__(self, data: Data, scale: float):
-        F, self._data, self._basis = _factor(data), data, Basis(data)
-        self._W = W = cp.Variable((F.shape[1], data.T), name="W")
+        self._data, self.basis, self.owner = data, Basis(data), object()
+        F = sparse.csr_array(data.basis_gram.factor)[: data.n]
+        self.W = W = cp.Variable((F.shape[1], data.T), name="W")
         self.scores = cp.Variable((data.n, data.T), name="scores")
-        self.constraints = {"centred": _mixing(data) @ cp.sum(W, axis=1) == 0}
-        if self._basis.added:
-            rest = cp.Variable((self._basis.added, data.T - 1), name="extra")
-            self._W = cp.vstack([W, rest @ data.codes.T])
-        self.squared_norm = cp.sum_squares(self._W) / scale
+        self.squared_norm = cp.sum_squares(W) / scale
         self.intercept = cp.Constant(np.zeros(data.T))
         if data.fit_intercept:
             self.intercept = data.codes @ cp.Variable(data.T - 1, name="b")
-        self.constraints["representer"] = self.scores == self._with_intercept(F @ W)
+        self.constraints = {
+            "centred": _mixing(data, F.shape[1]) @ cp.sum(W, axis=1) == 0,
+            "representer": self.scores == self._with_intercept(F @ W),
+        }
+        self.elsewhere: list[ScoresAt] = []
+        self.spare: cp.Variable | None = None  # see `coef`
 
     @cached_property
     def coef(self) -> cp.Expression:
+        """Under a singular kernel, f leaves the coefficients of redundant points open."""
         if self._data.linear:
-            return self._W.T
-        coef = self._basis.expansion(np.eye(self._W.shape[0])) @ self._W
-        if self._spare is not None:
-            coef = coef + self._basis.null_space @ (self._spare @ self._data.codes.T)
+            return self.W.T
+        coef = self.basis.expansion(np.eye(self.W.shape[0])) @ self.W
+        if len(self.basis.redundant):
+            shape = len(self.basis.redundant), self._data.T - 1
+            self.spare = cp.Variable(shape, name="spare", value=np.zeros(shape))
+            claim([self.spare], self.owner)
+            coef = coef + self.basis.null_space @ (self.spare @ self._data.codes.T)
         return coef.T
 
-    @cached_property
-    def _spare(self) -> cp.Variable | None:
-        """The coefficients of redundant points, which f leaves open under a singular kernel."""
-        if self._data.linear or not len(self._basis.redundant):
-            return None
-        shape = len(self._basis.redundant), self._data.T - 1
-        return cp.Variable(shape, name="spare", value=np.zeros(shape))
+    def coef_as(self, replacement: cp.Expression | None = None) -> Replacements:
+        """What replaces `coef` in a copy of an expression. By default it stays the same object."""
+        if "coef" not in vars(self):
+            return {}
+        return {id(self.coef): self.coef if replacement is None else replacement}
 
     def clear_unused(self, problem: cp.Problem) -> None:
-        """Zero `_spare` if this problem lacks it: another extension may have left a value there."""
-        if self._spare is not None and not any(x is self._spare for x in problem.variables()):
-            self._spare.save_value(np.zeros(self._spare.shape))
-
-    @cached_property
-    def dependents(self) -> list[tuple[cp.Variable, Any, Array]]:
-        """The variables that a model's coefficients determine. Each is  left @ coef @ right."""
-        data, (W, *rest), same = self._data, self._W.variables(), np.eye(self._data.T)
-        if data.linear:
-            return [(self.scores, data.X, same), (W, sparse.eye_array(W.shape[0]), same)]
-        K, encoded = data.gram.matrix, data.codes / data.scale
-        if data.X_extra is not None:
-            K = np.c_[K, data.kernel(data.X, data.X_extra)]
-        old, new = np.split(self._basis.of_points.T, [W.shape[0]])
-        found = [(self.scores, K, same), (W, old, same), *((x, new, encoded) for x in rest)]
-        if self._spare is not None:
-            chosen = sparse.eye_array(K.shape[1], format="csr")[self._basis.redundant]
-            found.append((self._spare, chosen, encoded))
-        return found
-
-    def assign(self, coef: Array) -> None:
-        """Give the variables of f the values of this model, at the present intercept."""
-        for variable, left, right in self.dependents:
-            variable.save_value(left @ coef @ right)
-        self.scores.save_value(self.scores.value + self.intercept.value)
+        """Zero `spare` if this problem lacks it: another extension may have left a value there."""
+        if self.spare is not None and not any(x is self.spare for x in problem.variables()):
+            self.spare.save_value(np.zeros(self.spare.shape))
 
     def assign_intercept(self, intercept: Array) -> None:
         for b in self.intercept.variables():
             b.save_value(intercept @ self._data.codes / self._data.scale)
 
     def scores_at(self, X: Any) -> cp.Expression:
-        data, X = self._data, self._data.inputs.check(X)
-        if data.linear:
-            return self._with_intercept(X @ self._W)
-        if data.X is None:
+        if self._data.X is None:
             raise ValueError(
                 "With a precomputed kernel, f cannot be constrained at new points. Pass features "
                 "and a kernel, and build the program with problem.primal(extra=those_points). For "
                 "the training rows, use program.scores."
             )
-        coordinates = self._basis.coordinates(X)
-        held, whole = (coordinates**2).sum(axis=1), data.kernel.diagonal(X)
-        cut = data.n * EPS * data.gram.diagonal.max()  # where the kernel's factor ends
-        if outside := int((whole - held > OUTSIDE * whole + cut).sum()):
-            raise ValueError(
-                f"{outside} of these {len(whole)} points lie outside the span that f is kept in, "
-                "so a constraint or a penalty on them would solve another problem. Build the "
-                "program with problem.primal(extra=those_points)."
-            )
-        return self._with_intercept(coordinates @ self._W)
+        X = self._data.like_X(X)
+        coordinates = X if self._data.linear else self._coordinates_in_span(X)
+        # CVXPY takes sums and products apart, and leaves a transpose whole for us to find again.
+        offered = self._with_intercept(coordinates @ self.W).T.T
+        scores = cp.Variable(offered.shape, name="scores_at")
+        claim([scores], self.owner)
+        self.elsewhere.append(ScoresAt(X, coordinates, offered, scores, scores == offered))
+        return offered
 
     def slopes(self) -> Array:
         """Once solved: the centred multipliers of the representer equation, the dual point B."""
@@ -133,18 +122,29 @@ class PrimalFunction:
         return np.zeros(self.scores.shape) if multipliers is None else centre(multipliers)
 
     def model(self) -> tuple[Array, Array]:
-        """The solved coefficients, without those of the extra points, and the intercept."""
-        W = centre(self._W.value)
-        return self._data.gram.lift(W[: len(W) - self._basis.added]), self.intercept.value
+        """The solved coefficients, for a model without extra points, and the intercept."""
+        W = centre(self.W.value)
+        return W if self._data.linear else self.basis.on_training_rows(W), self.intercept.value
 
     def solved_coef(self, *, chosen: bool) -> Array:
         """The solved coefficients of the training rows and of the extra points.
 
         `chosen` says whether the program's objective or constraints depend on `coef`.
         """
-        return centre_fully(
-            self.coef.value.T if chosen else self._basis.lift(centre(self._W.value))
-        )
+        lift = self._data.basis_gram.lift
+        return centre_fully(self.coef.value.T if chosen else lift(centre(self.W.value)))
+
+    def _coordinates_in_span(self, X: Matrix) -> Array:
+        gram, coordinates = self._data.basis_gram, self.basis.coordinates(X)
+        held, whole = (coordinates**2).sum(axis=1), self._data.kernel.diagonal(X)
+        cut = gram.n * EPS * gram.diagonal.max()  # where the kernel's factor ends
+        if outside := int((whole - held > OUTSIDE * whole + cut).sum()):
+            raise ValueError(
+                f"{outside} of these {len(whole)} points lie outside the span that f is kept in, "
+                "so a constraint or a penalty on them would solve another problem. Build the "
+                "program with problem.primal(extra=those_points)."
+            )
+        return coordinates
 
     def _with_intercept(self, values: cp.Expression) -> cp.Expression:
         return values + np.ones((values.shape[0], 1)) @ self.intercept[None, :]
@@ -173,8 +173,9 @@ class DualFunction:
             self.squared_norm = cp.quad_form(B, H, assume_PSD=True)
         else:
             # Whatever the classes share cancels in f. The best `shared` is their mean.
-            F = _factor(data)
-            shared = _mixing(data) @ cp.Variable((F.shape[1], 1), name="shared")
+            reference.require_size(data)
+            F = sparse.csr_array(data.gram.factor)
+            shared = _mixing(data, F.shape[1]) @ cp.Variable((F.shape[1], 1), name="shared")
             centred = F.T @ self.B - shared @ np.ones((1, data.T))
             self.squared_norm = scale * cp.sum_squares(centred)
         if data.fit_intercept and not own_equalities:

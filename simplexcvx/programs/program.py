@@ -12,15 +12,17 @@ from ..basics import fingerprint
 from ..basics.coding import Array
 from ..certificate import Candidate
 from ..data.data import Data
-from ..losses.columns import require_stable_columns
-from ..losses.convexity import not_convex, require_convex
+from ..expressions.convexity import not_convex, require_convex
+from ..expressions.copies import frozen, substituted
+from ..expressions.masks import masked
+from ..expressions.owners import claim, ids_in, require_no_foreign
+from ..losses.columns import Loss, require_stable_columns, with_classes
 from ..solution import Solution
 from ..solvers import external, reference
 from ..solving.outcome import announce
 from .formula import Formula
-from .function import PrimalFunction
-from .masks import masked
-from .rewriting import factored, lifted
+from .function import PrimalFunction, ScoresAt
+from .quadratic_forms import FactoredForm, Restatement, as_squares
 from .statement import Dual, Primal
 
 
@@ -58,8 +60,12 @@ class Program:
         """The index in the training data of each row of the program."""
         return self._data.rows.copy()
 
-    def solve(self, solver: str = "clarabel", **options: Any) -> Solution:
-        """Solve at ``C.value`` with a CVXPY solver. The options are those of `Problem.solve`."""
+    def solve(self, solver: str = "reference", **options: Any) -> Solution:
+        """Solve at ``C.value`` with CVXPY's solvers. The options are those of `Problem.solve`.
+
+        If you name no solver, `solver_options` are taken to be Clarabel's, and it runs alone.
+        """
+        solver = "clarabel" if solver == "reference" and options.get("solver_options") else solver
         return announce(self._solve(solver, **options))
 
     def _solve(self, solver: str, **options: Any) -> Solution:
@@ -118,6 +124,10 @@ class Program:
     def _extended(self) -> bool:
         return False
 
+    @property
+    def _users_losses(self) -> tuple[Loss, ...]:
+        return self._owner._users_losses
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class DualProgram(Program):
@@ -126,6 +136,9 @@ class DualProgram(Program):
     _stated: Dual
 
     form = "dual"
+
+    def __post_init__(self) -> None:
+        claim(self.problem.variables(), owner=object())
 
     @property
     def alpha(self) -> cp.Expression:
@@ -148,7 +161,7 @@ class DualProgram(Program):
 
     @cached_property
     def _conic(self) -> cp.Problem:
-        objective = cp.Maximize(factored(self._stated.maximise))
+        objective = cp.Maximize(as_squares(self._stated.maximise))
         return external.Interruptible(objective, self.problem.constraints)
 
     def extend(self, **_: Any) -> "PrimalProgram":
@@ -169,20 +182,29 @@ class PrimalProgram(Program):
 
     _f: PrimalFunction
     _stated: Primal
-    _penalty: cp.Expression | float = 0.0
+    # What extensions have changed, as copies of the user's expressions:
+    _loss: cp.Expression | None = None
+    _penalties: tuple[cp.Expression, ...] = ()
     _added: tuple[cp.Constraint, ...] | None = None  # None until it is extended
+    _loss_functions: tuple[Loss, ...] = ()
 
     form = "primal"
+
+    def __post_init__(self) -> None:
+        ours = (*self.constraints.values(), *(x for x, _ in self._stated.least))
+        claim((x for part in ours for x in part.variables()), self._f.owner)
 
     @property
     def slack(self) -> cp.Expression:
         """The slack variables, shaped like `Solution.slack`."""
         return self._stated.slack
 
-    @property
+    @cached_property
     def loss(self) -> cp.Expression:
-        """The loss of each row."""
-        return self._stated.loss
+        """The loss of each row, as a convex function of its scores."""
+        if self._loss is not None:
+            return self._loss
+        return substituted(self._stated.loss, {id(x): least for x, least in self._stated.least})
 
     @property
     def rho(self) -> cp.Variable | None:
@@ -213,12 +235,10 @@ class PrimalProgram(Program):
         """The constraints by name: ``"margin"``, ``"hull"`` and those that define f."""
         return self._stated.subject_to | self._f.constraints
 
-    @cached_property
+    @property
     def problem(self) -> cp.Problem:
         """The ``cvxpy.Problem``."""
-        cost, ties = lifted(self._cost)
-        constraints = [*self._in_use.values(), *(self._added or ()), *ties]
-        return external.Interruptible(cp.Minimize(cost), constraints)
+        return self._problem_for("clarabel")
 
     def certify(self, coef: Any, intercept: Any = None, tol: float = 1e-6) -> Solution:
         """Compute the gap of a model from another solver, at ``C.value``.
@@ -235,12 +255,13 @@ class PrimalProgram(Program):
         *,
         constraints: Iterable[cp.Constraint] = (),
         penalty: cp.Expression | None = None,
-        loss: cp.Expression | Callable[[cp.Expression, Array], cp.Expression] | None = None,
+        loss: cp.Expression | Callable[..., cp.Expression] | None = None,
     ) -> "PrimalProgram":
         """A new program with more constraints, a penalty added, or the loss replaced.
 
-        `loss` has one entry per row: an expression, or a function of (`scores`, `own`) that
-        returns one. The new program's solutions have a certificate too.
+        `loss` has one entry per row: an expression, or a function as for `MarginProblem`. The
+        arrays in your expressions are copied, and their parameters and variables are shared. The
+        new program's solutions have a certificate too.
         """
         added = (constraints,) if isinstance(constraints, cp.Constraint) else tuple(constraints)
         for i, constraint in enumerate(added):
@@ -248,42 +269,84 @@ class PrimalProgram(Program):
                 raise ValueError(f"Constraint {i} is {constraint!r}: write it on program.scores.")
             if not constraint.is_dcp():
                 raise not_convex(f"Constraint {i}", constraint)
+        functions = self._loss_functions
         if callable(loss):
-            require_stable_columns(loss, self._data)
-            loss = loss(self.scores, self.own)
+            require_stable_columns(loss, self._data, self._data.all_labels)
+            functions, loss = (loss,), with_classes(loss, self.classes)(self.scores, self.own)
         if loss is not None:
             require_convex("loss", loss, self.loss.shape, "one entry per row")
+            loss = self._copy_of("The loss", loss)
         if penalty is not None:
             require_convex("penalty", penalty, (), "a scalar")
+            penalty = self._copy_of("The penalty", penalty)
+        copies = (self._copy_of(f"Constraint {i}", each) for i, each in enumerate(added))
         return replace(
             self,
-            _stated=self._stated
-            if loss is None
-            else replace(self._stated, loss=loss, replaced=True),
-            _penalty=self._penalty if penalty is None else self._penalty + penalty,
-            _added=(self._added or ()) + added,
+            _loss=self._loss if loss is None else loss,
+            _penalties=self._penalties + (() if penalty is None else (penalty,)),
+            _added=(*(self._added or ()), *copies),
+            _loss_functions=functions,
         )
+
+    def _copy_of(self, subject: str, part: Any) -> Any:
+        """The user's expression or constraint, as every later step sees it."""
+        require_no_foreign(subject, part, self._f.owner)
+        variables = {id(at.offered): at.scores for at in self._f.elsewhere}
+        return frozen(part, variables | self._f.coef_as())
 
     @property
     def _extended(self) -> bool:
         return self._added is not None
 
+    @property
+    def _users_losses(self) -> tuple[Loss, ...]:
+        return super()._users_losses + self._loss_functions
+
+    def _objective(self, loss: cp.Expression) -> cp.Expression:
+        return masked(sum(self._penalties, start=self._stated.minimise(loss)))
+
     @cached_property
     def _cost(self) -> cp.Expression:
-        return masked(self._stated.minimise(self.loss) + self._penalty)
+        """The objective that a solver gets."""
+        return self._objective(self._stated.loss if self._loss is None else self._loss)
+
+    @cached_property
+    def _mentioned(self) -> set[int]:
+        """The ids of the variables in what the extensions have changed."""
+        loss = () if self._loss is None else (self._loss,)
+        parts = (*loss, *self._penalties, *(self._added or ()))
+        return ids_in(*parts)
+
+    @property
+    def _scores_at(self) -> list[ScoresAt]:
+        return [at for at in self._f.elsewhere if at.scores.id in self._mentioned]
 
     @cached_property
     def _in_use(self) -> dict[str, cp.Constraint]:
-        """If the loss was replaced, its slacks would float free, so their constraint is dropped."""
-        used = {x.id for part in (self._cost, *(self._added or ())) for x in part.variables()}
-        unused = "margin" if getattr(self.slack, "id", None) not in used else None
-        return {name: each for name, each in self.constraints.items() if name != unused}
+        """Without those whose slack variables a new loss has left unused."""
+        if self._loss is None:
+            return self.constraints
+        unused = {x.id for x, _ in self._stated.least} - self._mentioned
+        named = self.constraints.items()
+        return {name: each for name, each in named if unused.isdisjoint(ids_in(each))}
 
-    @property
-    def _slack_variables(self) -> list[cp.Variable]:
-        others = {self.scores.id, getattr(self.rho, "id", None)}
-        stated = self._stated.subject_to.values()
-        return [x for each in stated for x in each.variables() if x.id not in others]
+    def _problem_for(self, solver: str) -> cp.Problem:
+        return self._compiled_for(solver)[0]
+
+    def _compiled_for(self, solver: str) -> tuple[cp.Problem, list[FactoredForm]]:
+        """The problem that this solver gets, and the quadratic forms that are factored in it."""
+        cones_only = solver == "ecos"
+        if cones_only not in self._compiled:
+            restated = Restatement(self._cost, [*(self._added or ())], cones_only)
+            equations = (at.equation for at in self._scores_at)
+            constraints = [*self._in_use.values(), *equations, *restated.constraints]
+            problem = external.Interruptible(cp.Minimize(restated.cost), constraints)
+            self._compiled[cones_only] = problem, restated.forms
+        return self._compiled[cones_only]
+
+    @cached_property
+    def _compiled(self) -> dict[bool, tuple[cp.Problem, list[FactoredForm]]]:
+        return {}
 
     def _points(self) -> list[Candidate]:
         self._f.clear_unused(self.problem)
@@ -297,8 +360,8 @@ class PrimalProgram(Program):
     def _whole_formula(self) -> Formula:
         formula = super()._whole_formula()
         changes = {
-            "your loss in place of the one above": self._stated.replaced,
-            "your penalty added to the objective": isinstance(self._penalty, cp.Expression),
+            "your loss in place of the one above": self._loss is not None,
+            "your penalty added to the objective": self._penalties,
             "your constraints": self._added,
         }
         for change in filter(changes.get, changes):
@@ -308,7 +371,8 @@ class PrimalProgram(Program):
     def _fingerprint(self) -> tuple[float, ...]:
         if self._added is None:
             return ()
-        return fingerprint.of_expressions(cp.sum(self.loss) + self._penalty, *self._added)
+        points = (at.offered for at in self._scores_at)
+        return fingerprint.of_expressions(self._objective(self.loss), *self._added, *points)
 
     def _constraint_texts(self) -> list[str]:
         added = sum(constraint.size for constraint in self._added or ())

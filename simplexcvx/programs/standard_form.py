@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import io, sparse
 
-from ..basics import memory
+from ..basics import matlab, memory
 from ..basics.atomic import PathLike, atomically, drafting
 from ..basics.coding import Array, centre
 from ..bounds.objectives import DualPoint
@@ -96,8 +96,9 @@ def export(
     with atomically(path) as file:
         if suffix == ".mat":
             contents["P"] = sparse.csc_array(contents["P"])
-            contents["classes"] = contents["classes"].astype(object)  # a cell array has no padding
+            classes = contents.pop("classes").tolist()
             io.savemat(file, contents, oned_as="column")
+            file.write(matlab.cell_of_texts("classes", classes))
         else:
             dense = {k: v.toarray() if sparse.issparse(v) else v for k, v in contents.items()}
             np.savez_compressed(file, **dense)

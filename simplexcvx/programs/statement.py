@@ -1,6 +1,6 @@
 """What a builder returns: its objective and named constraints, and how to read the answer."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import cvxpy as cp
@@ -11,11 +11,12 @@ from .function import DualFunction
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Primal:
-    loss: cp.Expression  # of each row
+    loss: cp.Expression  # of each row, in the paper's slack variables
     minimise: Callable[[cp.Expression], cp.Expression]  # of the loss, which a user may replace
     subject_to: dict[str, cp.Constraint]
     slack: cp.Expression
-    replaced: bool = False  # whether the loss is an extension's
+    #: Each slack variable, with the least value that the model allows it.
+    least: Sequence[tuple[cp.Variable, cp.Expression]] = ()
     rho: cp.Variable | None = None
     read_B: Callable[[], Array]  # once solved: the dual point, from the multipliers
 

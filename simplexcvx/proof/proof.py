@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from fractions import Fraction
 from importlib.util import find_spec
+from threading import Lock
 from time import perf_counter
 from typing import Any
 
@@ -22,6 +23,7 @@ from . import losses
 MOST_DIGITS = 250  # the corrections are floats, which end at 1e-308
 PATIENCE = 10  # rounds in a row that may fail to halve the gap
 BALL = 14  # floats of memory for each ball of 256 bits, with its digits
+_precision_lock = Lock()  # python-flint has one precision for all threads
 
 
 @dataclass(frozen=True, repr=False)
@@ -79,7 +81,7 @@ def prove(
         proofs.append(Proof(floor, _decimal(upper, digits, ROUND_CEILING)))
         return Proof(max(each.lower for each in proofs), min(each.upper for each in proofs))
 
-    with ctx.workprec(bits):
+    with _precision_lock, ctx.workprec(bits):
         wanted, best, idle = start.lower_bound * 10.0 ** -(digits + 2), None, 0
         found = search.points(problem, data, B, start.scores[data.rows], start.intercept)
         for n_round, point in enumerate(found, 1):

@@ -1,6 +1,7 @@
 """A solver's raw answer, in one layout for Clarabel, ECOS, OSQP and SCS."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -26,6 +27,7 @@ class ConicPoint:
     x: Array
     s: Array
     z: Array
+    rows: dict[int, slice]  # of each of CVXPY's equalities and inequalities, by its id
 
     @classmethod
     def of(cls, problem: Interruptible, solver: str) -> Self:
@@ -36,7 +38,10 @@ class ConicPoint:
         order = _order(solver, data["dims"], len(b))
         P = sparse.csr_array((len(x), len(x)) if data.get("P") is None else data["P"])
         q, A = data["q" if solver == "osqp" else "c"] / factor, sparse.csr_array(A)[order]
-        return cls(P, q, offset, A, b[order], data["dims"], x, s[order], z[order] / factor)
+        constraints = data["param_prob"].constraints
+        ends = np.cumsum([0, *(each.size for each in constraints)])
+        rows = {each.id: slice(*span) for each, span in zip(constraints, pairwise(ends))}
+        return cls(P, q, offset, A, b[order], data["dims"], x, s[order], z[order] / factor, rows)
 
     def estimate(self) -> tuple[float, float]:
         """About where the optimum lies. It is no proof.

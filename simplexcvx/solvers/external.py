@@ -8,11 +8,12 @@ import cvxpy as cp
 import numpy as np
 from cvxpy.problems.problem import SolverStats
 
+from ..basics.memory import TooLarge
+from . import capacity
 from .request import GaveUp
 
 KNOWN = ("clarabel", "ecos", "osqp", "scs")  # we know the layout of their data and their answers
 FIRST_ORDER = ("osqp", "scs")  # they go on from their last point
-QP_ONLY = ("osqp", "highs", "piqp", "proxqp", "daqp", "qpalm")
 LP_ONLY = ("scipy", "glpk", "glpk_mi", "cbc", "glop", "pdlp")  # no SVM is a linear program
 # Each solver's names for its limits on iterations and on seconds.
 LIMITS = {
@@ -28,19 +29,36 @@ CATCH_CTRL_C = ("osqp", "ecos", "ecos_bb", "scs")
 _one_at_a_time = RLock()
 
 
+class CannotCompile(ValueError):
+    """CVXPY has failed before any solver ran, so no other solver or setting would help."""
+
+
 class Interruptible(cp.Problem):
     """Some solvers catch Ctrl-C themselves, and CVXPY would report it as their failure."""
 
     measured = False  # whether `call` is solving it, whose callers measure the accuracy
     factor = 1.0  # by which `call` multiplies the objective that ECOS sees
+    _fits = ""  # the solver for which its memory has been checked
 
     def get_problem_data(self, *arguments: Any, **options: Any) -> Any:
-        data, chain, inverse_data = super().get_problem_data(*arguments, **options)
+        try:
+            data, chain, inverse_data = super().get_problem_data(*arguments, **options)
+        except Exception as error:  # CVXPY raises errors of every kind here
+            if not self.measured or isinstance(error, cp.SolverError | MemoryError):
+                raise
+            raise CannotCompile(
+                f"CVXPY cannot compile this program ({type(error).__name__}: {error}). State that "
+                "part in another way, such as with arguments of equal shapes."
+            ) from error
+        name = chain.solver.name().lower()
+        if self.measured and name != self._fits:  # later runs have that memory already
+            capacity.require_memory(name, data)
+            self._fits = name
         if self.factor != 1:
             data["c"] = self.factor * data["c"]
         self.given = (
             data,
-            float(inverse_data[-1]["offset"]) if chain.solver.name().lower() in KNOWN else 0.0,
+            float(inverse_data[-1]["offset"]) if name in KNOWN else 0.0,
             self.factor,
         )
         return data, chain, inverse_data
@@ -73,11 +91,6 @@ def installed() -> list[str]:
     return [name for name in map(str.lower, cp.installed_solvers()) if name not in LP_ONLY]
 
 
-def require_qp(name: str, problem: cp.Problem) -> None:
-    if not problem.is_qp():
-        raise ValueError(f"{name} solves only QPs, and this is none. Use 'clarabel' or 'ecos'.")
-
-
 def settings_for(name: str, eps: float) -> dict[str, Any]:
     known: dict[str, dict[str, Any]] = {
         "clarabel": {"tol_gap_abs": eps, "tol_gap_rel": eps, "tol_feas": eps},
@@ -108,10 +121,14 @@ def call(
     try:
         problem.measured, problem.factor = True, factor
         with _one_at_a_time if name in CATCH_CTRL_C else nullcontext(), np.errstate(all="ignore"):
-            problem.solve(solver=name.upper(), **(settings | limits | options))
+            # A user's parameter may multiply C. CVXPY then compiles anew, and need not warn of it.
+            dpp = {"ignore_dpp": not problem.is_dpp()}
+            problem.solve(solver=name.upper(), **(dpp | settings | limits | options))
     except Exception as error:  # each solver has exceptions of its own
         if options:
             _require_options(name, options)
+        if isinstance(error, CannotCompile | TooLarge | MemoryError):
+            raise
         raise GaveUp(f"raised {type(error).__name__} ({error})") from error
     finally:
         problem.measured, problem.factor = False, 1.0

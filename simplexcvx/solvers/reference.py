@@ -12,8 +12,9 @@ from ..basics import memory
 from ..certificate import Candidate
 from ..data.data import Data
 from ..duals.piece_dual import PieceDual
-from . import external, polish
-from .external import FIRST_ORDER, LIMITS, QP_ONLY
+from . import capacity, external, polish
+from .capacity import QP_ONLY
+from .external import FIRST_ORDER, LIMITS
 from .request import Candidates, GaveUp, OutOfIterations, Request, Structure
 
 OSQP_BUDGET = 2000  # iterations, so that a slow OSQP soon hands over to the next solver
@@ -52,6 +53,9 @@ def require_size(data: Data, name: str = "", *, one_per_row: bool = False) -> No
             "solver='auto', which gives the same certificate for the built-in formulations, or "
             "fewer rows."
         )
+    # CVXPY needs much of this to compile it. The compiled program is checked again.
+    floats = capacity.floats_for(data.n if one_per_row else data.own.size, entries)
+    memory.require(floats, "this CVXPY program", "Use solver='auto', or fewer rows.")
 
 
 def _coefficients(data: Data) -> int:

@@ -7,7 +7,7 @@ from functools import partial
 from ..data.data import Data
 from ..duals.box import Box
 from ..duals.piece_dual import PieceDual
-from . import direct, external, pegasos, reference
+from . import capacity, direct, external, pegasos, reference
 from .admm import admm
 from .newton import active, interior, interior_pieces, smooth
 from .pg import pg
@@ -104,6 +104,6 @@ def _through_cvxpy(name: str, form: str) -> Solver:
         )
 
     def takes(structure: Structure) -> bool:
-        return name not in external.QP_ONLY or structure.quadratic is not False
+        return name not in capacity.QP_ONLY or structure.quadratic is not False
 
     return Solver(name, partial(reference.run, name, form), takes, form, ours=False)

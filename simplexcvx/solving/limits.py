@@ -1,5 +1,6 @@
 """What the user asks of one solve."""
 
+import sys
 from dataclasses import dataclass, field
 from time import perf_counter
 
@@ -24,6 +25,11 @@ class Limits:
             self.max_iter = checks.count("max_iter", self.max_iter)
         if self.time_limit is not None:
             self.time_limit = checks.positive("time_limit", self.time_limit)
+
+    def say(self, text: str, end: str = "\n") -> None:
+        """Show a line of progress, if the user has asked for that."""
+        if self.verbose:
+            print(text, end=end, file=sys.stderr, flush=True)
 
     @property
     def seconds(self) -> float:

@@ -10,7 +10,7 @@ from ..basics.coding import centre
 from ..certificate import Bounds, Model, gap_before_polish, was_polished
 from ..data.data import Data
 from ..data.gram import KernelGram
-from ..notices import Collapsed, FarPolish, FlatKernel, Note, NotOptimal, warn
+from ..notices import Collapsed, FarPolish, FlatKernel, ForcedToZero, Note, NotOptimal, warn
 from ..solution import Solution
 from .advice import Advice
 from .driver import Run
@@ -65,6 +65,8 @@ def fields(
     (model, dual_bound), data = run.bounds, advice.data
     status, notes = _verdict(run, advice)
     notes += _far_polish(run, advice) + _doubts(advice, model, solved=status != "inaccurate")
+    if any(isinstance(note, ForcedToZero) for note in more_notes):
+        notes = [note for note in notes if isinstance(note, NotOptimal)]
     used = (centre(dual_bound.B) if data.linear else model.coef).any(axis=1)
     support, basis = data.rows[used], None if data.linear or data.X is None else data.X[used]
     coef, scores = model.coef if data.linear else data.spread(model.coef), data.spread(model.scores)

@@ -38,9 +38,7 @@ class Record:
 
     @property
     def mostly_rounding(self) -> bool:
-        """Whether the allowances for rounding make up most of the gap."""
-        best = self.best
-        return bool(best and best.model.allowance + best.dual_bound.allowance > best.excess / 2)
+        return self.best is not None and self.best.mostly_rounding
 
     def wanted_gap(self) -> float:
         return self.limits.tol * abs(self.best.model.objective) if self.best else 0.0
@@ -91,12 +89,9 @@ def step(bounds: Bounds, stage: str, n_iter: int, limits: Limits, end: str) -> S
     """An entry of the history, which is also shown if the user asked for that."""
     values = map(float, (bounds.model.objective, bounds.lower_bound, bounds.gap))
     entry = Step(stage, n_iter, limits.seconds, *values)
-    if limits.verbose:
-        print(
-            f"{stage:>8}  iteration {entry.n_iter:>6}  {entry.seconds:7.2f} s  "
-            f"objective {entry.objective:<14.8g}  gap {entry.gap:8.1e}",
-            end=end,
-            file=sys.stderr,
-            flush=True,
-        )
+    limits.say(
+        f"{stage:>8}  iteration {entry.n_iter:>6}  {entry.seconds:7.2f} s  "
+        f"objective {entry.objective:<14.8g}  gap {entry.gap:8.1e}",
+        end,
+    )
     return entry

@@ -8,6 +8,11 @@ import clarabel
 import numpy as np
 
 from ..basics.coding import Array
+from ..basics.rounding import EQUATION
+
+#: A point must lie this far inside, as a share of its size. Otherwise the rounding that its
+#: equations are allowed could carry it across the boundary, and give an unbounded program a bound.
+MARGIN = 4 * EQUATION
 
 
 class Cones(NamedTuple):
@@ -38,26 +43,28 @@ def _runs(dims: Any) -> Iterator[tuple[int, Any, int, Callable[[Array], Array]]]
     for count, n in counted(dims.psd):
         yield count, clarabel.PSDTriangleConeT(n), n * (n + 1) // 2, _semidefinite
     yield dims.exp, clarabel.ExponentialConeT(), 3, _exponential
-    for count, a in counted(getattr(dims, "p3d", ())):
+    for count, a in counted(dims.p3d):
         yield count, clarabel.PowerConeT(a), 3, _power(np.array([a, 1 - a]))
-    for count, a in counted(map(list, getattr(dims, "pnd", ()))):
+    for count, a in counted(map(list, dims.pnd)):
         yield count, clarabel.GenPowerConeT(a, 1), len(a) + 1, _power(np.array(a))
 
 
 def _second_order(Z: Array) -> Array:
-    return np.linalg.norm(Z[:, 1:], axis=1) <= Z[:, 0]
+    return np.linalg.norm(Z[:, 1:], axis=1) <= (1 - MARGIN) * Z[:, 0]
 
 
 def _semidefinite(Z: Array) -> Array:
     n = int(np.sqrt(2 * Z.shape[1]))
     matrices, (i, j) = np.zeros((len(Z), n, n)), np.tril_indices(n)
     matrices[:, i, j] = Z / np.where(i == j, 1, np.sqrt(2))
-    return np.linalg.eigvalsh(matrices)[:, 0] >= 0
+    values = np.linalg.eigvalsh(matrices)
+    return values[:, 0] >= MARGIN * values[:, -1]
 
 
 def _exponential(Z: Array) -> Array:
+    """In logarithms, since an exponential that underflows would let w be 0."""
     u, v, w = Z.T
-    return np.where(u < 0, -u * np.exp(v / u - 1) <= w, (u == 0) & (v >= 0) & (w >= 0))
+    return np.where(u < 0, np.log(-u) + v / u - 1 <= np.log(w), (u == 0) & (v >= 0) & (w >= 0))
 
 
 def _power(a: Array) -> Callable[[Array], Array]:

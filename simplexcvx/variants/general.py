@@ -9,10 +9,10 @@ import numpy as np
 
 from ..basics.coding import Array, centre
 from ..certificate import Bounds, Candidate, DualBound, Model
-from ..notices import Note, warn
-from ..programs.masks import has_infinity
+from ..expressions.masks import has_infinity
+from ..notices import ForcedToZero, Note, warn
 from ..programs.program import PrimalProgram
-from ..solvers import external
+from ..solvers import capacity, external
 from ..solvers.conic import ConicPoint
 from ..solvers.registry import Solver, named
 from ..solvers.request import GaveUp, Request
@@ -22,11 +22,16 @@ from ..solving.limits import Limits
 from ..solving.record import Evaluator
 from .lower import DualSide
 from .obstacles import obstacle, unevaluable
+from .representer import Representer
 from .upper import PrimalSide, side_problem, sparse_centred
 
 SUREST = "clarabel"  # of the solvers that are always installed
 UNFINISHED = 100  # times tol: the estimated gap of a finished solve is well below this
 NEGLIGIBLE = 1e-6  # as a share of the largest coefficient, or of the largest multiplier
+CENTRED = (
+    "Each column of coef sums to 0 over the classes, so a column cannot have one sign unless it is "
+    "0. Constrain one class, or a difference such as coef[1] >= coef[0]."
+)
 
 
 class NoPoint(Exception):
@@ -36,9 +41,10 @@ class NoPoint(Exception):
 class Offered(NamedTuple):
     """A solver's point as it came, before any repair."""
 
-    model: Model
+    bounds: Bounds
     violation: float
     estimated_gap: float
+    error: float  # the larger of that gap and of a violation beside its constraint's own size
 
 
 class Certifier:
@@ -50,12 +56,14 @@ class Certifier:
                 f"The cvxpy.Parameter {unset[0]} has no value: set its value, then solve."
             )
         self._program, self._scale, self._advice, self._limits = program, scale, advice, limits
-        self._primal = PrimalSide(program, scale)
+        self._representer = Representer(program, scale)
+        self._primal = PrimalSide(program, self._representer)
         self._points = self._primal.points
         self._duals: dict[str, DualSide] = {}
         self._obstacles: dict[str, str | None] = {}
         self._obstacle: str | None = None  # of the solver that ran last
-        self._last: Offered | None = None
+        self._offered: list[Offered] = []
+        self._hint = f" {CENTRED}" * self._points.constrains_coef
 
     def solve(
         self, solvers: Sequence[Solver], request: Request, alternative: str
@@ -65,9 +73,8 @@ class Certifier:
                 f"{solvers[0].name} takes no integer variables. Name a solver that does, such as "
                 "'ecos_bb'. Its answer will have no certificate."
             )
-        if not self._program.problem.is_qp():
-            solvers = [each for each in solvers if each.name not in external.QP_ONLY]
-        if obstacle(self._program.problem, solvers[0].name):
+        solvers = [x for x in solvers if not capacity.refusal(x.name, self._program.problem)]
+        if obstacle(self._program._problem_for(solvers[0].name), solvers[0].name):
             request = replace(request, once=True)
         evaluator = Evaluator(self._bounds, _no_point, lambda _: self._obstacle, self._advice)
         evaluator = evaluator._replace(pruned=self._pruned) if request.polish else evaluator
@@ -76,6 +83,9 @@ class Certifier:
                 run = drive(evaluator, solvers, request, self._limits, alternative)
         except NoPoint as failure:
             return self._after_no_point(str(failure), solvers, request)
+        except external.CannotCompile:
+            _require_finite_constants(self._program.problem)
+            raise
         return self._finished(run)
 
     def certify(
@@ -87,57 +97,69 @@ class Certifier:
         with np.errstate(all="ignore"):
             self._program._f.assign_intercept(intercept)
             v = primal.with_best_variables(self._points.read(coef))
-            given, violation = primal.model(v, False, dual_bound.B), self._points.violation()
-            model = primal.best_model(v, dual_bound.B, self._nearly(given.objective))
+            given, violation = primal.model(v), self._points.violation()
+            model = primal.best_model(v, self._nearly(given.objective))
         if violation > tol:
             end = "so a feasible model near it is certified" if model else "and we cannot repair it"
             notes.append(Note(f"The model breaks a constraint by {violation:.1e}, {end}."))
         bounds = Bounds(model or replace(given, objective=np.inf), dual_bound)
-        self._points.assign(*bounds.model.point)
+        self._points.assign(bounds.model.point)
         reason = "A better model exists: compare it with program.solve()."
         run = Run(bounds, Limits(tol), "certify", 0, own.reason if own.bounds.gap > tol else reason)
         return run.then(bounds, "certify"), notes, violation
 
     def _bounds(self, candidate: Candidate, tol: float) -> Bounds:
-        problem, solver, B = self._program.problem, candidate.stage, centre(candidate.B)
+        solver = candidate.stage
+        problem = self._program._problem_for(solver)
         if solver not in self._obstacles:
             self._obstacles[solver] = obstacle(problem, solver)
         self._obstacle = self._obstacles[solver]
         point = ConicPoint.of(problem, solver) if solver in external.KNOWN else None
         multipliers = [(x, x.value) for each in problem.constraints for x in each.dual_variables]
         v = self._points.solved()
-        given = self._primal.model(v, False, B)
+        lower = self._lower(point, solver, v) if point and not self._obstacle else -np.inf
+
+        given = self._primal.model(v)
         if np.isnan(given.objective):  # the point is just outside an atom's domain
             value = point.estimate()[1] if point else problem.solution.opt_val
             given = replace(given, objective=float(value))
-        self._last = Offered(
-            given, self._points.violation(), _estimated_gap(point, given.objective)
-        )
-
-        lower = -np.inf
-        if point and not self._obstacle:
-            if solver not in self._duals:
-                self._duals[solver] = DualSide(point)
-            lower = self._duals[solver].bound(point) - self._cut_from_kernel(B)
-            lower -= self._lost_by_coef(self._points.coef_of(v), B)
-        model = None if any(unevaluable(problem)) else self._feasible_near(given, v, B, lower)
         dual_bound = DualBound(candidate.B, lower, multipliers=multipliers)
+        violation, estimate = self._points.violation(), _estimated_gap(point, given.objective)
+        error = max(estimate, self._points.relative_violation())
+        self._offered.append(Offered(Bounds(given, dual_bound), violation, estimate, error))
+        model = None if any(unevaluable(problem)) else self._feasible_near(given, v, lower)
         return Bounds(model or replace(given, objective=np.inf), dual_bound)
 
-    def _feasible_near(self, given: Model, v: Array, B: Array, lower: float) -> Model | None:
+    def _lower(self, point: ConicPoint, solver: str, v: Array) -> float:
+        """The bound of the solver's program, less what that program has changed in the user's."""
+        if solver not in self._duals:
+            self._duals[solver] = DualSide(point)
+        if (found := self._duals[solver].bound(point)) is None:
+            return -np.inf
+        lower, multipliers = found[0], {key: found[1][rows] for key, rows in point.rows.items()}
+        B = self._representer.dual_point(multipliers)
+        lower -= self._representer.lost_by_dual(B)
+        if self._points.uses_coef:
+            lower -= self._representer.lost_by_coef(self._points.coef_of(v), B)
+        for epigraph, x, error in self._program._compiled_for(solver)[1]:
+            sizes = np.abs(np.ravel(x.value))
+            lower -= multipliers[epigraph.id].sum() * (sizes @ error @ sizes)
+        return lower
+
+    def _feasible_near(self, given: Model, v: Array, lower: float) -> Model | None:
         """The best feasible model that was found from the solver's point v."""
         best_model, coef = self._primal.best_model, self._points.coef_of(v)
         good_enough = self._nearly(given.objective)
-        model = best_model(v, B, good_enough)
+        model = best_model(v, good_enough)
         # A constraint on coefficients may hold only where they are exactly 0.
         if not (model and model.objective <= good_enough):
             large = sparse_centred(coef, np.abs(coef) > NEGLIGIBLE * np.abs(coef).max())
-            other = best_model(self._with(given, large), B, np.inf, zeros=True)
+            other = best_model(self._with(given, large), np.inf, zeros=True)
             if other and (not model or other.objective < model.objective):
                 model = other
         # Where the optimum is f = 0, no solver would come near enough to resolve f.
         if model and model.signal < 100 * (model.objective - lower) < np.inf:
-            zero = best_model(self._with(model, 0 * coef), B, np.inf, zeros=True)
+            zero = best_model(self._with(model, 0 * coef), np.inf, zeros=True)
             if zero and zero.objective <= model.objective:
                 model = zero
         return model
@@ -146,36 +168,13 @@ class Certifier:
         return objective + self._limits.tol / 10 * abs(objective)
 
     def _with(self, model: Model, coef: Array) -> Array:
-        self._points.assign(*model.point)
+        self._points.assign(model.point)
         return self._points.read(coef)
-
-    def _cut_from_kernel(self, B: Array) -> float:
-        """The program has the kernel's factor, which is rounded and ends at the numerical rank."""
-        data = self._program._data
-        if data.linear:
-            return 0.0
-        _, _, norm, error = data.gram.evaluate_sum(B)
-        return self._scale / 2 * (abs(norm - np.sum((data.gram.factor.T @ B) ** 2)) + error)
-
-    def _lost_by_coef(self, coef: Array, B: Array) -> float:
-        """How far rounding in the kernel's factor can raise the optimum of a program on `coef`.
-
-        Such a program may force large coefficients. The estimate is to first order, at the
-        solver's coefficients.
-        """
-        data = self._program._data
-        if data.linear or not self._points.uses_coef:
-            return 0.0
-        coef = coef[: data.n]
-        scores, error, norm, norm_error = data.gram.evaluate(coef)
-        W = data.gram.factor.T @ coef
-        off = np.abs(scores - data.gram.factor @ W) + error[:, None]
-        return (abs(norm - np.sum(W**2)) + norm_error) / self._scale + np.sum(off * np.abs(B))
 
     def _pruned(self, best: Bounds, threshold: float) -> Bounds | None:
         """Without the coefficients below a share of the largest, if the gap then stays closed."""
         primal, data, (model, dual_bound) = self._primal, self._program._data, best
-        choices = [self._points.coef_of(model.point[0])]
+        choices = [self._points.coef_of(model.point)]
         if not (data.linear or self._points.uses_coef or model.extra is not None):
             # This is the same f, on the rows that matter.
             choices.insert(0, self._scale * centre(dual_bound.B))
@@ -185,7 +184,7 @@ class Certifier:
             if kept.all() and coef is choices[-1]:
                 return best
             v = self._with(model, sparse_centred(coef, kept))
-            if found := primal.best_model(v, dual_bound.B, wanted, zeros=True):
+            if found := primal.best_model(v, wanted, zeros=True):
                 bounds = Bounds(found, dual_bound)
                 if bounds.optimal(self._limits.tol) and bounds.resolves_f(self._limits.tol):
                     return bounds
@@ -193,29 +192,41 @@ class Certifier:
 
     def _finished(self, run: Run) -> tuple[Run, list[Note]]:
         """Leave the answer in the program's variables, and say why if it has no bounds."""
-        assert self._last is not None
-        (model, dual_bound), (given, violation, estimate) = run.bounds, self._last
+        model, dual_bound = run.bounds
+        (given, given_dual), violation, estimate, error = min(
+            reversed(self._offered), key=lambda each: each.error
+        )
         # If a finished solve's repair is far worse than its point, the constraints had no inside.
-        finished = max(violation, estimate) < self._limits.tol
+        finished = error < self._limits.tol
         worst = given.objective + 1e-2 * abs(given.objective) if finished else np.inf
         feasible, notes = model.objective < worst, []
         if not feasible and not self._obstacle and self._primal.middle is None:
-            _require_feasible(self._program.problem)
+            _require_feasible(self._program.problem, self._hint)
         if not (feasible and 0 <= run.bounds.gap < np.inf):
             model = model if feasible else given
-            dual_bound = replace(dual_bound, value=-np.inf, exists=False)
+            dual_bound = replace(given_dual, value=-np.inf, exists=False)
             notes = [Note(f"There is no certificate. {self._why_not(feasible, violation)}")]
             reason = f"{run.solver} ended at an estimated gap of {estimate:.1e}. "
             reason += self._advice("raise its limits", "try solver='reference'")
             short = UNFINISHED * self._limits.tol < estimate < np.inf or violation > 1e-4
             run = replace(run, reason=reason if short else "", estimated_gap=estimate)
         with np.errstate(all="ignore"):
-            self._points.assign(*model.point)
+            if self._is_forced_to_zero(model):
+                notes.append(ForcedToZero(f"The constraints leave only f = 0.{self._hint}"))
+            self._points.assign(model.point)
         for variable, value in dual_bound.multipliers:
             variable.save_value(value)
         sizes = np.abs(centre(dual_bound.B)).max(axis=1, keepdims=True)
         B = dual_bound.B * (sizes > NEGLIGIBLE * sizes.max())
         return replace(run, bounds=Bounds(model, replace(dual_bound, B=B))), notes
+
+    def _is_forced_to_zero(self, model: Model) -> bool:
+        """Whether not only this model is 0, but also the middle of the feasible set."""
+
+        def is_zero(v: Array | None) -> bool:
+            return v is not None and np.abs(self._points.coef_of(v)).max() < NEGLIGIBLE
+
+        return bool(self._hint) and is_zero(model.point) and is_zero(self._primal.middle)
 
     def _why_not(self, feasible: bool, violation: float) -> str:
         if self._obstacle:
@@ -241,11 +252,7 @@ class Certifier:
         problem, name = self._program.problem, solvers[0].name
         claim = request.claims.get(name)
         if claim is None:
-            if any(map(has_infinity, (problem.objective, *problem.constraints))):
-                raise ValueError(
-                    f"{name} failed on a program with an infinite constant. Select the entries "
-                    "that count, as in scores[~own], in place of masking the others."
-                )
+            _require_finite_constants(problem)
             raise RuntimeError(reason)
         if name != SUREST:
             surest = named(SUREST, request.structure, request.data, "primal")
@@ -261,7 +268,7 @@ class Certifier:
                 f"The program is {claim}, according to {SUREST}. Bound its objective below, or "
                 "scale its constants to be near 1."
             )
-        _require_feasible(problem)
+        _require_feasible(problem, self._hint)
         cure = self._advice("scale the loss so that its constants are near 1", "lower {C}")
         raise RuntimeError(f"{SUREST} failed on a badly scaled loss or penalty. {cure}")
 
@@ -270,7 +277,16 @@ def _no_point(reason: str) -> Bounds:
     raise NoPoint(reason)
 
 
-def _require_feasible(problem: cp.Problem) -> None:
+def _require_finite_constants(problem: cp.Problem) -> None:
+    """For a program that has failed. Some infinite constants do no harm."""
+    if any(map(has_infinity, (problem.objective, *problem.constraints))):
+        raise ValueError(
+            "The solvers failed on a program with an infinite constant. Select the entries that "
+            "count, as in scores[~own], in place of masking the others."
+        )
+
+
+def _require_feasible(problem: cp.Problem, hint: str) -> None:
     """Refuse an infeasible program. The objective is left out, since its scale could mislead."""
     alone = side_problem(0, [*problem.constraints, *problem.objective.expr.domain])
     try:
@@ -278,7 +294,7 @@ def _require_feasible(problem: cp.Problem) -> None:
     except GaveUp:
         if alone.status in cp.settings.INF_OR_UNB:
             raise ValueError(
-                f"The program is infeasible, according to {SUREST}. Loosen a constraint."
+                f"The program is infeasible, according to {SUREST}. Loosen a constraint.{hint}"
             ) from None
 
 

@@ -7,8 +7,9 @@ import clarabel
 import numpy as np
 from scipy import sparse
 
-from ..basics import rounding
+from ..basics import memory, rounding
 from ..basics.coding import Array
+from ..solvers import capacity
 from ..solvers.conic import ConicPoint
 from .cones import cones_of
 from .settle import Equations, settled
@@ -33,12 +34,17 @@ class DualSide:
         self._live = np.r_[np.ones(self._tied.sum(), dtype=bool), np.isfinite(point.b)]
         self._middle: tuple[Array, Array] | None = None
 
-    def bound(self, point: ConicPoint) -> float:
-        """It is −∞ if no feasible point was found."""
+    def bound(self, point: ConicPoint) -> tuple[float, Array] | None:
+        """The bound and its multipliers z, if a feasible point was found near the solver's."""
         v = np.r_[point.x[self._tied], point.z]
+        if self._free + sum(cones.rows.size for cones in self._cones) != len(v):
+            return None  # CVXPY has used a cone that we do not know
         # An interior solver's point is often far enough inside to survive the projection.
         if (found := self._settled(v, None)) is not None:
             return self._value(point, found)
+        lengths = (n * (n + 1) // 2 for n in point.dims.psd)
+        if not memory.fits(capacity.floats_for(sum(self._M.shape), self._M.nnz, lengths)):
+            return None
         for _ in range(3):
             middle, slack = self._middle = self._middle or self._solve_for_middle()
             if (found := self._settled(v, middle)) is not None:
@@ -49,7 +55,7 @@ class DualSide:
             if (live == self._live).all():
                 break
             self._live, self._middle = live, None
-        return -np.inf
+        return None
 
     def _settled(self, v: Array, middle: Array | None) -> Array | None:
         weights = self._sizes(v if middle is None else middle) * self._live
@@ -80,7 +86,7 @@ class DualSide:
         middle[live], slack[live] = self._unit * np.array(found.z), self._unit * np.array(found.s)
         return middle, slack
 
-    def _value(self, point: ConicPoint, v: Array) -> float:
+    def _value(self, point: ConicPoint, v: Array) -> tuple[float, Array]:
         P, A, w = point.P, point.A, np.zeros(len(point.x))
         w[self._tied], z = np.split(v, [self._tied.sum()])
         w[self._alone] = -(point.q + A.T @ z)[self._alone] / P.diagonal()[self._alone]
@@ -89,4 +95,4 @@ class DualSide:
         x = np.maximum(np.abs(point.x), np.abs(w))
         terms = x @ (abs(P) @ x) + np.abs(point.q) @ x + np.abs(z) @ (abs(A) @ x + np.abs(b))
         allowance = 2 * rounding.EQUATION * (terms + abs(point.offset))
-        return rounding.sum_down(point.offset, -w @ (P @ w) / 2, -b * z, -allowance)
+        return rounding.sum_down(point.offset, -w @ (P @ w) / 2, -b * z, -allowance), z

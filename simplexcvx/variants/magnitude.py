@@ -1,42 +1,52 @@
-"""The size of the terms that an expression's value is made of.
+"""The rounding error of a user's expression.
 
-Under cancellation, the rounding error is proportional to this size, and not to the value itself.
+Under cancellation, that error is proportional to the size of the terms that the value is made of,
+and not to the value itself.
 """
 
 from contextlib import suppress
 from typing import Any
 
+import cvxpy as cp
 import numpy as np
+from cvxpy.atoms.affine.affine_atom import AffAtom
 from cvxpy.atoms.atom import Atom
 from scipy import sparse
 
 from ..basics.checks import dense
 from ..basics.coding import Array
 from ..basics.rounding import SUM
-from ..programs.rewriting import QUAD_FORM
-from .obstacles import PERSPECTIVE
-
-#: These hold variables of their own, and so cannot be evaluated at arguments of our choice.
-OPAQUE = ("SuppFuncAtom", *PERSPECTIVE)
+from ..expressions.atoms import name_of
+from .obstacles import INEXACT
 
 
-def magnitude(expression: Any) -> float:
-    """The total size of the expression's terms, at the present values of its variables."""
-    return float(np.sum(_value_and_size(expression)[1]))
+def error_of(expression: cp.Expression, errors: dict[int, Any]) -> Array:
+    """How far each entry may be off, at the present values of the variables.
+
+    `errors` says how far those values may be off themselves, by the id of each variable.
+    """
+    return SUM * dense(_value_and_size(expression, errors)[1])
 
 
-def _value_and_size(node: Any) -> tuple[Any, Any]:
-    opaque = not isinstance(node, Atom) or type(node).__name__ in OPAQUE
-    if opaque or node.is_constant() or not node.size:
+def _value_and_size(node: Any, errors: dict[int, Any]) -> tuple[Any, Any]:
+    if isinstance(node, cp.Variable):
+        value = dense(node.value)
+        return value, np.abs(value) + errors.get(node.id, 0) / SUM
+    if (
+        not isinstance(node, Atom)
+        or name_of(node) in INEXACT
+        or node.is_constant()
+        or not node.size
+    ):
         value = node.value
         if sparse.issparse(value) and node.is_constant():
             return value, abs(value)
         return dense(value), np.nan_to_num(np.abs(dense(value)), posinf=0)  # a mask is exact
-    values, sizes = map(list, zip(*map(_value_and_size, node.args)))
-    value = dense(node.numeric(values))
-    if node.is_atom_affine():
+    values, sizes = map(list, zip(*(_value_and_size(each, errors) for each in node.args)))
+    value = dense(node.numeric([*values]))
+    if isinstance(node, AffAtom):
         return value, np.abs(dense(node.numeric(sizes)))
-    if isinstance(node, QUAD_FORM):
+    if name_of(node) == "quad_form":
         x, size = np.ravel(values[0]), np.ravel(sizes[0])
         return value, np.abs(x) @ (sizes[1] @ np.abs(x)) + 2 * np.abs(values[1] @ x) @ size
     return value, np.abs(value) + _carried(node, value, values, sizes)

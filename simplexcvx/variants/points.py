@@ -1,8 +1,9 @@
 """A primal program's variables as one vector, and the user's expressions at such a point.
 
-A point v holds the model's coefficients, and then the program's other variables. The scores and the
-coordinates of f are computed from the coefficients, so what holds at v holds for the very model
-that predicts. A point is *tight* if each slack is then made as small as the model allows.
+A point v holds the model's coefficients, and then the variables that they leave open: the
+intercept, Scatter's margin and the user's own. All else is computed from those, so what holds at v
+holds for the very model that predicts. The slack variables are part of v only if the extension
+mentions one. Otherwise the objective has the loss of the scores.
 """
 
 from functools import cached_property
@@ -10,47 +11,64 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
+from cvxpy.constraints import Equality, Inequality, Zero
 from scipy import sparse
 
 from ..basics import rounding
 from ..basics.coding import Array
-from ..programs.masks import masked
+from ..expressions.copies import substituted
+from ..expressions.masks import masked
+from ..expressions.owners import ids_in
 from ..programs.program import PrimalProgram
-from ..programs.rewriting import substituted
+from .magnitude import error_of
 from .obstacles import is_plain
+from .representer import Representer
 from .settle import Equations
 
-EQUALITIES = (cp.constraints.Zero, cp.constraints.Equality)
+EQUALITIES = (Zero, Equality)
 
 
 class Points:
-    def __init__(self, program: PrimalProgram):
-        self._f, self._data = f, data = program._f, program._data
-        self.coef = cp.Variable((f.dependents[0][1].shape[1], data.T))
+    def __init__(self, program: PrimalProgram, representer: Representer):
+        self._f, self._representer, self.coef = program._f, representer, representer.coef
         # Under a kernel, `program.coef` is a product with an ill-conditioned matrix.
-        exact = {id(f.coef): self.coef.T} if "coef" in vars(f) and not data.linear else {}
-        self.cost = substituted(program._cost, exact)
-        self.loss = substituted(masked(program.loss), exact)
-        own = [each for name, each in program._in_use.items() if name not in f.constraints]
-        added = [substituted(each, exact) for each in program._added or ()]
-        self.constraints = [*own, *added, *domain_of(self.cost, added)]
+        exact = program._f.coef_as(self.coef.T)
+        slacks = {x.id for x, _ in program._stated.least}
+        self._least, has_slacks = program._stated.least, bool(slacks & program._mentioned)
 
-        used = {
-            x.id: x for each in (self.cost, *own, *added, f.intercept) for x in each.variables()
-        }
-        self.uses_coef = self.coef.id in used
-        derived = {self.coef.id, *(x.id for x, *_ in f.dependents)}
+        cost = program._cost if has_slacks else program._objective(program.loss)
+        self.cost, self.loss = substituted(cost, exact), substituted(masked(program.loss), exact)
+        stated = [each for name, each in program._in_use.items() if name not in self._f.constraints]
+        stated = [each for each in stated if has_slacks or slacks.isdisjoint(ids_in(each))]
+        added = [substituted(each, exact) for each in program._added or ()]
+        self.constraints = [*stated, *added, *domain_of(self.cost, added)]
+
+        parts = self.cost, *stated, *added, self._f.intercept
+        used = {x.id: x for each in parts for x in each.variables()}
+        self.uses_coef = self.coef.id in used and not program._data.linear
+        self.constrains_coef = self.coef.id in ids_in(*added)
+        derived = {x.id for x in representer.variables}
         self.others = [x for x in used.values() if x.id not in derived and is_plain(x)]
-        slacks = {x.id for x in program._slack_variables}
-        #: Each slack variable, with the constraint that defines it.
-        self.slacks = [(x, each) for each in own for x in each.variables() if x.id in slacks]
-        variables = [self.coef, *self.others]
-        self._is_slack = np.concatenate([np.full(x.size, x.id in slacks) for x in variables])
+        self._variables = [self.coef, *self.others]
+
+        symmetry = [x == cp.swapaxes(x, -1, -2) for x in self.others if _is_symmetric(x)]
+        self._equalities = [each for each in self.constraints if isinstance(each, EQUALITIES)]
+        self._equalities += symmetry
+        self._raised = slacks & set(used) - ids_in(
+            *(e for e in stated if isinstance(e, EQUALITIES))
+        )
+        self._open = slacks & set(used)
+        # `assign` meets the inequalities that define the slack variables.
+        met = {id(each) for each in stated if ids_in(each) & slacks}
+        self._inequalities = [
+            each
+            for each in self.constraints
+            if not isinstance(each, EQUALITIES) and id(each) not in met
+        ]
 
     def read(self, coef: Array) -> Array:
         """The point with these coefficients, and the present values of the other variables."""
-        values = (coef, *(x.value for x in self.others))
-        return np.concatenate([np.ravel(each, order="F") for each in values])
+        return _flat([coef, *(x.value for x in self.others)])
 
     def solved(self) -> Array:
         """The point that a solver has left in the program's variables."""
@@ -59,80 +77,83 @@ class Points:
     def coef_of(self, v: Array) -> Array:
         return v[: self.coef.size].reshape(self.coef.shape, order="F")
 
-    def assign(self, v: Array, tight: bool) -> Array:
+    def assign(self, v: Array) -> Array:
         """Give every variable its value, within its own bounds. Return the point that results."""
-        variables = [self.coef, *self.others]
-        for x, part in zip(variables, np.split(v, np.cumsum([x.size for x in variables]))):
-            x.save_value(x.project(part.reshape(x.shape, order="F")))
-        self._f.assign(self.coef_of(v))
-        for (x, constraint), slopes in zip(self.slacks, self._slack_slopes) if tight else ():
-            x.save_value(np.zeros(x.shape))
-            needed = -slopes @ np.ravel(constraint.expr.value, order="F")
-            x.save_value(x.project(needed.reshape(x.shape, order="F")))
+        _, *parts = np.split(v, np.cumsum([x.size for x in self._variables]))
+        for x, part in zip(self.others, parts):
+            value = part.reshape(x.shape, order="F")
+            value = (value + np.swapaxes(value, -1, -2)) / 2 if _is_symmetric(x) else value
+            x.save_value(np.clip(value, *x.get_bounds()))
+        self._representer.assign(self.coef_of(v))
+        for x, least in self._least:
+            if x.id not in self._open:
+                x.save_value(least.value)
+            elif x.id in self._raised:
+                x.save_value(np.maximum(x.value, least.value))
         return self.read(self.coef_of(v))
 
     def violation(self) -> float:
         """Of any constraint, at the present values."""
         return max([0.0, *(np.nanmax(each.violation(), initial=0) for each in self.constraints)])
 
-    def is_inside(self, v: Array, tight: bool) -> bool:
-        """Whether the inequalities hold at v, and the objective is finite."""
+    def relative_violation(self) -> float:
+        """The same, with each equality and inequality judged by its own size."""
+        scalar = (each for each in self.constraints if isinstance(each, (*EQUALITIES, Inequality)))
+        shares = (each.violation() / self._sizes(each.expr) for each in scalar)
+        return max([0.0, *(np.nanmax(each, initial=0) for each in shares)])
+
+    def is_feasible(self, v: Array, equations: Equations) -> bool:
+        """Whether the user's own expressions say so, and the objective is finite."""
         if not np.isfinite(v).all():
             return False
-        moved = np.abs(self.assign(v, tight) - v)[~self._is_slack]
-        if moved.max() > rounding.EQUATION * np.abs(v).max():
-            return False  # a variable is outside its own bounds
-        inequalities = self._to_check(tight, equalities=False)
-        feasible = all(np.all(each.violation() <= 0) for each in inequalities)
-        return feasible and bool(np.isfinite(np.sum(self.cost.value)))
+        allowed = equations.allowed(self.assign(v))
+        if not all(np.all(each.violation() <= 0) for each in self._inequalities):
+            return False
+        residuals = np.abs(self._residuals())
+        # They are computed in another order than the projection's, and so get some leeway.
+        holds = (residuals <= 4 * allowed[: len(residuals)]).all()
+        return bool(holds and np.isfinite(np.sum(self.cost.value)))
 
-    def meets_equalities(self, v: Array, tight: bool) -> bool:
-        """By the user's own expressions, to rounding."""
-        self.assign(v, tight)
-        M, values = self._equality_slopes(tight), self._equality_values(tight)
-        terms = abs(M) @ (np.abs(v) + np.abs(self.coef_of(v)).max()) + np.abs(M @ v - values)
-        return bool((np.abs(values) <= 16 * rounding.EQUATION * terms.max(initial=0)).all())
+    def equations(self, v: Array, weights: Array) -> Equations:
+        """The equalities, for a repair of v. With any, the coefficients must also stay centred.
 
-    def equations(self, tight: bool, weights: Array) -> Equations:
-        """The user's equalities. If there are any, the coefficients must also stay centred."""
-        origin = self.assign(np.zeros(len(weights)), tight=False)
-        M, (width, T) = self._equality_slopes(tight), self.coef.shape
-        h = M @ origin - self._equality_values(tight)
-        if h.size:
-            centring = sparse.kron(np.ones((1, T)), sparse.eye_array(width), "csr")
-            centring.resize((width, len(weights)))
-            M, h = sparse.csr_array(sparse.vstack([M, centring])), np.r_[h, np.zeros(width)]
-        return Equations(M, h, weights, floor=1)
+        Each is judged by its own size at v.
+        """
+        v, (width, T) = self.assign(v), self.coef.shape
+        if not self._equalities:
+            return Equations(sparse.csr_array((0, len(v))), np.zeros(0), weights)
+        sizes = _flat([self._sizes(each.expr) for each in self._equalities])
+        centring = sparse.kron(np.ones((1, T)), sparse.eye_array(width), "csr")
+        centring.resize((width, len(v)))
+        M = sparse.csr_array(sparse.vstack([self._jacobian, centring]))
+        h = np.r_[self._jacobian @ v - self._residuals(), np.zeros(width)]
+        return Equations(M, h, weights, np.r_[sizes, np.full(width, np.abs(self.coef.value).max())])
 
-    def _to_check(self, tight: bool, *, equalities: bool) -> list[cp.Constraint]:
-        met = {id(constraint) for _, constraint in self.slacks} if tight else set()
-        unmet = (each for each in self.constraints if id(each) not in met)
-        return [each for each in unmet if isinstance(each, EQUALITIES) == equalities]
+    def _sizes(self, expression: cp.Expression) -> Array:
+        """Of the terms of each entry, at the present values.
 
-    def _equality_values(self, tight: bool) -> Array:
-        values = (each.expr.value for each in self._to_check(tight, equalities=True))
-        return np.concatenate([[], *(np.ravel(each, order="F") for each in values)])
+        Each entry of a variable counts as its largest, or x[0] == 0 would have no size.
+        """
+        largest = {x.id: rounding.SUM * np.abs(x.value).max() for x in self._variables}
+        return error_of(expression, largest | self._representer.errors()) / rounding.SUM
 
-    def _equality_slopes(self, tight: bool) -> Any:
-        """In v, by the chain rule through the variables that depend on it."""
-        variables, data = [self.coef, *self.others], self._data
-        blocks = [sparse.csr_array((0, len(self._is_slack)))]
-        for each in self._to_check(tight, equalities=True):
-            slopes = _jacobian(each.expr)
-            row = {x.id: slopes.get(x.id, sparse.csr_array((each.size, x.size))) for x in variables}
-            for x, left, right in self._f.dependents:
-                if x.id in slopes:
-                    row[self.coef.id] += slopes[x.id] @ sparse.kron(right.T, left, "csr")
-            for b in self._f.intercept.variables() if self._f.scores.id in slopes else ():
-                spread = sparse.kron(data.codes, np.ones((data.n, 1)), "csr")
-                row[b.id] += slopes[self._f.scores.id] @ spread
-            blocks.append(sparse.hstack(list(row.values())))
-        return sparse.csr_array(sparse.vstack(blocks))
+    def _residuals(self) -> Array:
+        return _flat([each.expr.value for each in self._equalities])
 
     @cached_property
-    def _slack_slopes(self) -> list[Any]:
-        """Each slack enters one entry of its constraint, with the slope −1."""
-        return [_jacobian(constraint.expr)[x.id].T for x, constraint in self.slacks]
+    def _jacobian(self) -> Any:
+        """Of the equalities, in v."""
+        blocks = []
+        for each in self._equalities:
+            slopes = _slopes(each.expr)
+            row = {
+                x.id: slopes.get(x.id, sparse.csr_array((each.size, x.size)))
+                for x in self._variables
+            }
+            for key, term in self._representer.chain_rule(slopes):
+                row[key] = row[key] + term
+            blocks.append(sparse.hstack(list(row.values())))
+        return sparse.csr_array(sparse.vstack(blocks))
 
 
 def domain_of(cost: cp.Expression, constraints: Any) -> list[cp.Constraint]:
@@ -141,8 +162,16 @@ def domain_of(cost: cp.Expression, constraints: Any) -> list[cp.Constraint]:
     return [each for part in parts for each in part.domain]
 
 
-def _jacobian(affine: cp.Expression) -> dict[int, Any]:
-    """By the id of each variable."""
+def _is_symmetric(x: cp.Variable) -> bool:
+    return any(x.attributes[name] for name in ("symmetric", "PSD", "NSD"))
+
+
+def _flat(values: list[Any]) -> Array:
+    return np.concatenate([[], *(np.ravel(each, order="F") for each in values)])
+
+
+def _slopes(affine: cp.Expression) -> dict[int, Any]:
+    """The Jacobian in each variable, by its id."""
     return {
         x.id: sparse.csr_array(
             slopes if sparse.issparse(slopes) else np.reshape(slopes, (x.size, -1))

@@ -16,38 +16,39 @@ from ..basics import rounding
 from ..basics.coding import Array
 
 SHARES = 2.0 ** np.arange(-52, 1)  # of the middle point, in a blend
+ACCURACY = 1e-8  # of one step of a projection, relative to its length
 
 
 class Equations:
     """M v = h. A projection moves each entry of v in proportion to its weight.
 
-    `floor` is the share of the largest equation's rounding that every equation may have.
+    An equation is met if it holds to within the rounding of its own terms, to which `sizes` adds.
     """
 
-    def __init__(self, M: Any, h: Array, weights: Array, floor: float = 1e-8):
-        self._floor = floor
-        self._M, self._sizes, self._h, self._weights = M, abs(M), h, weights
+    def __init__(self, M: Any, h: Array, weights: Array, sizes: Array | float = 0.0):
+        self._M, self._magnitudes, self._h, self._weights = M, abs(M), h, weights
+        self._sizes = np.abs(h) + sizes
         self._rows = 1 / np.sqrt(np.maximum(M**2 @ weights**2, 1e-300))
         self._scaled = sparse.diags_array(self._rows) @ M @ sparse.diags_array(weights)
 
+    def allowed(self, v: Array) -> Array:
+        """The residual that each equation may have."""
+        return rounding.EQUATION * (self._magnitudes @ np.abs(v) + self._sizes)
+
     def hold(self, v: Array) -> bool:
-        """To within the rounding of each equation's own terms."""
-        terms = self._terms(v)
-        allowed = rounding.EQUATION * (terms + self._floor * terms.max(initial=0))
-        return bool((np.abs(self._M @ v - self._h) <= allowed).all())
+        return bool((np.abs(self._M @ v - self._h) <= self.allowed(v)).all())
 
     def project(self, v: Array) -> Array:
         for _ in range(5):
             miss = self._h - self._M @ v
-            miss[np.abs(miss) <= rounding.EQUATION / 8 * self._terms(v)] = 0  # it would only spread
+            miss[np.abs(miss) <= self.allowed(v) / 8] = 0  # it would only spread
             if self.hold(v) or not 0 < (size := np.abs(self._rows * miss).max()) < np.inf:
                 break
-            step = lsqr(self._scaled, self._rows * miss / size, 0, 1e-8, 1e-8, 0, 1000)[0]
+            step = lsqr(self._scaled, self._rows * miss / size, 0, ACCURACY, ACCURACY, 0, 1000)[0]
             v = v + size * self._weights * step
+            # An equation such as v_j = 0 is met only exactly, so what the step has left is cleared.
+            v[np.abs(v) < 100 * ACCURACY * size * self._weights] = 0
         return v
-
-    def _terms(self, v: Array) -> Array:
-        return self._sizes @ np.abs(v) + np.abs(self._h)
 
 
 def settled(

@@ -8,60 +8,53 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from ..basics import rounding
 from ..basics.coding import Array, centre_fully
+from ..basics.memory import TooLarge
 from ..certificate import Model
+from ..expressions.copies import substituted
 from ..programs.program import PrimalProgram
-from ..programs.rewriting import substituted
 from ..solvers import external
 from ..solvers.request import GaveUp
-from .magnitude import magnitude
+from .magnitude import error_of
 from .points import EQUALITIES, Points, domain_of
+from .representer import Representer
 from .settle import settled
 
 
 class PrimalSide:
-    """B holds the slopes of the objective in the scores. They price the scores' rounding."""
+    def __init__(self, program: PrimalProgram, representer: Representer):
+        self._program, self._representer = program, representer
+        self.points = Points(program, representer)
 
-    def __init__(self, program: PrimalProgram, scale: float):
-        self._program, self._scale, self.points = program, scale, Points(program)
-
-    def best_model(
-        self, v: Array, B: Array, good_enough: float, zeros: bool = False
-    ) -> Model | None:
+    def best_model(self, v: Array, good_enough: float, zeros: bool = False) -> Model | None:
         """The best feasible model that was found near v. With `zeros`, its zeros stay."""
         best = None
-        for point, tight in self._repairs(v, zeros):
-            model = self.model(point, tight, B)
+        for model in map(self.model, self._repairs(v, zeros)):
             best = model if best is None or model.objective < best.objective else best
             if best.objective <= good_enough:
                 break
         return best
 
-    def model(self, v: Array, tight: bool, B: Array) -> Model:
+    def model(self, v: Array) -> Model:
         """The model at v, whether or not it is feasible."""
-        program, data, points = self._program, self._program._data, self.points
-        points.assign(v, tight)
-        coef, extra = np.split(points.coef_of(v), [data.gram.width])
+        program, points = self._program, self.points
+        points.assign(v)
+        coef, extra = np.split(points.coef_of(v), [program._data.gram.width])
         S, intercept = program.scores.value, np.array(program.intercept.value)
-        value, loss = float(np.sum(points.cost.value)), np.array(points.loss.value, dtype=float)
-        slack = np.array(program.slack.value) if "margin" in program._in_use else loss
-
-        _, error, norm, norm_error = data.gram.evaluate(coef)
-        error, cost = error + rounding.finished_scores(S, intercept), program.C.value * data.weights
-        allowance = cost @ self._rise_of_loss(loss, error) + error @ np.abs(B).sum(axis=1)
-        allowance += norm_error + rounding.SUM * magnitude(points.cost)
+        slack = program.slack if "margin" in program._in_use else points.loss
+        objective = float(np.sum(points.cost.value)) + self._allowance()
         # The gap should be small beside f's part of the objective, unless f is exactly 0.
-        signal = max(norm / self._scale, np.abs(B * (S - intercept)).sum())
-        signal = signal if points.coef_of(v).any() else np.inf
-        parts = coef, intercept, S, slack, value + allowance, signal, program._rho()
-        return Model(*parts, extra if extra.size else None, point=(v, tight))
+        f, signal = program._f, np.inf
+        if points.coef_of(v).any():
+            signal = max(f.squared_norm.value, np.abs(f.slopes() * (S - intercept)).sum())
+        parts = coef, intercept, S, np.array(slack.value, dtype=float), objective, signal
+        return Model(*parts, program._rho(), extra if extra.size else None, point=v)
 
     def with_best_variables(self, v: Array) -> Array:
         """v with its other variables chosen anew for its model. They stay if that fails."""
-        points, f = self.points, self._program._f
-        points.assign(v, tight=True)
-        model = [points.coef, *f.intercept.variables(), *(x for x, *_ in f.dependents)]
+        points = self.points
+        points.assign(v)
+        model = [*self._representer.variables, *self._program.intercept.variables()]
         fixed = {id(x): cp.Constant(x.value) for x in model}
         cost, *constraints = (substituted(e, fixed) for e in (points.cost, *points.constraints))
         constraints = [each for each in constraints if each.variables()]
@@ -69,7 +62,7 @@ class PrimalSide:
             with suppress(GaveUp):
                 solve_aside(cost, constraints, external.settings_for("clarabel", 1e-10))
                 return points.read(points.coef_of(v))
-        return points.assign(v, tight=True)
+        return points.assign(v)
 
     @cached_property
     def middle(self) -> Array | None:
@@ -78,47 +71,52 @@ class PrimalSide:
         for x in self.points.others:
             x.save_value(np.zeros(x.shape))  # for those that no constraint mentions
         domain = domain_of(program._cost, program._added or ())
-        with suppress(GaveUp):
-            solve_aside(cp.Constant(0), [*program.problem.constraints, *domain], {})
-            return self.points.solved()
+        # Without an objective, Clarabel's usual factorisation can fail. QDLDL is slower, and surer.
+        for settings in ({}, {"direct_solve_method": "qdldl"}):
+            with suppress(GaveUp, TooLarge):
+                solve_aside(cp.Constant(0), [*program.problem.constraints, *domain], settings)
+                return self.points.solved()
         return None
 
-    def _repairs(self, v: Array, zeros: bool) -> Iterator[tuple[Array, bool]]:
+    def _repairs(self, v: Array, zeros: bool) -> Iterator[Array]:
         """Feasible points near v, the cheapest first. f = 0 often serves as the middle."""
         points = self.points
-        v, size = points.assign(v, tight=False), points.coef.size
+        v, size = points.assign(v), points.coef.size
         kept = (points.coef_of(v) != 0) | (not zeros)
-        # An extension may want a slack larger than it need be. It is then only raised a little.
-        for x, constraint in points.slacks:
-            if not isinstance(constraint, EQUALITIES):
-                x.save_value(x.value + 2 * np.max(constraint.violation()))
-        loose = points.read(points.coef_of(v))
+        equations = points.equations(v, np.r_[kept.ravel("F"), np.ones(len(v) - size)])
         self._program._f.assign_intercept(np.zeros(kept.shape[1]))
         origin = points.read(np.zeros(kept.shape))
-        for start, tight in [(v, True), (loose, False)] if points.slacks else [(v, True)]:
-            equations = points.equations(tight, np.r_[kept.ravel("F"), np.ones(len(v) - size)])
-            for use_middle in (False, True):
-                far = self.middle if use_middle else origin
-                if far is not None and zeros:
-                    far = np.r_[sparse_centred(points.coef_of(far), kept).ravel("F"), far[size:]]
-                found = settled(start, far, equations, partial(points.is_inside, tight=tight))
-                if found is not None and points.meets_equalities(found, tight):
-                    yield found, tight
-                    if found is start:
-                        break
+        for use_middle in (False, True):
+            far = self.middle if use_middle else origin
+            if far is not None and zeros:
+                far = np.r_[sparse_centred(points.coef_of(far), kept).ravel("F"), far[size:]]
+            found = settled(v, far, equations, partial(points.is_feasible, equations=equations))
+            if found is not None:
+                yield found
+            if found is v:
+                return
 
-    def _rise_of_loss(self, loss: Array, error: Array) -> Array:
-        """The most that each row's loss grows if its scores are off by `error`, by convexity."""
-        scores, T = self._program.scores, self._program._data.T
-        S, rise = scores.value, np.zeros(len(loss))
-        for unit in T * np.eye(T):
-            sides = [loss]
-            for sign in (-1, 1):
-                scores.save_value(S + sign * error[:, None] * unit)
-                sides.append(self.points.loss.value)
-            rise += (np.fmax.reduce(sides) - loss) / T
-        scores.save_value(S)
-        return rise
+    def _allowance(self) -> float:
+        """For rounding, at the present values: in ½‖f‖², in the objective, and in the constraints.
+
+        What a constraint may really lack is charged at the solver's multiplier for it.
+        """
+        points, errors = self.points, self._representer.errors()
+        allowance = self._representer.norm_error() + np.sum(error_of(points.cost, errors))
+        for constraint in points.constraints:
+            for part, multiplier in _with_multipliers(constraint):
+                residual = np.abs(part.value) if isinstance(constraint, EQUALITIES) else 0.0
+                allowance += np.sum(np.abs(multiplier) * (error_of(part, errors) + residual))
+        return float(allowance)
+
+
+def _with_multipliers(constraint: cp.Constraint) -> Iterator[tuple[cp.Expression, Array]]:
+    """Each expression of a constraint that the solver has given a multiplier."""
+    is_difference = isinstance(constraint, cp.constraints.Equality | cp.constraints.Inequality)
+    parts = [constraint.expr] if is_difference else constraint.args
+    for part, multiplier in zip(parts, constraint.dual_variables):
+        if multiplier.value is not None:
+            yield part, np.reshape(multiplier.value, part.shape)
 
 
 def sparse_centred(coef: Array, kept: Array) -> Array:

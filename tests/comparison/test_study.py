@@ -223,7 +223,7 @@ def test_no_winner_is_named_on_a_solve_that_fell_short():
 def test_an_uncertified_variant_is_marked_and_a_certified_one_is_not():
     def variant(X, y, **options):
         program = sx.SCProblem(X, y, **options).primal()
-        return program.extend(constraints=[cp.quad_form(program.scores[0], np.eye(3)) <= 9])
+        return program.extend(constraints=[cp.ExpCone(program.scores[0, 0], 1, 9)])
 
     def lasso(X, y, **options):
         program = sx.SCProblem(X, y, **options).primal()

@@ -76,7 +76,7 @@ def test_the_parameters_state_the_problem(kind, given, tmp_path):
 
 def test_a_missing_bound_is_written_as_strict_json(tmp_path):
     program = sx.SCProblem(X, y).primal()
-    altered = program.extend(constraints=[cp.quad_form(program.scores[0], np.eye(3)) <= 1])
+    altered = program.extend(constraints=[cp.ExpCone(program.scores[0, 0], 1, 2)])
     sx.save(altered.solve(), tmp_path / "m")
     with zipfile.ZipFile(tmp_path / "m") as archive:
         meta = json.loads(archive.read("model.json"), parse_constant=pytest.fail)

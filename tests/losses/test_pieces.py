@@ -91,7 +91,6 @@ def test_ways_to_write_a_loss(way):
     assert solved(WAYS[way]).status == "optimal"
 
 
-@pytest.mark.filterwarnings("ignore:.*not DPP")
 @pytest.mark.parametrize(
     ("loss", "why"),
     [
@@ -134,7 +133,6 @@ def test_a_piece_that_is_on_top_only_in_a_narrow_window_is_found():
     assert solved(loss).solver == "clarabel"
 
 
-@pytest.mark.skipif(cp.__version__.startswith("1.7"), reason="CVXPY 1.7 cannot compile it")
 def test_a_maximum_over_two_axes():
     def loss(S, own):
         column, row = (cp.reshape(S, (len(own), *s), order="C") for s in ((3, 1), (1, 3)))
@@ -145,8 +143,10 @@ def test_a_maximum_over_two_axes():
 
 
 def test_a_misreading_that_shows_only_at_the_answer_is_caught(monkeypatch):
-    unchecked = Loss(lambda S, own: cp.pos(1 - S[own]) / 3, OWN).pieces
-    pieces = unchecked(cp.pos(1 - cp.Variable((18, 3))[OWN]) / 3, np.zeros((3, 3), bool))
+    def other(S, own):
+        return cp.pos(1 - S[own]) / 3
+
+    pieces = Loss.of(other, OWN).pieces(other, np.zeros((3, 3), bool))
     monkeypatch.setattr(Loss, "pieces", lambda *_: pieces)
     assert solved(lambda S, own: cp.pos(1 - S[own]) / len(own)).solver == "clarabel"
 

@@ -11,11 +11,13 @@ from exact import SMOOTH
 from helpers import assert_same_optimum, blobs, quietly, real
 from numpy.testing import assert_allclose
 from scipy import sparse
+from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import rbf_kernel
 
 import simplexcvx as sx
 from simplexcvx import cli
+from simplexcvx.solvers import external
 
 X, y = blobs(21, spread=1.5)
 SOFT = np.random.default_rng(0).dirichlet(np.ones(3), 21)
@@ -149,14 +151,6 @@ def test_the_reference_says_that_a_masked_log_of_zero_has_no_value():
         assert sx.MarginProblem(X, y, loss=loss).solve("reference").status == "uncertified"
 
 
-def test_a_loss_whose_array_has_changed_is_refused():
-    soft = SOFT.copy()
-    problem = sx.MarginProblem(X, y, loss=lambda S, own: cp.sum(cp.square(S - soft), axis=1))
-    soft[3] = 0
-    with pytest.raises(ValueError, match="has changed since this problem was built"):
-        problem.solve()
-
-
 @pytest.mark.parametrize("protocol", [{}, {"test": (X, y)}])
 def test_a_study_refuses_a_loss_with_an_entry_per_row(protocol):
     methods = {"soft": lambda S, own: cp.sum(cp.square(S - SOFT), axis=1)}
@@ -164,7 +158,7 @@ def test_a_study_refuses_a_loss_with_an_entry_per_row(protocol):
         sx.study(X, y, formulations=methods, **protocol)
 
 
-def test_where_newton_stalls_a_conic_solver_goes_on():
+def test_where_newton_stalls_a_conic_solver_goes_on(capsys):
     problem = sx.MarginProblem(
         *real("iris"),
         loss=lambda S, own: -cp.sum(cp.entr(1 + S), axis=1) - 3 * S[own],
@@ -172,7 +166,16 @@ def test_where_newton_stalls_a_conic_solver_goes_on():
         C=100,
     )
     assert quietly(problem.solve, "newton").status == "inaccurate"
-    assert problem.solve().status == "optimal"
+    assert problem.solve(verbose=True).status == "optimal"
+    assert "so CVXPY takes over" in capsys.readouterr().err
+
+
+def test_where_rounding_is_the_limit_no_conic_solver_goes_on(monkeypatch):
+    monkeypatch.setattr(external, "call", lambda *_: pytest.fail("CVXPY ran"))
+    rows, labels = (each[:300] for each in load_digits(return_X_y=True))
+    options = {"kernel": "linear", "fit_intercept": True, "C": 1e4}
+    solution = quietly(sx.MarginProblem(rows, labels, loss="logistic", **options).solve)
+    assert solution.objective == pytest.approx(10.67835, abs=1e-5) and solution.gap < 1e-4
 
 
 @pytest.mark.parametrize("seed", range(24))

@@ -16,7 +16,6 @@ from helpers import (
     blobs,
     exact,
     make,
-    needs_ecos,
     quietly,
     real,
 )
@@ -112,6 +111,7 @@ def test_a_ridge_in_the_kernel_tells_equal_rows_apart():
     assert_same_optimum(*(p.extend(penalty=0.1 * cp.norm1(p.coef)).solve() for p in programs))
 
 
+@pytest.mark.filterwarnings("ignore:.*(approximat|SOC constraints)")
 def test_atoms_that_hold_variables_of_their_own():
     program = sx.SCProblem(X, y, kernel="linear").primal()
     w, x = program.coef[0], cp.Variable(X.shape[1])
@@ -273,17 +273,19 @@ def test_certify_judges_a_model_for_an_extended_program(kernel):
     assert broken.scores[0, 1] >= 0.2
 
 
+def own_matrix(value):
+    return cp.Parameter(value.shape, PSD=True, value=value)
+
+
 @pytest.mark.filterwarnings("ignore:.*(approximat|SOC constraints)")
 @pytest.mark.parametrize(
     ("extension", "solver", "why"),
     [
         (lambda S: {"penalty": cp.sum(cp.pos(S) ** np.pi)}, "clarabel", "rounds an exponent"),
-        (lambda S: {"constraints": [cp.quad_form(S[0], np.eye(3)) <= 1]}, "scs", "small pivots"),
-        pytest.param(
-            lambda S: {"penalty": cp.quad_form(S[0], np.eye(3))},
-            "ecos",
+        (
+            lambda S: {"constraints": [cp.quad_form(S[0], own_matrix(np.eye(3))) <= 1]},
+            "scs",
             "small pivots",
-            marks=needs_ecos,
         ),
         (
             lambda S: {"penalty": cp.quad_form(S[0], cp.psd_wrap(np.diag([1, 1, -1e-3])))},
@@ -307,7 +309,7 @@ def test_where_there_is_no_bound_the_note_says_why(extension, solver, why):
 
 def test_an_uncertified_solve_that_is_cut_short_warns():
     program = make("sc", X, y).primal()
-    extended = program.extend(constraints=[cp.quad_form(program.scores[0], np.eye(3)) <= 1])
+    extended = program.extend(constraints=[cp.ExpCone(program.scores[0, 0], 1, 2)])
     with pytest.warns(sx.ConvergenceWarning, match="estimated gap"):
         assert extended.solve(max_iter=2).estimated_gap > 1e-3
 

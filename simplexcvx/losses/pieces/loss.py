@@ -1,8 +1,8 @@
-"""A user's loss function on the rows of one problem, and the checks of how it was read."""
+"""A loss on the rows of one problem, and the checks of how it was read."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import cvxpy as cp
 import numpy as np
@@ -10,6 +10,9 @@ from cvxpy.atoms.elementwise.elementwise import Elementwise
 
 from ...basics.checks import dense
 from ...basics.coding import Array, centre
+from ...expressions.convexity import require_convex
+from ...expressions.copies import Stated
+from ...expressions.owners import require_no_foreign
 from . import reader
 from .table import Pieces
 from .terms import Unreadable
@@ -20,25 +23,28 @@ AGREE = 1e-12  # as a share of the terms of a loss: some thousands of roundings
 
 @dataclass(frozen=True)
 class Loss:
-    function: Function
+    """The function is called on these rows once, and every solver gets a copy of that result."""
+
+    stated: Stated
     own: Array
 
-    def values(self, S: Array) -> Array:
-        return np.asarray(self.function(cp.Constant(S), self.own.copy()).value, dtype=float)
+    @classmethod
+    def of(cls, function: Function, own: Array) -> Self:
+        scores = cp.Variable(own.shape)
+        expression = function(scores, own.copy())
+        require_convex("loss", expression, (len(own),), "one entry per row")
+        require_no_foreign("The loss", expression)
+        return cls(Stated.of(expression, scores), own)
 
-    def pieces(self, on_all_rows: cp.Expression, hull: Array) -> Pieces:
-        """Read it on one row of each class, and hold that against the function on all rows."""
+    def pieces(self, function: Function, hull: Array) -> Pieces:
+        """Read its function on one row of each class, and hold that against all rows."""
         T, rng = self.own.shape[1], np.random.default_rng(0)
-        scores = cp.Variable((T, T))
         try:
-            per_class = self.function(scores, np.eye(T, dtype=bool))
-            alike = per_class.shape == (T,) and per_class.is_convex()
+            per_class = Loss.of(function, np.eye(T, dtype=bool)).stated
         except Exception:  # it has just worked on our own rows, so it is tied to their number
-            alike = False
-        if not alike:
-            raise Unreadable("depends on the number of rows")
-        pieces = Pieces.of(reader.read(per_class, scores), hull)
-        self._require_alike(per_class, on_all_rows, rng)
+            raise Unreadable("depends on the number of rows") from None
+        pieces = Pieces.of(reader.read(per_class.expression, per_class.argument), hull)
+        self._require_alike(per_class.expression, rng)
         for size in (1e-3, 1, 30, 1e3):
             self.check(pieces, centre(size * rng.normal(size=self.own.shape)))
         return pieces
@@ -50,10 +56,10 @@ class Loss:
         # Terms that cancel to 0 in the pieces may leave their rounding in the function.
         usual = np.abs(pieces.loss(centre(-np.eye(T)), np.arange(T))).max()
         leeway = pieces.loss(S, y, error=shift) - read + usual * shift[:, 0] + AGREE * np.abs(read)
-        if not (np.abs(self.values(S) - read) <= leeway).all():
+        if not (np.abs(self.stated.values(S) - read) <= leeway).all():
             raise Unreadable("does not have the values of the pieces that we read from it")
 
-    def _require_alike(self, per_class: Any, on_all_rows: Any, rng: np.random.Generator) -> None:
+    def _require_alike(self, per_class: Any, rng: np.random.Generator) -> None:
         """Every row has the expression of its class.
 
         Values cannot show that, since a piece may be on top only where no sample falls. So each
@@ -64,7 +70,7 @@ class Loss:
         expected = np.array([_smoothed(per_class, probe, {}) for probe in probes])
         for _ in range(3):  # rows of one class get different probes, so that mixing them shows
             drawn = rng.integers(len(probes), size=len(y))
-            found = _smoothed(on_all_rows, probes[drawn, y], {})
+            found = _smoothed(self.stated.expression, probes[drawn, y], {})
             if not np.abs(found - expected[drawn, y]).max() <= AGREE * np.abs(expected).max():
                 raise Unreadable("differs between rows of the same class and scores")
 

@@ -6,7 +6,6 @@ in one pass.
 """
 
 from decimal import Decimal, localcontext
-from functools import cache
 from itertools import combinations
 from math import comb
 from typing import Any, NamedTuple
@@ -19,6 +18,7 @@ from ...basics import memory
 from ...basics.checks import dense
 from ...basics.coding import Array
 from ...basics.rounding import EPS
+from ...expressions.atoms import name_of, shown
 from . import terms
 from .terms import Convex, Unreadable
 
@@ -89,7 +89,7 @@ class _Flattened:
         return self._replaced[id(expression)][1]
 
     def _replace(self, atom: Any) -> cp.Expression:
-        name, x = _name(atom), atom.args[0]
+        name, x = name_of(atom), atom.args[0]
         power = float(getattr(atom.p, "value", atom.p)) if name == "power" else None
         if (
             name == "maximum"
@@ -105,7 +105,7 @@ class _Flattened:
             return self._new(_along(self.rows(x), atom.axis), atom.shape)
         if name == "huber":
             return self._new(self.rows(_magnitude(x))[..., None], atom.shape, float(atom.M.value))
-        if power == 2 and _name(x) == "pnorm" and x.p == 2:
+        if power == 2 and name_of(x) == "pnorm" and x.p == 2:
             return self._flat(cp.sum(cp.square(x.args[0]), axis=x.axis, keepdims=x.keepdims))
         if power == 2:
             return self._new(self.rows(_magnitude(x))[..., None], atom.shape, np.inf)
@@ -137,35 +137,6 @@ class _Flattened:
         return self._variables[-1]
 
 
-def _name(atom: Any) -> str:
-    """For an atom that we read, the name of its public function; else that of its class."""
-    known = (name for name, kind in _atom_types().items() if type(atom) is kind)
-    return next(known, type(atom).__name__)
-
-
-@cache
-def _atom_types() -> dict[str, type]:
-    """CVXPY renames its classes now and then, so they are taken from what its functions return."""
-    x = cp.Variable(3)
-    examples = {
-        "abs": cp.abs(x),
-        "cumsum": cp.cumsum(x),
-        "huber": cp.huber(x),
-        "max": cp.max(x),
-        "maximum": cp.maximum(x, 0),
-        "min": cp.min(x),
-        "minimum": cp.minimum(x, 0),
-        "norm1": cp.norm1(x),
-        "norm_inf": cp.norm_inf(x),
-        "pnorm": cp.pnorm(x, 2),
-        "power": cp.power(x, 2),
-        "quad_form": cp.quad_form(x, np.eye(3)),
-        "quad_over_lin": cp.quad_over_lin(x, 1),
-        "sum_largest": cp.sum_largest(x, 2),
-    }
-    return {name: type(example) for name, example in examples.items()}
-
-
 def _sum_of_squares(Q: Array) -> tuple[Array, Array]:
     """d and L with xᵀQx = Σ_k d_k (L_k·x)², by a pivoted LDLᵀ factorisation.
 
@@ -175,7 +146,7 @@ def _sum_of_squares(Q: Array) -> tuple[Array, Array]:
     rows = []
     with localcontext(prec=60):
         rest = np.frompyfunc(Decimal, 1, 1)(Q.astype(float))
-        rest, sizes = (rest + rest.T) / 2, np.sqrt(np.abs(Q.diagonal()))
+        sizes = np.sqrt(np.abs(Q.diagonal()))
         # A singular matrix, such as A Aᵀ, leaves a remainder of this size from its own rounding.
         negligible = 2 * len(Q) * EPS * np.outer(sizes, sizes)
         while (left := np.abs(rest.astype(float)) > negligible).any():
@@ -202,7 +173,7 @@ def _magnitude(x: cp.Expression) -> cp.Expression:
     return x if x.is_nonneg() else -x if x.is_nonpos() else cp.maximum(x, -x)
 
 
-def _in_known_atoms(atom: Any, name: str, power: float | None) -> cp.Expression:
+def _in_known_atoms(atom: Any, name: str | None, power: float | None) -> cp.Expression:
     x = atom.args[0]
     along = {"axis": getattr(atom, "axis", None), "keepdims": getattr(atom, "keepdims", False)}
     if name == "cumsum":
@@ -225,7 +196,7 @@ def _in_known_atoms(atom: Any, name: str, power: float | None) -> cp.Expression:
     if name == "quad_form" and atom.args[1].is_constant():
         pivots, rows = _sum_of_squares(dense(atom.args[1].value))
         return pivots @ cp.square(rows @ cp.vec(x, order="F"))
-    atom = name if power is None else f"power with p = {power:g}"
+    atom = shown(atom) if power is None else f"power with p = {power:g}"
     raise Unreadable(f"uses the atom {atom}, which we cannot read into pieces")
 
 

@@ -13,11 +13,12 @@ from scipy import sparse, special
 
 from ...basics.checks import dense
 from ...basics.coding import Array, centre
+from ...expressions.atoms import name_of, shown
 from ..pieces.terms import Unreadable
 from . import atoms
 from .tape import Affine, Step, Tape
 
-#: By CVXPY's name: the atoms that apply to their one argument as it stands.
+#: By `name_of`: the atoms that apply to their one argument as it stands.
 PLAIN: dict[str, atoms.Atom] = {
     "exp": atoms.Exp(),
     "logistic": atoms.Logistic(),
@@ -40,11 +41,11 @@ def read(loss: cp.Expression, scores: cp.Variable) -> Tape:
     ones = np.ones(len(tape.total.c))
     if tape.at(np.zeros(scores.shape), ones).value == np.inf:
         raise Unreadable("is not differentiable at f = 0")
-    check(tape, loss, scores)
+    _check(tape, loss, scores)
     return tape
 
 
-def check(tape: Tape, loss: cp.Expression, scores: cp.Variable) -> None:
+def _check(tape: Tape, loss: cp.Expression, scores: cp.Variable) -> None:
     """Raise `Unreadable` unless the tape gives the loss's values at seeded scores."""
     scores.value = centre(1e-2 * np.random.default_rng(0).normal(size=scores.shape))
     with np.errstate(all="ignore"):
@@ -113,7 +114,7 @@ class _Reader:
         return self._flat[id(e)][1]
 
     def _replace(self, e: Any) -> cp.Expression:
-        name, x = _name(e), e.args[0]
+        name, x = name_of(e), e.args[0]
         if e.is_atom_affine():
             return e.copy([self._flatten(each) for each in e.args])
         if name in PLAIN:
@@ -134,14 +135,14 @@ class _Reader:
             )
         if name in REWRITTEN and len(varying) == 1:
             return self._flatten(REWRITTEN[name](e, *e.args))
-        raise Unreadable(f"uses the atom {name}")
+        raise Unreadable(f"uses the atom {shown(e)}")
 
     def _power(self, x: Any, p: float) -> cp.Expression:
         if p == 1:
             return self._flatten(x)
         if p < 1:
             return self._record(atoms.Root(p), [x], x.shape)
-        if p == 2 and _name(x) == "pnorm" and x.p == 2:
+        if p == 2 and name_of(x) == "pnorm" and x.p == 2:
             return self._flatten(_sum_of_squares(x, x.args[0]))
         # CVXPY takes any other power of a negative number to be infinite, which is a constraint.
         if not (x.is_nonneg() or np.log2(p) % 1 == 0):
@@ -191,10 +192,6 @@ def _require_smooth(atom: atoms.Atom, inputs: Affine, entries: Array, live: Arra
     lifted = (constant & (inputs.c[entries] > 0)).any(axis=0)[live]
     if isinstance(atom, atoms.NormOfHinges) and not lifted.all():
         raise Unreadable("has a kink")
-
-
-def _name(atom: Any) -> str:
-    return type(atom).__name__.lower().removesuffix("approx").removesuffix("atom")
 
 
 def _sides(x: cp.Expression) -> list[cp.Expression]:

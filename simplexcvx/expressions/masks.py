@@ -14,7 +14,7 @@ from scipy import sparse
 
 from ..basics.checks import dense
 from ..basics.coding import Array
-from .rewriting import Replacements, rewritten, substituted
+from .copies import Replacements, rewritten, substituted
 
 
 def masked(expression: cp.Expression) -> cp.Expression:

@@ -1,0 +1,1 @@
+"""The CVXPY expressions that users write: how they are checked, copied and restated."""
