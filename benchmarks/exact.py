@@ -10,7 +10,9 @@ SCATTER = ("hinge", "squared_hinge", "logistic")
 MARGIN = ("ww", "cs")
 SMOOTH = ("softmax", "exponential")
 
-exactly = np.frompyfunc(lambda value: Decimal(float(value)), 1, 1)
+
+def exactly(values):
+    return np.frompyfunc(lambda value: Decimal(float(value)), 1, 1)(values)
 
 
 @dataclass

@@ -1,7 +1,6 @@
 """A variant: a cost matrix in the SC loss. Costs are keyed by label, not by position."""
 
 import cvxpy as cp
-import numpy as np
 from sklearn.datasets import load_iris
 from sklearn.metrics import confusion_matrix
 
@@ -10,20 +9,23 @@ import simplexcvx as sx
 
 def fit(X, y, costs):
     """`costs` maps (true, predicted) to the cost of that mistake; the others cost 1."""
-    classes = np.unique(y)  # the columns of `scores` and `own`
-    matrix = [
-        [costs.get((true, said), float(true != said)) for said in classes] for true in classes
-    ]
 
-    def loss(scores, own):
+    def loss(scores, own, classes):
+        matrix = [[costs.get((a, b), float(a != b)) for b in classes] for a in classes]
         return cp.sum(cp.multiply(own @ matrix, cp.pos(scores + 1 / (len(classes) - 1))), axis=1)
 
     return sx.MarginProblem(X, y, loss=loss).solve()
 
 
-if __name__ == "__main__":
+def main():
     iris = load_iris()
     X, y = iris.data[:, :2], iris.target_names[iris.target]
+    solutions = []
     for costs in ({}, {("virginica", "versicolor"): 2}):
-        solution = fit(X, y, costs)
+        solutions.append(solution := fit(X, y, costs))
         print(f"Costs {costs}: {solution}\n{confusion_matrix(y, solution.predict(X))}")
+    return solutions
+
+
+if __name__ == "__main__":
+    main()

@@ -11,11 +11,16 @@ import simplexcvx as sx
 def select(X, y, strength=15):
     program = sx.SCProblem(X, y, kernel="linear", fit_intercept=True).primal()
     groups = cp.sum(cp.norm(program.coef, 2, axis=0))
-    solution = program.extend(penalty=strength * groups).solve()
+    return program.extend(penalty=strength * groups).solve()
+
+
+def main():
+    wine = load_wine()
+    solution = select(scale(wine.data), wine.target)
     print(f"{solution.status}, with a gap of {solution.gap:.1e}")
-    return solution.coef.any(axis=0)
+    print("Kept:", *np.array(wine.feature_names)[solution.coef.any(axis=0)], sep="\n  ")
+    return solution
 
 
 if __name__ == "__main__":
-    wine = load_wine()
-    print("Kept:", *np.array(wine.feature_names)[select(scale(wine.data), wine.target)], sep="\n  ")
+    main()

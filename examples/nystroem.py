@@ -16,7 +16,7 @@ def main(n=100_000):
     accuracy = model.fit(X[:n], y[:n]).score(X[n:], y[n:])
     print(f"The kernel matrix would take {8 * n**2 / 1e9:.0f} GB.")
     print(f"{model[-1].solution_}\nTest accuracy {accuracy:.3f}")
-    return accuracy
+    return model[-1].solution_, accuracy
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ def main(C0=10.0, gamma=0.5):
     for equation, error in errors.items():
         print(f"{equation:32} holds to {error:.0e}")
     print(problem.kkt(solution))
-    return errors
+    return solution, errors
 
 
 if __name__ == "__main__":

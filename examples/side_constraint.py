@@ -11,11 +11,17 @@ def fit(X, y, point, label, lead=0.1):
     return program.extend(constraints=[scores[wanted] >= scores[~wanted] + lead]).solve()
 
 
-if __name__ == "__main__":
+def main():
     iris = load_iris()
     X, y = iris.data, iris.target_names[iris.target]
     point = [6.0, 2.8, 4.6, 1.5]
-    print("Plain:      ", *sx.SHProblem(X, y, constraint="reduced").solve().predict([point]))
-    solution = fit(X, y, point, "virginica")
-    print("Constrained:", *solution.predict([point]))
-    print(f"{solution.status}, with a gap of {solution.gap:.1e}")
+    plain = sx.SHProblem(X, y, constraint="reduced").solve()
+    constrained = fit(X, y, point, "virginica")
+    print("Plain:      ", *plain.predict([point]))
+    print("Constrained:", *constrained.predict([point]))
+    print(f"{constrained.status}, with a gap of {constrained.gap:.1e}")
+    return plain, constrained
+
+
+if __name__ == "__main__":
+    main()

@@ -25,6 +25,7 @@ import simplexcvx as sx
 from simplexcvx import cli, plots, theory
 
 SMALL = Path(__file__).parent / "fixtures" / "small.csv"
+DATA = (SMALL, "--keep", "kind")  # one of its classes is NA
 TABLE = np.loadtxt(SMALL, delimiter=",", skiprows=1, dtype=str)
 X, y = TABLE[:, :3].astype(float), TABLE[:, 3]
 ONLY_RETURNED = ("Solution", "InnerMinimum", "Counterexample")  # their constructors are not public
@@ -135,9 +136,9 @@ def keys():
     for kind in (sx.SCProblem, sx.LSProblem, sx.ScatterProblem):
         records |= constraint_names(kind(X, y, fit_intercept=True))
     with tempfile.TemporaryDirectory() as folder:
-        records["fit --json"] = printed_json("fit", SMALL, "-o", Path(folder) / "model")
-    records["compare --json"] = printed_json("compare", SMALL, "--formulation", "sc")[0]
-    records["study --json"] = printed_json("study", SMALL, "-C", 1, "--folds", 2, "--repeats", 1)
+        records["fit --json"] = printed_json("fit", *DATA, "-o", Path(folder) / "model")
+    records["compare --json"] = printed_json("compare", *DATA, "--formulation", "sc")[0]
+    records["study --json"] = printed_json("study", *DATA, "-C", 1, "--folds", 2, "--repeats", 1)
     return {name: list(record) for name, record in records.items()}
 
 
@@ -151,7 +152,9 @@ def stored_objects():
     with tempfile.TemporaryDirectory() as folder:
         table, model = Path(folder) / "label-first.csv", Path(folder) / "model"
         np.savetxt(table, np.roll(TABLE, 1, axis=1), fmt="%s", delimiter=",")
-        printed_json("fit", table, "-o", model, "--label", "first", "--standardize")
+        printed_json(
+            "fit", table, "-o", model, "--label", "first", "--keep", "first", "--standardize"
+        )
         loaded = sx.load(model)
     things = estimators() | {
         "variant": sx.SimplexSVC(partial(sx.SHProblem, constraint="reduced")).fit(X, y),

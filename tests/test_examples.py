@@ -1,4 +1,8 @@
-"""Each example runs, at a small size, and shows what it says that it shows."""
+"""Each example runs, and shows what it says that it shows.
+
+Any solve in an example that does not end as "optimal" warns, and here that is an error. The
+examples that take long run at a small size.
+"""
 
 from pathlib import Path
 
@@ -24,6 +28,12 @@ import study_pictures
 
 NAMINGS = [np.array(["a", "b", "c"]), np.array(["z", "x", "y"])]
 
+pytestmark = pytest.mark.filterwarnings("error:There is no certificate")
+
+
+def all_optimal(*solutions):
+    return {each.status for each in solutions} == {"optimal"}
+
 
 @pytest.fixture(autouse=True)
 def in_a_scratch_folder(tmp_path, monkeypatch):
@@ -32,12 +42,14 @@ def in_a_scratch_folder(tmp_path, monkeypatch):
 
 def test_first_solution():
     primal, dual, fast = first_solution.main()
+    assert all_optimal(primal, dual, fast)
     assert_same_optimum(primal, dual)
     assert_same_optimum(primal, fast)
 
 
 def test_paper_equations():
-    assert max(paper_equations.main().values()) < 1e-6
+    solution, errors = paper_equations.main()
+    assert all_optimal(solution) and max(errors.values()) < 1e-6
 
 
 def test_check_your_solver():
@@ -48,6 +60,7 @@ def test_check_your_solver():
 
 def test_relaxed_against_constrained():
     relaxed, full = relaxed_against_constrained.main()
+    assert all_optimal(relaxed, full)
     assert relaxed.scores.min() < -0.6 and full.scores.min() >= -0.5 - 1e-12
 
 
@@ -57,19 +70,23 @@ def test_inconsistency():
 
 
 def test_scatter_prototypes():
-    X, y, (means, _, borders) = scatter_prototypes.main()
+    X, y, (means, between, borders) = scatter_prototypes.main()
+    assert all_optimal(means, between, borders)
     assert_allclose(means.prototypes, [X[y == c].mean(axis=0) for c in range(3)], atol=1e-9)
     assert borders.prototypes.std(axis=0).max() < means.prototypes.std(axis=0).min()
 
 
 def test_feature_selection():
+    solution = feature_selection.main()
+    assert all_optimal(solution) and 2 <= solution.coef.any(axis=0).sum() < 13
     X, y = real("wine")
     X = np.c_[X, np.random.default_rng(0).normal(size=(len(y), 3))]
-    one, other = (feature_selection.select(X, names[y]) for names in NAMINGS)
+    one, other = (feature_selection.select(X, names[y]).coef.any(axis=0) for names in NAMINGS)
     assert (one == other).all() and 2 <= one.sum() < 13 and not one[13:].any()
 
 
 def test_cost_matrix():
+    assert all_optimal(*cost_matrix.main())
     X, y = blobs(60, spread=2.5)
     plain = cost_matrix.fit(X, y, {})
     assert plain.objective == pytest.approx(sx.SCProblem(X, y).solve().objective, 1e-5)
@@ -79,7 +96,9 @@ def test_cost_matrix():
     assert (one.predict(X)[y == 0] == "b").sum() < (plain.predict(X)[y == 0] == 1).sum()
 
 
-def test_side_constraint():
+def test_side_constraint(capsys):
+    assert all_optimal(*side_constraint.main())
+    assert capsys.readouterr().out.split()[1:4] == ["versicolor", "Constrained:", "virginica"]
     X, y = real("iris", 3)
     assert sx.SHProblem(X, y, constraint="reduced").solve().predict(X[[20]]) == 1
     one, other = (side_constraint.fit(X, names[y], X[20], names[2]) for names in NAMINGS)
@@ -88,17 +107,20 @@ def test_side_constraint():
 
 
 def test_nystroem():
-    assert nystroem.main(n=2000) > 0.9
+    solution, accuracy = nystroem.main(n=2000)
+    assert all_optimal(solution) and accuracy > 0.9
 
 
 def test_dask_sweep():
     on_cluster, here = dask_sweep.main(), dask_sweep.sweep()
+    assert all_optimal(on_cluster.best_estimator_[-1].solution_)
     assert_allclose(on_cluster.cv_results_["mean_test_score"], here.cv_results_["mean_test_score"])
 
 
 def test_paper_table():
     tuned = paper_table.main(rows=60, Cs=[10], gammas=[0.1]).to_records("tuned")
     assert len(tuned) == 6 and min(row["accuracy"] for row in tuned) > 0.6
+    assert not any(row["not_optimal"] or row["uncertified"] for row in tuned)
 
 
 def test_study_pictures():

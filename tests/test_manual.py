@@ -3,7 +3,6 @@
 import re
 import runpy
 import shlex
-import shutil
 from dataclasses import fields
 
 import pytest
@@ -40,7 +39,7 @@ def test_the_python_in_a_page_runs(page, tmp_path, monkeypatch):
 def test_the_commands_in_a_page_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("train.csv", "test.csv"):
-        shutil.copy(FIXTURES / "small.csv", name)
+        (tmp_path / name).write_text((FIXTURES / "small.csv").read_text().replace("NA", "oak"))
     for command in commands(page):
         assert cli.main(shlex.split(command, comments=True)[1:]) == 0
 

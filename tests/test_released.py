@@ -14,13 +14,15 @@ from surface import X, y
 import simplexcvx as sx
 from simplexcvx import cli
 
-PINNED = json.loads((FIXTURES / "release-8993baf.json").read_text())
-# These now default to None, for a choice that the study makes. CHANGELOG.md says which.
-CHOSEN_BY_THE_STUDY = {
-    ("simplexcvx.study", "gamma"),
-    ("simplexcvx.study", "verbose"),
-    ("simplexcvx.plots.over_C", "metric"),
-    ("simplexcvx.plots.over_hull_cost", "metric"),
+RELEASES = ["8993baf", "d9913b5"]
+# The defaults that have changed since a release. CHANGELOG.md says why.
+NEW_DEFAULTS = {
+    ("simplexcvx.study", "gamma"): "None",
+    ("simplexcvx.study", "verbose"): "None",
+    ("simplexcvx.plots.over_C", "metric"): "None",
+    ("simplexcvx.plots.over_hull_cost", "metric"): "None",
+    ("PrimalProgram.solve", "solver"): "'reference'",
+    ("DualProgram.solve", "solver"): "'reference'",
 }
 
 pytestmark = pytest.mark.filterwarnings(
@@ -33,37 +35,42 @@ def api():
     return surface.python_api()
 
 
+@pytest.fixture(params=RELEASES)
+def pinned(request):
+    return json.loads((FIXTURES / f"release-{request.param}.json").read_text())
+
+
 def unpickled(release):
     return pickle.loads((FIXTURES / f"release-{release}.pickle").read_bytes())
 
 
-@pytest.fixture(params=["bea8d8a", "8993baf"])
+@pytest.fixture(params=["bea8d8a", *RELEASES])
 def stored(request):
     return unpickled(request.param)
 
 
-def test_every_released_call_binds_as_it_did(api):
-    for name, released in PINNED["signatures"].items():
+def test_every_released_call_binds_as_it_did(api, pinned):
+    for name, released in pinned["signatures"].items():
         now = api[0][name]
         positional = [each for each in released if each[1] == "POSITIONAL_OR_KEYWORD"]
         assert [each[:2] for each in now[: len(positional)]] == [each[:2] for each in positional]
         by_name = {each[0]: each for each in now}
         for parameter, kind, default in released:
             _, kind_now, default_now = by_name.pop(parameter)
-            default = "None" if (name, parameter) in CHOSEN_BY_THE_STUDY else default
+            default = NEW_DEFAULTS.get((name, parameter), default)
             assert kind_now == kind and default in (None, default_now), (name, parameter)
         for parameter, kind, default in by_name.values():
             assert kind == "KEYWORD_ONLY" and default is not None, (name, parameter)
 
 
-def test_every_released_member_is_there(api):
-    for kind, names in PINNED["members"].items():
+def test_every_released_member_is_there(api, pinned):
+    for kind, names in pinned["members"].items():
         assert set(names) <= set(api[1][kind]), kind
 
 
-def test_every_released_flag_means_what_it_did():
+def test_every_released_flag_means_what_it_did(pinned):
     flags = surface.flags()
-    for flag, released in PINNED["flags"].items():
+    for flag, released in pinned["flags"].items():
         now = flags.pop(flag)
         assert set(released["choices"] or ()) <= set(now["choices"] or ()), flag
         assert released["choices"] or not now["choices"], flag
@@ -74,9 +81,9 @@ def test_every_released_flag_means_what_it_did():
     assert not any(new["required"] for new in flags.values())
 
 
-def test_every_released_key_is_there():
+def test_every_released_key_is_there(pinned):
     keys = surface.keys()
-    for record, released in PINNED["keys"].items():
+    for record, released in pinned["keys"].items():
         assert set(released) <= set(keys[record]), record
 
 
@@ -98,11 +105,12 @@ def test_pickled_solutions_are_whole(stored, tmp_path):
             assert_allclose(copy.decision_function(X), scores, atol=1e-12)
 
 
+@pytest.mark.parametrize("release", RELEASES)
 @pytest.mark.parametrize("name", ["margin", "loaded"])
-def test_a_released_model_file_opens_whole(name):
+def test_a_released_model_file_opens_whole(name, release):
     (kept, scores), loaded = (
-        unpickled("8993baf")[name],
-        sx.load(FIXTURES / f"release-8993baf-{name}.sx"),
+        unpickled(release)[name],
+        sx.load(FIXTURES / f"release-{release}-{name}.sx"),
     )
     assert_allclose(loaded.decision_function(X), scores, atol=1e-12)
     for field in ("alpha", "scores", "slack", "support", "objective", "lower_bound"):
@@ -139,7 +147,9 @@ def test_a_pickled_stream_goes_on(stored):
     before = quietly(problem.certify, stream.coef_).objective
     for _ in range(500):
         stream.partial_fit(X, y)
-    assert stream.n_iter_ == 501 and quietly(problem.certify, stream.coef_).objective < before / 10
+    after = quietly(problem.certify, stream.coef_)
+    assert stream.n_iter_ == 501 and after.objective < before
+    assert after.objective < before / 10 or after.gap < 0.15  # later releases start nearer
 
 
 def test_a_pickled_model_still_knows_where_its_files_had_the_label(stored, tmp_path, capsys):

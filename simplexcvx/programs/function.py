@@ -16,13 +16,13 @@ from ..basics.checks import Matrix
 from ..basics.coding import Array, centre, centre_fully
 from ..basics.rounding import EPS
 from ..data.data import Data
-from ..expressions.copies import Replacements
 from ..expressions.owners import claim
 from ..solvers import reference
 from .basis import Basis
 
 #: Of k(x, x). If the span lacks more of a point, the user has forgotten to pass it as `extra`.
 OUTSIDE = 2e-12
+PROBE = 2.0**-40  # too small to change a solve, and a power of 2 adds no rounding
 
 
 def _mixing(data: Data, rank: int) -> Any:
@@ -40,17 +40,18 @@ def _mixing(data: Data, rank: int) -> Any:
 
 
 class ScoresAt(NamedTuple):
-    """The scores of other points.
+    """The scores of other points, and a way to learn their multipliers.
 
-    A user is `offered` an expression of f, which is right in any CVXPY problem. An extension has a
-    variable in its place, since the certificate needs the multiplier of its equation.
+    An extension has  offered + PROBE·d  in their place, with a variable d that is held at 0. The
+    multiplier of that equation is PROBE times theirs. A variable for the scores themselves would
+    do too, but a solver could then not resolve the difference between two near points.
     """
 
     X: Matrix
     coordinates: Matrix
-    offered: cp.Expression
-    scores: cp.Variable
-    equation: cp.Constraint
+    offered: cp.Expression  # to the user
+    probed: cp.Expression
+    equation: cp.Constraint  # d = 0
 
 
 class PrimalFunction:
@@ -85,11 +86,10 @@ class PrimalFunction:
             coef = coef + self.basis.null_space @ (self.spare @ self._data.codes.T)
         return coef.T
 
-    def coef_as(self, replacement: cp.Expression | None = None) -> Replacements:
-        """What replaces `coef` in a copy of an expression. By default it stays the same object."""
-        if "coef" not in vars(self):
-            return {}
-        return {id(self.coef): self.coef if replacement is None else replacement}
+    @property
+    def offered_coef(self) -> list[cp.Expression]:
+        """`coef`, if anyone has asked for it. Building it takes a triangular inverse."""
+        return [self.coef] if "coef" in vars(self) else []
 
     def clear_unused(self, problem: cp.Problem) -> None:
         """Zero `spare` if this problem lacks it: another extension may have left a value there."""
@@ -111,9 +111,9 @@ class PrimalFunction:
         coordinates = X if self._data.linear else self._coordinates_in_span(X)
         # CVXPY takes sums and products apart, and leaves a transpose whole for us to find again.
         offered = self._with_intercept(coordinates @ self.W).T.T
-        scores = cp.Variable(offered.shape, name="scores_at")
-        claim([scores], self.owner)
-        self.elsewhere.append(ScoresAt(X, coordinates, offered, scores, scores == offered))
+        d = cp.Variable(offered.shape, name="probe")
+        claim([d], self.owner)
+        self.elsewhere.append(ScoresAt(X, coordinates, offered, (offered + PROBE * d).T.T, d == 0))
         return offered
 
     def slopes(self) -> Array:

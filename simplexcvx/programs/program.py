@@ -291,8 +291,12 @@ class PrimalProgram(Program):
     def _copy_of(self, subject: str, part: Any) -> Any:
         """The user's expression or constraint, as every later step sees it."""
         require_no_foreign(subject, part, self._f.owner)
-        variables = {id(at.offered): at.scores for at in self._f.elsewhere}
-        return frozen(part, variables | self._f.coef_as())
+        # These parts stay the same objects, so that the certificate can find them.
+        ours = {id(coef): coef for coef in self._f.offered_coef}
+        ours |= {
+            id(each): at.probed for at in self._f.elsewhere for each in (at.offered, at.probed)
+        }
+        return frozen(part, ours)
 
     @property
     def _extended(self) -> bool:
@@ -319,7 +323,7 @@ class PrimalProgram(Program):
 
     @property
     def _scores_at(self) -> list[ScoresAt]:
-        return [at for at in self._f.elsewhere if at.scores.id in self._mentioned]
+        return [at for at in self._f.elsewhere if ids_in(at.equation) <= self._mentioned]
 
     @cached_property
     def _in_use(self) -> dict[str, cp.Constraint]:
@@ -371,8 +375,7 @@ class PrimalProgram(Program):
     def _fingerprint(self) -> tuple[float, ...]:
         if self._added is None:
             return ()
-        points = (at.offered for at in self._scores_at)
-        return fingerprint.of_expressions(self._objective(self.loss), *self._added, *points)
+        return fingerprint.of_expressions(self._objective(self.loss), *self._added)
 
     def _constraint_texts(self) -> list[str]:
         added = sum(constraint.size for constraint in self._added or ())

@@ -128,7 +128,10 @@ class Certifier:
         error = max(estimate, self._points.relative_violation())
         self._offered.append(Offered(Bounds(given, dual_bound), violation, estimate, error))
         model = None if any(unevaluable(problem)) else self._feasible_near(given, v, lower)
-        return Bounds(model or replace(given, objective=np.inf), dual_bound)
+        # CVXPY has rounded too, where it collected the terms of the user's expressions.
+        self._points.assign((model or given).point)
+        lower -= np.nan_to_num(self._primal.error_of_expressions({}), nan=np.inf, posinf=np.inf)
+        return Bounds(model or replace(given, objective=np.inf), replace(dual_bound, value=lower))
 
     def _lower(self, point: ConicPoint, solver: str, v: Array) -> float:
         """The bound of the solver's program, less what that program has changed in the user's."""
@@ -237,10 +240,11 @@ class Certifier:
                 "a mask. Select the entries that count, as in log(1 + scores[own])."
             )
         if not feasible:
+            apart = " If you compare the scores of near points, move those further apart."
             return (
                 f"The solver's point violates a constraint by {violation:.1e}, and no inequality "
                 "left room to repair it. If some inequalities can never hold strictly, write them "
-                "as equalities."
+                f"as equalities.{apart * bool(self._program._scores_at)}"
             )
         cure = self._advice("scale the loss and the penalty so that their constants are near 1")
         return f"The solver's multipliers could not be made feasible. {cure}"

@@ -31,8 +31,7 @@ EQUALITIES = (Zero, Equality)
 class Points:
     def __init__(self, program: PrimalProgram, representer: Representer):
         self._f, self._representer, self.coef = program._f, representer, representer.coef
-        # Under a kernel, `program.coef` is a product with an ill-conditioned matrix.
-        exact = program._f.coef_as(self.coef.T)
+        exact = representer.replacements
         slacks = {x.id for x, _ in program._stated.least}
         self._least, has_slacks = program._stated.least, bool(slacks & program._mentioned)
 

@@ -14,6 +14,8 @@ from scipy import sparse
 from ..basics import rounding
 from ..basics.checks import dense, stacked
 from ..basics.coding import Array, centre
+from ..expressions.copies import Replacements
+from ..programs.function import PROBE
 from ..programs.program import PrimalProgram
 
 
@@ -21,7 +23,8 @@ class Block(NamedTuple):
     """The scores of some of the points."""
 
     scores: cp.Variable
-    equation: cp.Constraint  # that ties them to f
+    equation: cp.Constraint
+    factor: float  # turns the multiplier of that equation into their rows of B
     rows: slice  # among all points
 
 
@@ -35,11 +38,20 @@ class Representer:
         if elsewhere:
             self._gram = data.gram_of(reduce(stacked, (at.X for at in elsewhere), data.X_basis))
         ends = np.cumsum([data.basis_gram.n, *(at.X.shape[0] for at in elsewhere)])
-        self._blocks = [Block(f.scores, f.constraints["representer"], slice(data.n))]
+        self._blocks = [Block(f.scores, f.constraints["representer"], 1.0, slice(data.n))]
         for at, start, end in zip(elsewhere, ends, ends[1:]):
-            self._blocks.append(Block(at.scores, at.equation, slice(start, end)))
+            scores = cp.Variable(at.offered.shape)
+            self._blocks.append(Block(scores, at.equation, 1 / PROBE, slice(start, end)))
         #: The model, with one column for each class.
         self.coef = f.W if data.linear else cp.Variable((data.basis_gram.n, data.T))
+
+    @property
+    def replacements(self) -> Replacements:
+        """These variables, in place of what a solver computes from the factor."""
+        scores = {
+            id(at.probed): block.scores for at, block in zip(self._elsewhere, self._blocks[1:])
+        }
+        return scores | {id(coef): self.coef.T for coef in self._f.offered_coef}
 
     @property
     def variables(self) -> list[cp.Variable]:
@@ -74,7 +86,7 @@ class Representer:
     def chain_rule(self, slopes: dict[int, Any]) -> list[tuple[int, Any]]:
         """What a Jacobian in the scores adds to those in the coefficients and the intercept."""
         data, terms = self._data, []
-        for scores, _, rows in self._blocks:
+        for scores, *_, rows in self._blocks:
             if scores.id in slopes:
                 by_coef = sparse.kron(sparse.eye_array(data.T), self._features[rows], "csr")
                 by_b = sparse.kron(data.codes, np.ones((scores.shape[0], 1)), "csr")
@@ -85,8 +97,8 @@ class Representer:
     def dual_point(self, multipliers: dict[int, Array]) -> Array:
         """B, with a row for each point, from the multipliers of each constraint by its id."""
         B = np.zeros((self._gram.n, self._data.T))
-        for scores, equation, rows in self._blocks:
-            B[rows] = multipliers[equation.id].reshape(scores.shape, order="F")
+        for scores, equation, factor, rows in self._blocks:
+            B[rows] = factor * multipliers[equation.id].reshape(scores.shape, order="F")
         return centre(B)
 
     def lost_by_dual(self, B: Array) -> float:

@@ -96,18 +96,22 @@ class PrimalSide:
             if found is v:
                 return
 
-    def _allowance(self) -> float:
-        """For rounding, at the present values: in ½‖f‖², in the objective, and in the constraints.
+    def error_of_expressions(self, errors: dict[int, Array]) -> float:
+        """The rounding of the objective, and of each constraint at the solver's multiplier for it.
 
-        What a constraint may really lack is charged at the solver's multiplier for it.
+        It is taken at the present values, which may be off by `errors`.
         """
-        points, errors = self.points, self._representer.errors()
-        allowance = self._representer.norm_error() + np.sum(error_of(points.cost, errors))
-        for constraint in points.constraints:
-            for part, multiplier in _with_multipliers(constraint):
-                residual = np.abs(part.value) if isinstance(constraint, EQUALITIES) else 0.0
-                allowance += np.sum(np.abs(multiplier) * (error_of(part, errors) + residual))
-        return float(allowance)
+        parts = (part for each in self.points.constraints for part in _with_multipliers(each))
+        charges = (np.sum(np.abs(z) * error_of(part, errors)) for part, z in parts)
+        return float(np.sum(error_of(self.points.cost, errors)) + sum(charges))
+
+    def _allowance(self) -> float:
+        """For all rounding at the present values, and for what it has left of each equality."""
+        equalities = (each for each in self.points.constraints if isinstance(each, EQUALITIES))
+        parts = (part for each in equalities for part in _with_multipliers(each))
+        residuals = sum(np.sum(np.abs(z * part.value)) for part, z in parts)
+        errors = self._representer.errors()
+        return self._representer.norm_error() + self.error_of_expressions(errors) + residuals
 
 
 def _with_multipliers(constraint: cp.Constraint) -> Iterator[tuple[cp.Expression, Array]]:

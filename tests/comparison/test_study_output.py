@@ -63,6 +63,14 @@ def test_studies_that_a_release_stored_open(tmp_path):
     pyplot.close("all")
 
 
+@pytest.mark.parametrize("protocol", ["folds", "test"])
+def test_stored_studies_keep_their_conclusions(protocol):
+    pickled, conclusions = pickle.loads((FIXTURES / "study-d9913b5.pickle").read_bytes())[protocol]
+    loaded = sx.load(FIXTURES / f"study-d9913b5-{protocol}.json")
+    assert tables(loaded) == tables(pickled) and str(loaded) == str(pickled)
+    assert len(conclusions) > 3 and all(each in str(loaded) for each in conclusions)
+
+
 def test_version_1_opens():
     stored = json.loads((FIXTURES / "study-version-1.json").read_text())
     assert stored["version"] == 1

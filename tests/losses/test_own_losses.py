@@ -3,10 +3,8 @@
 import cvxpy as cp
 import numpy as np
 import own_losses
-import pandas as pd
 import pytest
 from helpers import assert_same_optimum, blobs, quietly, real
-from sklearn.model_selection import KFold
 
 import simplexcvx as sx
 from simplexcvx.duals import balance_proof
@@ -123,47 +121,3 @@ def test_an_atom_that_cvxpy_has_renamed_is_still_read():
         assert sx.MarginProblem(*blobs(), loss="ww").solve().status == "optimal"
     finally:
         atom.__name__ = name
-
-
-def ordinal(scores, own):
-    ranks = np.arange(own.shape[1])
-    return cp.max(scores + own @ np.abs(ranks[:, None] - ranks), axis=1) - scores[own]
-
-
-def test_a_missing_class_never_shifts_the_columns_of_a_loss():
-    z = np.array([0, 2, 3])[y]
-    with pytest.raises(ValueError, match="have a gap"):
-        sx.MarginProblem(X, z, loss=ordinal)
-    with pytest.raises(ValueError, match=r"classes \[1\] have no row"):
-        sx.MarginProblem(X, pd.Categorical(z, range(4), ordered=True), loss=ordinal)
-    z[0] = 1
-    with pytest.raises(ValueError, match=r"classes \[1\] have no row"):
-        sx.MarginProblem(X, z, loss=ordinal, sample_weight=1.0 * (z != 1))
-    with pytest.raises(ValueError, match=r"classes \[1\] have no row"):
-        sx.SCProblem(X, z, sample_weight=1.0 * (z != 1)).primal().extend(loss=ordinal)
-
-
-def test_a_loss_that_is_keyed_by_label_may_lack_a_class():
-    z, ranks = np.array([0, 2, 3])[y], np.array([0, 2, 3])
-    z[0] = 1
-
-    def keyed(S, own):
-        return cp.max(S + own @ np.abs(ranks[:, None] - ranks), axis=1) - S[own]
-
-    solution = sx.MarginProblem(X, z, loss=keyed, sample_weight=1.0 * (z != 1)).solve()
-    assert solution.objective == pytest.approx(25.01, abs=0.005)
-
-
-def test_a_fold_of_a_study_never_shifts_the_columns():
-    z = np.array(["a", "c", "d"])[y[::5]]
-    z[0] = "b"
-    folds = KFold(2, shuffle=True, random_state=0)
-    found = quietly(sx.study, X[::5], z, formulations=[ordinal, "ww"], Cs=[1], gamma=1, folds=folds)
-    (failure,) = found.to_records("failures")
-    assert "would shift" in str(failure)
-
-
-def test_a_loss_that_treats_classes_alike_may_lack_one():
-    z = np.array([0, 2, 3])[y]
-    gapped = sx.MarginProblem(X, z, loss=named.MARGIN["ww"]).solve()
-    assert_same_optimum(gapped, sx.MarginProblem(X, y, loss="ww").solve())

@@ -1,7 +1,7 @@
 import cvxpy as cp
 import numpy as np
 import pytest
-from helpers import LOSSES, assert_same_optimum, blobs, exact, needs_ecos, real
+from helpers import LOSSES, assert_same_optimum, blobs, exact, needs_ecos, quietly, real
 from numpy.testing import assert_allclose
 from sklearn.model_selection import StratifiedKFold
 from sklearn.svm import NuSVC
@@ -126,6 +126,22 @@ def test_the_default_mu_is_lowered_until_there_is_a_model():
     assert model.score(POINTS, MIXED) == 0.7 and model.solution_.status == "optimal"
     again = sx.ScatterProblem(POINTS, MIXED, mu=model.solution_.parameters["mu"]).solve()
     assert_same_optimum(again, model.solution_)
+
+
+@pytest.mark.parametrize("first", ["primal", "dual", "certify", "kkt", "cut short"])
+def test_the_default_mu_does_not_depend_on_what_is_called_first(first):
+    rows = np.repeat([[0.0], [1], [2]], 20, axis=0)
+    best, problem = sx.ScatterProblem(rows, MIXED).solve(), sx.ScatterProblem(rows, MIXED)
+    if first == "cut short":
+        quietly(problem.solve, "pg", max_iter=1)
+    elif first == "kkt":
+        assert max(problem.kkt(best).values()) < 1e-3
+    if first == "certify":
+        solution = problem.certify(best.coef, best.intercept, alpha=best.alpha)
+    else:
+        solution = (problem.dual() if first == "dual" else problem.primal()).solve()
+    assert (solution.status, solution.C) == ("optimal", best.C)
+    assert_same_optimum(solution, best)
 
 
 def test_a_collapse_at_a_given_mu_is_refused_or_marked():

@@ -1,5 +1,8 @@
 """An exported file is solved by OSQP alone, and its points are certified."""
 
+import shutil
+import subprocess
+
 import cvxpy as cp
 import numpy as np
 import osqp
@@ -48,6 +51,22 @@ def test_osqp_alone_finds_our_optimum(kind, suffix, fit_intercept, tmp_path):
     assert qp["lower_bound"] <= best.objective and best.lower_bound <= qp["objective"]
     assert qp["classes"][qp["y"]].tolist() == LABELS[qp["rows"]].tolist()
     assert "alpha_offset" in qp or len(qp["x"]) == best.alpha[qp["rows"]].size
+
+
+@pytest.mark.parametrize("reader", ["scipy", "octave", "bytes"])
+def test_labels_outside_ascii_are_whole(reader, tmp_path):
+    labels = ["a", "café", "日本", "🙂"]
+    sx.SCProblem(X, np.array(labels)[y]).export(path := tmp_path / "qp.mat")
+    if reader == "scipy":
+        assert io.loadmat(path, squeeze_me=True)["classes"].tolist() == labels
+    elif reader == "bytes":  # Octave cuts UTF-8 off after as many bytes as it has characters
+        assert "café".encode("utf-16-le") in path.read_bytes()
+    elif not shutil.which("octave"):
+        pytest.skip("Octave is not installed")
+    else:
+        command = ["octave", "-q", "--eval", "load qp.mat; printf('%s ', classes{:})"]
+        shown = subprocess.run(command, cwd=tmp_path, capture_output=True).stdout
+        assert shown.decode().split() == labels
 
 
 def test_what_cannot_be_exported_leaves_the_old_file(tmp_path, monkeypatch):

@@ -2,6 +2,7 @@
 
 import ast
 import runpy
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Context, Decimal
 from fractions import Fraction
 
@@ -137,6 +138,14 @@ def test_refusals_come_before_any_solve(problem, digits, message, monkeypatch):
     monkeypatch.setattr(memory, "available", lambda: 5e8)
     with pytest.raises(ValueError, match=message):
         problem().prove(digits)
+
+
+def test_proofs_in_threads_do_not_disturb_each_other():
+    before, digits = ctx.prec, [30, 5, 60, 10] * 2
+    with ThreadPoolExecutor(4) as pool:
+        proofs = list(pool.map(lambda each: make("sc", X, y).prove(each), digits))
+    assert all(proof.digits >= wanted for proof, wanted in zip(proofs, digits))
+    assert ctx.prec == before
 
 
 def test_the_checker_imports_neither_the_search_nor_the_certificate():
