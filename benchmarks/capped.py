@@ -58,7 +58,7 @@ CASES = {
     ),
     "a lasso, 200,000 rows": (2, partial(lasso, (200_000, 4, 3))),
     "a lasso, 120,000 rows": (2, partial(lasso, (120_000, 4, 3))),
-    "a lasso, 80,000 rows": (2, partial(lasso, (80_000, 4, 3))),
+    "a lasso, 100,000 rows": (2, partial(lasso, (100_000, 4, 3))),
     "a nuclear norm of the scores, 150 rows": (3.9, partial(nuclear, (150, 4, 3))),
 }
 MEASURED = {

@@ -20,9 +20,9 @@ CONES = {
     cp.ExpCone: "exponential",
     cp.SOC: "second-order",
 }
-# The floats that a solve and its certificate take, as measured by benchmarks/capped.py: for each
+# The floats that a compiled program still needs, as checked by benchmarks/capped.py: for each
 # variable and constraint, each coefficient, and each pair of entries of a semidefinite cone.
-PER_LINE, PER_COEFFICIENT, PER_PAIR = 70.0, 25.0, 12.0
+PER_LINE, PER_COEFFICIENT, PER_PAIR = 55.0, 22.0, 12.0
 
 
 def refusal(name: str, problem: cp.Problem) -> str | None:
@@ -52,7 +52,7 @@ def floats_for(lines: int, coefficients: int, semidefinite: Any = ()) -> float:
 def require_memory(name: str, compiled: dict[str, Any]) -> None:
     """For the data that CVXPY has compiled for this solver."""
     matrices = [each for each in compiled.values() if sparse.issparse(each)]
-    lines = sum(each.shape[0] for each in matrices) + compiled["param_prob"].x.size
+    lines = compiled["param_prob"].constr_size + compiled["param_prob"].x.size
     cones = _semidefinite_entries(compiled) if name == "clarabel" else []
     cure = "Use fewer rows" + ", or put a smaller matrix into the semidefinite cone" * any(cones)
     floats = floats_for(lines, sum(each.nnz for each in matrices), cones)

@@ -3,6 +3,8 @@
 If  Pw + q + Aᵀz = 0  and z lies in the dual cones, the optimum is at least  −½wᵀPw − bᵀz.
 """
 
+from functools import cached_property
+
 import clarabel
 import numpy as np
 from scipy import sparse
@@ -12,7 +14,10 @@ from ..basics.coding import Array
 from ..solvers import capacity
 from ..solvers.conic import ConicPoint
 from .cones import cones_of
-from .settle import Equations, settled
+from .settle import Equations, forced_to_zero, settled
+
+MOST_FACES = 3  # each costs a solve
+NO_SLACK = 1e-3  # beside a multiplier: at the end of an interior solve, one of the two is near 0
 
 
 class DualSide:
@@ -31,8 +36,9 @@ class DualSide:
         self._unit = np.abs(self._h).max(initial=0) or 1.0
         self._free = int(self._tied.sum()) + point.dims.zero
         self._cones = cones_of(point.dims, self._free)
-        self._live = np.r_[np.ones(self._tied.sum(), dtype=bool), np.isfinite(point.b)]
-        self._middle: tuple[Array, Array] | None = None
+        self._finite = np.r_[np.ones(self._tied.sum(), dtype=bool), np.isfinite(point.b)]
+        lengths = (n * (n + 1) // 2 for n in point.dims.psd)
+        self._floats = capacity.floats_for(sum(self._M.shape), self._M.nnz, lengths)
 
     def bound(self, point: ConicPoint) -> tuple[float, Array] | None:
         """The bound and its multipliers z, if a feasible point was found near the solver's."""
@@ -40,27 +46,37 @@ class DualSide:
         if self._free + sum(cones.rows.size for cones in self._cones) != len(v):
             return None  # CVXPY has used a cone that we do not know
         # An interior solver's point is often far enough inside to survive the projection.
-        if (found := self._settled(v, None)) is not None:
+        if (found := self._settled(v, self._finite, None)) is not None:
             return self._value(point, found)
-        lengths = (n * (n + 1) // 2 for n in point.dims.psd)
-        if not memory.fits(capacity.floats_for(sum(self._M.shape), self._M.nnz, lengths)):
-            return None
-        for _ in range(3):
-            middle, slack = self._middle = self._middle or self._solve_for_middle()
-            if (found := self._settled(v, middle)) is not None:
-                return self._value(point, found)
-            # A cone whose slack can grow at no cost must have z = 0, and so has no inside.
-            live = self._live & (self._sizes(slack) < 1e-3 * self._sizes(middle))
-            live[: self._free] = True
-            if (live == self._live).all():
-                break
-            self._live, self._middle = live, None
-        return None
+        points = (self._settled(v, live, middle) for live, middle in self._middles)
+        bounds = (self._value(point, found) for found in points if found is not None)
+        return max(bounds, key=lambda each: each[0], default=None)
 
-    def _settled(self, v: Array, middle: Array | None) -> Array | None:
-        weights = self._sizes(v if middle is None else middle) * self._live
+    @cached_property
+    def _middles(self) -> list[tuple[Array, Array]]:
+        """Masks of the entries that may be nonzero, each with a point in the middle of that face.
+
+        A cone whose slack can grow at no cost must have z = 0, and so has no inside. Each mask
+        leaves out the cones that look so in the solve before it.
+        """
+        middles: list[tuple[Array, Array]] = []
+        live = self._finite
+        while len(middles) < MOST_FACES and memory.fits(self._floats):
+            middle, slack = self._solve_for_middle(live)
+            middles.append((live, middle))
+            inside = self._sizes(slack) < NO_SLACK * self._sizes(middle)
+            inside[: self._free] = True
+            if inside[live].all():
+                break
+            live = live & inside
+        return middles
+
+    def _settled(self, v: Array, live: Array, middle: Array | None) -> Array | None:
+        live = ~forced_to_zero(self._M, self._h, ~live)
+        weights = self._sizes(v if middle is None else middle)
         weights[: self._free] = self._unit
-        return settled(v * self._live, middle, Equations(self._M, self._h, weights), self._inside)
+        equations = Equations(self._M, self._h, weights * live)
+        return settled(v * live, None if middle is None else middle * live, equations, self._inside)
 
     def _sizes(self, v: Array) -> Array:
         """For each entry, the largest in its cone."""
@@ -73,9 +89,9 @@ class DualSide:
         finite = bool(np.isfinite(v).all())
         return finite and all(cones.in_dual(v[cones.rows]).all() for cones in self._cones)
 
-    def _solve_for_middle(self) -> tuple[Array, Array]:
+    def _solve_for_middle(self, live: Array) -> tuple[Array, Array]:
         """With no right-hand side every dual point is optimal, so Clarabel ends in their middle."""
-        live, size = self._live, len(self._h)
+        size = len(self._h)
         kinds = [clarabel.ZeroConeT(self._free)]
         kinds += [each.kind for each in self._cones for _ in range(live[each.rows[:, 0]].sum())]
         settings = clarabel.DefaultSettings()

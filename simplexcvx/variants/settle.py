@@ -16,7 +16,6 @@ from ..basics import rounding
 from ..basics.coding import Array
 
 SHARES = 2.0 ** np.arange(-52, 1)  # of the middle point, in a blend
-ACCURACY = 1e-8  # of one step of a projection, relative to its length
 
 
 class Equations:
@@ -44,11 +43,20 @@ class Equations:
             miss[np.abs(miss) <= self.allowed(v) / 8] = 0  # it would only spread
             if self.hold(v) or not 0 < (size := np.abs(self._rows * miss).max()) < np.inf:
                 break
-            step = lsqr(self._scaled, self._rows * miss / size, 0, ACCURACY, ACCURACY, 0, 1000)[0]
+            step = lsqr(self._scaled, self._rows * miss / size, 0, 1e-8, 1e-8, 0, 1000)[0]
             v = v + size * self._weights * step
-            # An equation such as v_j = 0 is met only exactly, so what the step has left is cleared.
-            v[np.abs(v) < 100 * ACCURACY * size * self._weights] = 0
         return v
+
+
+def forced_to_zero(M: Any, h: Array, zero: Array) -> Array:
+    """The mask `zero`, with each entry that is then the only term of an equation with h = 0.
+
+    Such an equation has no other term to round, so only an exact 0 meets it.
+    """
+    pattern = (M != 0).astype(float)
+    while (alone := (pattern @ ~zero == 1) & (h == 0)).any():
+        zero = zero | (pattern.T @ alone > 0)
+    return zero
 
 
 def settled(
