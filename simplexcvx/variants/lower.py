@@ -14,7 +14,7 @@ from ..basics.coding import Array
 from ..solvers import capacity
 from ..solvers.conic import ConicPoint
 from .cones import cones_of
-from .settle import Equations, forced_to_zero, settled
+from .settle import Equations, settled
 
 MOST_FACES = 3  # each costs a solve
 NO_SLACK = 1e-3  # beside a multiplier: at the end of an interior solve, one of the two is near 0
@@ -72,11 +72,9 @@ class DualSide:
         return middles
 
     def _settled(self, v: Array, live: Array, middle: Array | None) -> Array | None:
-        live = ~forced_to_zero(self._M, self._h, ~live)
         weights = self._sizes(v if middle is None else middle)
         weights[: self._free] = self._unit
-        equations = Equations(self._M, self._h, weights * live)
-        return settled(v * live, None if middle is None else middle * live, equations, self._inside)
+        return settled(v, middle, Equations(self._M, self._h, weights * live), self._inside)
 
     def _sizes(self, v: Array) -> Array:
         """For each entry, the largest in its cone."""

@@ -21,10 +21,13 @@ SHARES = 2.0 ** np.arange(-52, 1)  # of the middle point, in a blend
 class Equations:
     """M v = h. A projection moves each entry of v in proportion to its weight.
 
-    An equation is met if it holds to within the rounding of its own terms, to which `sizes` adds.
+    An entry of weight 0 is set to 0. An equation is met if it holds to within the rounding of its
+    own terms, to which `sizes` adds.
     """
 
     def __init__(self, M: Any, h: Array, weights: Array, sizes: Array | float = 0.0):
+        self._zero = _forced_to_zero(M, h, weights == 0)
+        weights = weights * ~self._zero
         self._M, self._magnitudes, self._h, self._weights = M, abs(M), h, weights
         self._sizes = np.abs(h) + sizes
         self._rows = 1 / np.sqrt(np.maximum(M**2 @ weights**2, 1e-300))
@@ -38,6 +41,7 @@ class Equations:
         return bool((np.abs(self._M @ v - self._h) <= self.allowed(v)).all())
 
     def project(self, v: Array) -> Array:
+        v = v * ~self._zero if v[self._zero].any() else v
         for _ in range(5):
             miss = self._h - self._M @ v
             miss[np.abs(miss) <= self.allowed(v) / 8] = 0  # it would only spread
@@ -48,7 +52,7 @@ class Equations:
         return v
 
 
-def forced_to_zero(M: Any, h: Array, zero: Array) -> Array:
+def _forced_to_zero(M: Any, h: Array, zero: Array) -> Array:
     """The mask `zero`, with each entry that is then the only term of an equation with h = 0.
 
     Such an equation has no other term to round, so only an exact 0 meets it.

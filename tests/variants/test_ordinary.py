@@ -47,6 +47,14 @@ def test_an_equality_that_holds_already_to_rounding(p, through):
     assert solution.status == "optimal" and solution.objective == pytest.approx(70.6623311)
 
 
+@pytest.mark.parametrize("solver", ["clarabel", "osqp"])
+def test_a_variable_that_an_equation_holds_at_zero(solver):
+    p, w = sx.SCProblem(X[::3], y[::3], fit_intercept=True).primal(), cp.Variable(3)
+    solution = p.extend(constraints=[w == 0, p.scores[0] == w]).solve(solver)
+    assert solution.status == "optimal" and not w.value.any()
+    assert_same_optimum(solution, p.extend(constraints=[p.scores[0] == 0]).solve())
+
+
 def test_a_variable_with_two_attributes(p):
     V = cp.Variable((3, 3), symmetric=True, nonneg=True)
     extended = p.extend(penalty=cp.sum_squares(V - p.coef[:, :3]))
