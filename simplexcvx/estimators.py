@@ -2,7 +2,6 @@
 
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
-from inspect import signature
 from typing import Any, Self
 
 import numpy as np
@@ -68,11 +67,10 @@ class SimplexSVC(ExactClassifier):
 
     def _has_probabilities(self) -> bool:
         """Only a fit shows which problem a user's function builds."""
-        if not callable(self.formulation):
-            return self.formulation == "logistic"
-        if hasattr(self, "solution_"):
-            return hasattr(self.solution_, "predict_proba")
-        return "own" not in signature(self.formulation).parameters
+        solved = callable(self.formulation) and hasattr(self, "solution_")
+        return (
+            hasattr(self.solution_, "predict_proba") if solved else self.formulation == "logistic"
+        )
 
     @available_if(_has_probabilities)
     def predict_proba(self, X: Any) -> Array:

@@ -25,8 +25,10 @@ class AllLabels(NamedTuple):
 
     @classmethod
     def of_categories(cls, y: Any) -> "AllLabels | None":
-        """If y is a pandas categorical."""
-        dtype: Any = getattr(y, "dtype", None)
+        """If y is a pandas categorical, or a table of one."""
+        dtype: Any = (
+            y.dtypes.iloc[0] if hasattr(y, "iloc") and y.ndim == 2 else getattr(y, "dtype", None)
+        )
         if not hasattr(dtype, "categories"):
             return None
         return cls(np.array(dtype.categories.tolist()), bool(dtype.ordered))

@@ -13,6 +13,7 @@ import cvxpy as cp
 import numpy as np
 from cvxpy.atoms.affine.index import special_index
 from cvxpy.atoms.atom import Atom
+from cvxpy.lin_ops.lin_utils import get_id
 
 from ..basics.coding import Array
 from .atoms import name_of
@@ -61,6 +62,12 @@ class Stated:
     @classmethod
     def of(cls, expression: cp.Expression, argument: cp.Variable) -> Self:
         return cls(frozen(expression), argument)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """CVXPY tells variables apart by their numbers, and another process has used the same."""
+        vars(self).update(state)
+        for leaf in (*self.expression.variables(), *self.expression.parameters()):
+            leaf.id = get_id()
 
     def __call__(self, argument: cp.Expression) -> cp.Expression:
         return substituted(self.expression, {id(self.argument): argument})

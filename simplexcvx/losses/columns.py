@@ -64,8 +64,8 @@ def _require_order(loss: Loss, data: Data, order: Array) -> None:
     if (np.diff(columns) < 0).any() and _changes_with(loss, data.own, [columns]):
         raise ValueError(
             f"{BY_POSITION}. The columns are the sorted labels {data.classes.tolist()}, but the "
-            f"categories of y are ordered as {order.tolist()}. {NAME_CLASSES}. Or pass the codes "
-            "of the categories as y."
+            f"categories of y are ordered as {order.tolist()}. Pass the codes of the categories as "
+            "y, or look each column's label up in the argument of loss(scores, own, classes)."
         )
 
 
@@ -121,10 +121,13 @@ def _changes_with(loss: Loss, own: Array, orders: list[Array], last_score: float
 
 
 def _values(loss: Loss, own: Array, S: Array) -> Array | None:
-    """The user's own variables and parameters are taken as 1."""
+    """The user's own variables, and parameters without a value, are taken as 1."""
     try:
         stated = loss(cp.Constant(S), own.copy())
-        leaves = (*stated.variables(), *stated.parameters())
+        leaves = (
+            *stated.variables(),
+            *(each for each in stated.parameters() if each.value is None),
+        )
         ones = {id(each): cp.Constant(np.ones(each.shape)) for each in leaves}
         with np.errstate(all="ignore"):
             return np.asarray(substituted(stated, ones).value, dtype=float)

@@ -22,10 +22,18 @@ class Basis:
         self._data, self._points = data, data.X_basis
         self._gram = cast(KernelGram, data.basis_gram)
 
-    def coordinates(self, X: Matrix) -> Array:
+    def places(self, X: Matrix) -> Array:
+        """For each row of X, the index of an equal point of the basis, or else −1."""
+        place_of = {key: i for i, key in enumerate(self._keys)}
+        return np.array([place_of.get(key, -1) for key in _keys_of(X)])
+
+    def coordinates(self, X: Matrix, places: Array) -> Array:
         """Of k(·, x), for each row of X."""
-        values = self._gram.coef_of(self._data.kernel(self._points, X))
-        return _interpolated(self._gram, values).T
+        coordinates, new = self._gram.factor[places], np.flatnonzero(places < 0)
+        if new.size:
+            values = self._gram.coef_of(self._data.kernel(self._points, X[new]))
+            coordinates[new] = _interpolated(self._gram, values).T
+        return coordinates
 
     def on_training_rows(self, W: Array) -> Array:
         """The coefficients of the model with these coordinates, projected onto the training rows.
@@ -64,12 +72,20 @@ class Basis:
     @cached_property
     def _originals(self) -> Array:
         """For each point, the pivot point that it is a copy of, or else itself."""
-        points = self._gram.matrix if self._points is None else self._points
-        keys, pivots = [sha256(dense(row).tobytes()).digest() for row in points], self._gram.pivots
+        keys, pivots = self._keys, self._gram.pivots
         pivot_of = {keys[i]: i for i in pivots}
         originals = np.array([pivot_of.get(key, i) for i, key in enumerate(keys)])
         originals[pivots] = pivots  # a kernel with a ridge tells equal rows apart
         return originals
+
+    @cached_property
+    def _keys(self) -> list[bytes]:
+        return _keys_of(self._gram.matrix if self._points is None else self._points)
+
+
+def _keys_of(X: Matrix) -> list[bytes]:
+    """Equal rows have equal keys."""
+    return [sha256((dense(row) + 0.0).tobytes()).digest() for row in X]
 
 
 def _interpolated(gram: KernelGram, values: Array) -> Array:

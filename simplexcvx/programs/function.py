@@ -40,7 +40,7 @@ def _mixing(data: Data, rank: int) -> Any:
 
 
 class ScoresAt(NamedTuple):
-    """The scores of other points, and a way to learn their multipliers.
+    """The scores of other points under a kernel, and a way to learn their multipliers.
 
     An extension has  offered + PROBE·d  in their place, with a variable d that is held at 0. The
     multiplier of that equation is PROBE times theirs. A variable for the scores themselves would
@@ -48,7 +48,8 @@ class ScoresAt(NamedTuple):
     """
 
     X: Matrix
-    coordinates: Matrix
+    places: Array  # of each in the basis, or −1
+    coordinates: Array
     offered: cp.Expression  # to the user
     probed: cp.Expression
     equation: cp.Constraint  # d = 0
@@ -108,12 +109,16 @@ class PrimalFunction:
                 "the training rows, use program.scores."
             )
         X = self._data.like_X(X)
-        coordinates = X if self._data.linear else self._coordinates_in_span(X)
+        if self._data.linear:
+            return self._with_intercept(X @ self.W)
+        coordinates = self.basis.coordinates(X, places := self.basis.places(X))
+        self._require_in_span(X, coordinates, places)
         # CVXPY takes sums and products apart, and leaves a transpose whole for us to find again.
         offered = self._with_intercept(coordinates @ self.W).T.T
         d = cp.Variable(offered.shape, name="probe")
         claim([d], self.owner)
-        self.elsewhere.append(ScoresAt(X, coordinates, offered, (offered + PROBE * d).T.T, d == 0))
+        probed = (offered + PROBE * d).T.T
+        self.elsewhere.append(ScoresAt(X, places, coordinates, offered, probed, d == 0))
         return offered
 
     def slopes(self) -> Array:
@@ -134,17 +139,16 @@ class PrimalFunction:
         lift = self._data.basis_gram.lift
         return centre_fully(self.coef.value.T if chosen else lift(centre(self.W.value)))
 
-    def _coordinates_in_span(self, X: Matrix) -> Array:
-        gram, coordinates = self._data.basis_gram, self.basis.coordinates(X)
+    def _require_in_span(self, X: Matrix, coordinates: Array, places: Array) -> None:
+        gram = self._data.basis_gram
         held, whole = (coordinates**2).sum(axis=1), self._data.kernel.diagonal(X)
         cut = gram.n * EPS * gram.diagonal.max()  # where the kernel's factor ends
-        if outside := int((whole - held > OUTSIDE * whole + cut).sum()):
+        if outside := int((whole - held > OUTSIDE * whole + cut)[places < 0].sum()):
             raise ValueError(
                 f"{outside} of these {len(whole)} points lie outside the span that f is kept in, "
                 "so a constraint or a penalty on them would solve another problem. Build the "
                 "program with problem.primal(extra=those_points)."
             )
-        return coordinates
 
     def _with_intercept(self, values: cp.Expression) -> cp.Expression:
         return values + np.ones((values.shape[0], 1)) @ self.intercept[None, :]

@@ -48,7 +48,7 @@ class Interruptible(cp.Problem):
                 raise
             raise CannotCompile(
                 f"CVXPY cannot compile this program ({type(error).__name__}: {error}). State that "
-                "part in another way, such as with arguments of equal shapes."
+                "part in another way."
             ) from error
         name = chain.solver.name().lower()
         if self.measured and name != self._fits:  # later runs have that memory already
@@ -122,7 +122,7 @@ def call(
         problem.measured, problem.factor = True, factor
         with _one_at_a_time if name in CATCH_CTRL_C else nullcontext(), np.errstate(all="ignore"):
             # A user's parameter may multiply C. CVXPY then compiles anew, and need not warn of it.
-            dpp = {"ignore_dpp": not problem.is_dpp()}
+            dpp = {"ignore_dpp": not (problem.is_dpp() and problem.is_dpp(quad_form_dpp="qp"))}
             problem.solve(solver=name.upper(), **(dpp | settings | limits | options))
     except Exception as error:  # each solver has exceptions of its own
         if options:

@@ -74,6 +74,8 @@ def plan(
         )
     alternative = "solver='auto'" if first.ours else "solver='reference'"
     others = {"auto": "another solver", "reference": "another form"}
+    if structure.no_dual:  # it has no other form, and its terms are the user's own
+        others["reference"] = "terms of a size near 1, with no tiny step in a finite difference"
     return Plan(solvers, others.get(name, alternative))
 
 

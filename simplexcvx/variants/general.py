@@ -29,8 +29,12 @@ SUREST = "clarabel"  # of the solvers that are always installed
 UNFINISHED = 100  # times tol: the estimated gap of a finished solve is well below this
 NEGLIGIBLE = 1e-6  # as a share of the largest coefficient, or of the largest multiplier
 CENTRED = (
-    "Each column of coef sums to 0 over the classes, so a column cannot have one sign unless it is "
-    "0. Constrain one class, or a difference such as coef[1] >= coef[0]."
+    "Each column of coef sums to 0 over the classes. If you want a sign, ask it of one class, or "
+    "of a difference such as coef[1] - coef[0]."
+)
+TOO_NEAR = (
+    "An equality compares the scores of points so near each other that rounding hides what it "
+    "says. Move the points further apart."
 )
 
 
@@ -45,6 +49,10 @@ class Offered(NamedTuple):
     violation: float
     estimated_gap: float
     error: float  # the larger of that gap and of a violation beside its constraint's own size
+
+    def error_beside(self, lower_bound: float) -> float:
+        objective = self.bounds.model.objective
+        return max(self.error, (lower_bound - objective) / (abs(objective) or 1.0))
 
 
 class Certifier:
@@ -111,15 +119,15 @@ class Certifier:
     def _bounds(self, candidate: Candidate, tol: float) -> Bounds:
         solver = candidate.stage
         problem = self._program._problem_for(solver)
-        if solver not in self._obstacles:
-            self._obstacles[solver] = obstacle(problem, solver)
-        self._obstacle = self._obstacles[solver]
         point = ConicPoint.of(problem, solver) if solver in external.KNOWN else None
         multipliers = [(x, x.value) for each in problem.constraints for x in each.dual_variables]
         v = self._points.solved()
-        lower = self._lower(point, solver, v) if point and not self._obstacle else -np.inf
-
         given = self._primal.model(v)
+        if solver not in self._obstacles:
+            unresolved = TOO_NEAR if self._points.has_unresolved_equality() else None
+            self._obstacles[solver] = obstacle(problem, solver) or unresolved
+        self._obstacle = self._obstacles[solver]
+        lower = self._lower(point, solver, v) if point and not self._obstacle else -np.inf
         if np.isnan(given.objective):  # the point is just outside an atom's domain
             value = point.estimate()[1] if point else problem.solution.opt_val
             given = replace(given, objective=float(value))
@@ -196,11 +204,11 @@ class Certifier:
     def _finished(self, run: Run) -> tuple[Run, list[Note]]:
         """Leave the answer in the program's variables, and say why if it has no bounds."""
         model, dual_bound = run.bounds
-        (given, given_dual), violation, estimate, error = min(
-            reversed(self._offered), key=lambda each: each.error
-        )
+        # A point below the lower bound has left out a constraint, however well it seems to fit.
+        best = min(reversed(self._offered), key=lambda each: each.error_beside(dual_bound.value))
+        (given, given_dual), violation, estimate, _ = best
         # If a finished solve's repair is far worse than its point, the constraints had no inside.
-        finished = error < self._limits.tol
+        finished = best.error_beside(dual_bound.value) < self._limits.tol
         worst = given.objective + 1e-2 * abs(given.objective) if finished else np.inf
         feasible, notes = model.objective < worst, []
         if not feasible and not self._obstacle and self._primal.middle is None:
@@ -246,7 +254,8 @@ class Certifier:
                 "left room to repair it. If some inequalities can never hold strictly, write them "
                 f"as equalities.{apart * bool(self._program._scores_at)}"
             )
-        cure = self._advice("scale the loss and the penalty so that their constants are near 1")
+        scale = "scale the loss and the penalty so that their constants are near 1"
+        cure = self._advice("check that the objective is bounded below", scale)
         return f"The solver's multipliers could not be made feasible. {cure}"
 
     def _after_no_point(

@@ -99,7 +99,11 @@ class Points:
         """The same, with each equality and inequality judged by its own size."""
         scalar = (each for each in self.constraints if isinstance(each, (*EQUALITIES, Inequality)))
         shares = (each.violation() / self._sizes(each.expr) for each in scalar)
-        return max([0.0, *(np.nanmax(each, initial=0) for each in shares)])
+        return max([0.0, *(np.max(np.nan_to_num(each), initial=0) for each in shares)])
+
+    def has_unresolved_equality(self) -> bool:
+        """Every model would meet such an equality to rounding, whatever the user meant by it."""
+        return any(self._representer.is_unresolved(_slopes(x.expr)) for x in self._equalities)
 
     def is_feasible(self, v: Array, equations: Equations) -> bool:
         """Whether the user's own expressions say so, and the objective is finite."""

@@ -4,7 +4,7 @@ A solver sees f through a rounded factor of the kernel matrix. Here a model's co
 scores as they do in prediction, and the lower bound is charged for what the factor has lost.
 """
 
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import cvxpy as cp
@@ -12,11 +12,16 @@ import numpy as np
 from scipy import sparse
 
 from ..basics import rounding
-from ..basics.checks import dense, stacked
+from ..basics.checks import stacked
 from ..basics.coding import Array, centre
 from ..expressions.copies import Replacements
 from ..programs.function import PROBE
 from ..programs.program import PrimalProgram
+
+HARMLESS = 1e-9  # as a share of ‖f‖²: an error that is far below the usual `tol`
+#: If an equation's coefficients cancel to this share of their terms, the rounding that it is
+#: allowed is over a thousandth of all that it says.
+RESOLVED = 1e-10
 
 
 class Block(NamedTuple):
@@ -25,23 +30,25 @@ class Block(NamedTuple):
     scores: cp.Variable
     equation: cp.Constraint
     factor: float  # turns the multiplier of that equation into their rows of B
-    rows: slice  # among all points
+    rows: Array  # among all points
 
 
 class Representer:
-    """The points are the training rows, the extra points, and then those of each `scores_at`."""
+    """The points are the training rows, the extra points, and then any others of `scores_at`."""
 
     def __init__(self, program: PrimalProgram, scale: float):
         self._f, self._data, self._scale = f, data, _ = program._f, program._data, scale
-        self._elsewhere = elsewhere = program._scores_at
-        self._gram = data.basis_gram
-        if elsewhere:
-            self._gram = data.gram_of(reduce(stacked, (at.X for at in elsewhere), data.X_basis))
-        ends = np.cumsum([data.basis_gram.n, *(at.X.shape[0] for at in elsewhere)])
-        self._blocks = [Block(f.scores, f.constraints["representer"], 1.0, slice(data.n))]
-        for at, start, end in zip(elsewhere, ends, ends[1:]):
-            scores = cp.Variable(at.offered.shape)
-            self._blocks.append(Block(scores, at.equation, 1 / PROBE, slice(start, end)))
+        self._elsewhere, self._gram = program._scores_at, data.basis_gram
+        self._blocks = [Block(f.scores, f.constraints["representer"], 1.0, np.arange(data.n))]
+        points = data.X_basis
+        for at in self._elsewhere:
+            new = np.flatnonzero(at.places < 0)
+            rows = at.places.copy()
+            rows[new] = points.shape[0] + np.arange(len(new))
+            points = stacked(points, at.X[new]) if new.size else points
+            self._blocks.append(Block(cp.Variable(at.offered.shape), at.equation, 1 / PROBE, rows))
+        if points is not data.X_basis:
+            self._gram = data.gram_of(points)
         #: The model, with one column for each class.
         self.coef = f.W if data.linear else cp.Variable((data.basis_gram.n, data.T))
 
@@ -94,11 +101,21 @@ class Representer:
                 terms += [(b.id, slopes[scores.id] @ by_b) for b in self._f.intercept.variables()]
         return terms
 
+    def is_unresolved(self, slopes: dict[int, Any]) -> bool:
+        """Whether equations with this Jacobian compare points too near for float64 to part."""
+        if not any(block.scores.id in slopes for block in self._blocks[1:]):
+            return False
+        used = [block for block in self._blocks if block.scores.id in slopes]
+        by_point: Any = sum(slopes[x.id] @ self._selecting(rows) for x, *_, rows in used)
+        K = sparse.kron(sparse.eye_array(self._data.T), self._features, "csr")
+        left, terms = (abs(each).sum(axis=1) for each in (by_point @ K, abs(by_point) @ abs(K)))
+        return bool((left < RESOLVED * terms).any())
+
     def dual_point(self, multipliers: dict[int, Array]) -> Array:
         """B, with a row for each point, from the multipliers of each constraint by its id."""
         B = np.zeros((self._gram.n, self._data.T))
         for scores, equation, factor, rows in self._blocks:
-            B[rows] = factor * multipliers[equation.id].reshape(scores.shape, order="F")
+            np.add.at(B, rows, factor * multipliers[equation.id].reshape(scores.shape, order="F"))
         return centre(B)
 
     def lost_by_dual(self, B: Array) -> float:
@@ -108,7 +125,9 @@ class Representer:
         """
         if self._data.linear:
             return 0.0
-        _, _, norm, error = self._gram.evaluate_sum(B.astype(np.longdouble), np.longdouble)
+        _, _, norm, error = self._gram.evaluate_sum(B)
+        if error > HARMLESS * norm:  # extended precision costs hundreds of products
+            _, _, norm, error = self._gram.evaluate_sum(B.astype(np.longdouble), np.longdouble)
         return self._scale / 2 * float(max(norm - np.sum((self._factor.T @ B) ** 2), 0) + error)
 
     def lost_by_coef(self, coef: Array, B: Array) -> float:
@@ -121,6 +140,11 @@ class Representer:
         W = self._factor.T @ coef
         off = np.abs(scores - self._factor @ W) + error[:, None]
         return (abs(norm - np.sum(W**2)) + norm_error) / self._scale + np.sum(off * np.abs(B))
+
+    def _selecting(self, rows: Array) -> Any:
+        """The matrix that takes the scores of these rows from those of all points."""
+        chosen = sparse.eye_array(self._gram.n, format="csr")[rows]
+        return sparse.kron(sparse.eye_array(self._data.T), chosen, "csr")
 
     def _padded(self, coef: Array) -> Array:
         """The points of `scores_at` have no coefficients."""
@@ -135,5 +159,8 @@ class Representer:
     @cached_property
     def _factor(self) -> Array:
         """The coordinates that the solver has for each point."""
-        parts = self._data.basis_gram.factor, *(at.coordinates for at in self._elsewhere)
-        return np.vstack([*map(dense, parts)])
+        parts = (
+            self._data.basis_gram.factor,
+            *(at.coordinates[at.places < 0] for at in self._elsewhere),
+        )
+        return np.vstack(parts)

@@ -1,5 +1,6 @@
 """A loss that treats its columns by position gets the classes that it was written for."""
 
+import warnings
 from functools import partial
 
 import cvxpy as cp
@@ -51,9 +52,16 @@ WAYS = {
 @pytest.mark.parametrize("way", WAYS)
 def test_ordered_categories(way):
     levels = pd.Categorical.from_codes(y, LEVELS, ordered=True)
-    for loss in (ordinal, partial(ranked, ranks=[0, 1, 2])):
+    margins = cp.Parameter((3, 3), value=np.abs(np.arange(3)[:, None] - np.arange(3)))
+
+    def with_a_parameter(scores, own):
+        return cp.max(scores + own @ margins, axis=1) - scores[own]
+
+    for loss in (ordinal, partial(ranked, ranks=[0, 1, 2]), with_a_parameter):
         with pytest.raises(ValueError, match=r"ordered as \['low', 'medium', 'high'\].*classes"):
             WAYS[way](loss, pd.Series(levels))
+    with pytest.raises(ValueError, match="ordered as"), warnings.catch_warnings(action="ignore"):
+        WAYS[way](ordinal, pd.DataFrame({"y": levels}))
     reversed_order = pd.Categorical.from_codes(y, ["c", "b", "a"], ordered=True)
     for loss, labels in [(by_level, levels), (ordinal, levels.codes), (ordinal, reversed_order)]:
         assert WAYS[way](loss, labels).objective == pytest.approx(14.41, abs=0.005)

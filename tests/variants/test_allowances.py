@@ -14,6 +14,7 @@ from exact import Case, exact_objective
 from helpers import blobs, quietly
 
 import simplexcvx as sx
+from simplexcvx.programs import quadratic_forms
 from simplexcvx.solvers import external
 from simplexcvx.solvers.conic import ConicPoint
 from simplexcvx.variants.cones import cones_of
@@ -83,15 +84,20 @@ def test_the_rounding_of_the_constants_that_cvxpy_collects(level):
     assert best.objective - 1e-2 < folded.lower_bound <= best.objective
 
 
-@pytest.mark.parametrize("k", [3e13, 5e13, 7e13, 9e13])
-def test_the_rounding_of_the_factor_of_a_quadratic_form(k):
-    p = sx.SCProblem(X, y, kernel="linear").primal()
-    w, v = p.coef[0], np.array([1.0, -1, 1])
-    form = cp.quad_form(w, cp.psd_wrap(np.eye(3) + k * np.outer(v, v))) <= 0.01
-    solution = quietly(p.extend(constraints=[form]).solve)
-    # Every point of this program satisfies that constraint.
-    inner = p.extend(constraints=[v @ w == 0, cp.sum_squares(w) <= 0.01]).solve()
-    assert -np.inf < solution.lower_bound <= inner.objective
+def test_the_error_of_the_factor_of_a_quadratic_form(monkeypatch):
+    """Rounding makes a factor wrong by 1 % only where no solver can follow, so we do it by hand."""
+
+    def solved():
+        p = sx.SCProblem(X, y, kernel="linear").primal()
+        limit = cp.quad_form(p.coef[0], np.eye(3) + 1) <= 0.01
+        return quietly(p.extend(constraints=[limit]).solve, "clarabel")
+
+    def too_large(Q, by_row):
+        return SimpleNamespace(factor=1.01 * np.linalg.cholesky(Q))
+
+    best = solved()
+    monkeypatch.setattr(quadratic_forms, "Cholesky", too_large)
+    assert best.objective - 0.1 < solved().lower_bound <= best.objective
 
 
 def test_the_residual_of_an_equation_of_the_dual():

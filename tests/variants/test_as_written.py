@@ -1,5 +1,6 @@
 """The program that is certified is the one that the user wrote."""
 
+import pickle
 from dataclasses import replace
 
 import cvxpy as cp
@@ -102,6 +103,56 @@ def test_a_second_difference_gets_no_false_bound():
     limit = wide.lower_bound - (wider.lower_bound - wide.lower_bound) * 0.03**2 / (0.1**2 - 0.03**2)
     assert wider.status == "optimal"  # and the optimum differs from its limit like h²
     assert narrow.lower_bound <= limit + 1e-4 <= narrow.objective
+
+
+def flat(h, weights):
+    """A finite difference of the score of class 0 vanishes at five points."""
+    points = [X[::30] + np.array([0, k * h, 0, 0]) for k in range(len(weights))]
+    p = sx.SCProblem(X[::3], y[::3], gamma=0.25).primal(extra=np.vstack(points))
+    difference = sum(w * p.scores_at(Z)[:, 0] for w, Z in zip(weights, points))
+    solution = quietly(p.extend(constraints=[difference == 0]).solve)
+    left = sum(w * solution.decision_function(Z)[:, 0] for w, Z in zip(weights, points))
+    return solution, np.abs(left).max() / h ** (len(weights) - 1)
+
+
+@pytest.mark.parametrize(
+    ("h", "weights", "optimum"), [(1e-4, [-1, 1], 10.351), (1e-2, [1, -2, 1], 10.4805)]
+)
+def test_a_later_solver_that_overlooks_an_equality_is_not_believed(h, weights, optimum):
+    solution, derivative = flat(h, weights)
+    assert (
+        optimum - 0.01 < solution.lower_bound <= solution.objective < np.inf and derivative < 1e-3
+    )
+
+
+@pytest.mark.parametrize(("h", "weights"), [(5e-5, [-1, 3, -3, 1]), (1e-7, [1, -2, 1])])
+def test_an_equality_that_rounding_hides_has_no_certificate(h, weights):
+    solution, _ = flat(h, weights)
+    assert (
+        solution.status == "uncertified" and "Move the points further apart" in solution.notes[-1]
+    )
+
+
+def test_an_equality_between_a_point_and_itself_holds():
+    p = sx.SCProblem(X[::3], y[::3]).primal(extra=X[1:2])
+    same = p.scores_at(X[[0, 1]]) == p.scores_at(X[[0, 3]])
+    assert p.extend(constraints=[same]).solve().status == "optimal"
+
+
+def with_a_variable(S, own):
+    v = cp.Variable(len(own))
+    return cp.abs(v) + cp.square(cp.Parameter(value=1.0) - S[own] - v)
+
+
+def test_a_pickled_loss_keeps_its_variables_apart_from_those_of_a_new_process():
+    problem = sx.MarginProblem(X[::3], y[::3], loss=with_a_variable, kernel="linear")
+    best, loaded = problem.solve(), pickle.loads(pickle.dumps(problem))
+    ids = [
+        {leaf.id for leaf in (*loss.variables(), *loss.parameters())}
+        for loss in (problem.primal().loss, loaded.primal().loss)
+    ]
+    assert ids[0].isdisjoint(ids[1]) and loaded.solve().status == "optimal"
+    assert_same_optimum(loaded.solve(), best)
 
 
 def test_points_in_the_span_need_not_be_extra():

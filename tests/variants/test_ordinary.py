@@ -6,7 +6,9 @@ import pytest
 from helpers import assert_same_optimum, blobs, needs_ecos, real
 from numpy.testing import assert_allclose
 from scipy.special import softmax
-from sklearn.model_selection import cross_val_predict, cross_val_score
+from sklearn.base import clone
+from sklearn.ensemble import StackingClassifier
+from sklearn.model_selection import cross_val_score
 
 import simplexcvx as sx
 from simplexcvx.basics import memory
@@ -79,6 +81,29 @@ def test_a_program_is_refused_before_it_would_run_out_of_memory(monkeypatch):
             p.extend(penalty=cp.norm1(p.coef)).solve()
 
 
+def test_a_constraint_on_a_large_pool_of_points(monkeypatch):
+    monkeypatch.setattr(memory, "available", lambda: 2e8)
+    p, pool = sx.SCProblem(X[::3], y[::3], kernel="linear").primal(), blobs(200_000, p=4)[0]
+    solution = p.extend(constraints=[cp.mean(p.scores_at(pool)[:, 1]) >= 0.1]).solve()
+    assert solution.status == "optimal" and solution.decision_function(pool)[:, 1].mean() >= 0.1
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_new_points_under_a_kernel_in_single_precision(seed):
+    Z = np.random.default_rng(seed).normal(size=(3, 4))
+    solutions = []
+    for kernel in (lambda A, B: (A @ B.T).astype(np.float32), "linear"):
+        p = sx.SCProblem(X[::2], y[::2], kernel=kernel).primal(extra=Z)
+        solutions.append(p.extend(constraints=[p.scores_at(Z)[:, 1] >= 0.5]).solve())
+    assert solutions[0].status == "optimal"
+    assert solutions[0].objective == pytest.approx(solutions[1].objective, 1e-4)
+
+
+def test_a_constraint_without_a_variable():
+    p = sx.SCProblem(*blobs()).primal()
+    assert p.extend(constraints=[p.intercept[0] >= 0]).solve().status == "optimal"
+
+
 def test_a_program_goes_on_to_the_next_solver():
     p = sx.SCProblem(X[::3], y[::3], gamma=1e-3, C=1000).primal()
     solution = p.extend(constraints=[p.coef[:, 1::2] == 0]).solve()
@@ -128,6 +153,8 @@ def test_a_parameter_in_a_loss_is_live_and_gives_no_warning():
     assert problem.solve().status == "optimal"
     margin.value = 1
     assert_same_optimum(problem.solve(), sx.SHProblem(X[::3], y[::3], constraint="relaxed").solve())
+    p, target = sx.SCProblem(X, y, kernel="linear").primal(), cp.Parameter(4, value=np.ones(4))
+    assert p.extend(penalty=cp.quad_form(p.coef[0] - target, np.eye(4))).solve().status == "optimal"
     least = sx.theory.minimize_inner_risk(lambda S, own: cp.pos(margin - S[own]), [0.7, 0.3])
     assert least.risk == pytest.approx(0.6)
 
@@ -139,9 +166,8 @@ def test_an_estimator_has_the_probabilities_of_its_solution():
 
     rows, labels, model = X[::3], y[::3], sx.SimplexSVC(lasso, kernel="linear")
     assert (cross_val_score(model, rows, labels, cv=2, scoring="neg_log_loss") > -1).all()
-    assert cross_val_predict(model, rows, labels, cv=2, method="predict_proba").shape == (50, 3)
     model.fit(rows, labels)
     assert_allclose(model.predict_proba(X), softmax(model.decision_function(X), axis=1))
     hinge = sx.SimplexSVC(lambda X, y, **options: lasso(X, y, "ww", **options), kernel="linear")
     assert not hasattr(hinge.fit(rows, labels), "predict_proba")
-    assert not hasattr(sx.SimplexSVC(lambda S, own: cp.pos(1 - S[own])), "predict_proba")
+    assert StackingClassifier([("a", clone(hinge))], cv=2).fit(rows, labels).score(X, y) > 0.8
