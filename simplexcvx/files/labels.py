@@ -94,10 +94,10 @@ def require_known(table: Table, column: int, y: Array, classes: Array) -> None:
 
 
 def require_few(y: Array, argument: str, *, named: bool) -> None:
-    """Refuse an ID or a measurement. A label that the user `named` needs only one repeat."""
+    """Refuse an ID or a measurement. A label that the user `named` may have five more classes."""
     classes = plain(pd.unique(y)).tolist()
     measured = all(map(NUMBER.fullmatch, classes)) and re.search("[.,]", "".join(classes))
-    most = len(y) - 1 if named else len(y) / 2
+    most = min(len(y) - 1, len(y) / 2 + 5 * named)
     if len(classes) > max(5, min(most, 10 if measured else np.inf)):
         cause = "a continuous value" if measured else "an ID or a continuous value"
         raise ValueError(

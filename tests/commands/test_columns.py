@@ -180,6 +180,15 @@ def test_a_label_that_is_an_id_or_a_measurement(labels, repeats, run, fit):
     assert "accuracy 1.0000" in run("predict m d.csv").err
 
 
+@pytest.mark.parametrize(
+    ("header", "row", "flags"), [("x,price\n", "{1},{0}\n", "--label price"), ("", "{} 1:{}\n", "")]
+)
+def test_a_few_repeats_do_not_make_classes_of_a_measurement(header, row, flags, run):
+    Path("d.csv").write_text(header + "".join(row.format(7 * (i % 45), i / 7) for i in range(60)))
+    refusal = run(f"fit d.csv -o m {flags}", 2)
+    assert "45 different values in 60 rows" in refusal.err and advised(refusal)
+
+
 def test_the_label_of_a_libsvm_file_may_be_kept(run, fit):
     Path("d.csv").write_text("".join(f"{k} 1:{k}.5\n" for k in range(7)))
     assert fit(advised(run("fit d.csv -o m", 2)))["classes"] == list(range(7))
