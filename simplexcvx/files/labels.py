@@ -81,9 +81,9 @@ def require_filled(table: Table, column: int, values: Array, what: str, *, keep:
 
 
 def require_known(table: Table, column: int, y: Array, classes: Array) -> None:
-    """For a label that was found by its place. A number there that is no class may be a feature."""
+    """For a label that was found by its place. A value there that is no class may be a feature."""
     texts, name = plain(y), table.argument(column)
-    if strange := [x for x in np.setdiff1d(texts, plain(classes)) if NUMBER.fullmatch(x)]:
+    if strange := [x for x in np.setdiff1d(texts, plain(classes)) if is_value(x)]:
         i = int(np.isin(texts, strange).argmax())
         problem = (
             f"{str(texts[i])!r} is none of the model's classes. If this column is the label, pass "

@@ -151,6 +151,16 @@ def test_new_rows_that_may_hold_an_id_and_no_label(keep, run, fit):
         assert run(f"predict m new.csv {flag}").out.split() == ["0", "1"] * 5
 
 
+@pytest.mark.parametrize("classes", ["ab", "01"])
+def test_a_truth_value_in_the_place_of_the_label_may_be_a_feature(classes, run, fit):
+    features = [0.5, 2.5] * 3, ["TRUE", "FALSE"] * 3
+    write(*features, classes * 3, header="x,smoker,kind")
+    fit()
+    write(range(301, 307), *features, name="new.csv")
+    assert "'TRUE' is none of the model's classes" in run("predict m new.csv", 2).err
+    assert run("predict m new.csv --ignore 1").out.split() == list(classes * 3)
+
+
 def test_a_model_from_python_takes_a_counter_that_has_a_name(run):
     X, y = np.c_[range(10), [0, 1] * 5], [0, 1] * 5
     sx.save(sx.SimplexRidge(C=100, gamma=5).fit(X, y), "m")
