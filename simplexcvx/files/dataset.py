@@ -1,6 +1,7 @@
 """A data file as features and labels: for training, or for a model that exists."""
 
 import re
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -90,7 +91,11 @@ def _numbers_its_rows(X: Matrix) -> bool:
 def _from_table(
     table: Table, form: Format, model: Layout | None, labelled: bool, *, cp1252: bool
 ) -> Dataset:
-    kept = {columns.find(table, name, "--keep") for name in form.keep}
+    kept = set()
+    for name in form.keep:
+        # The training file had this column. A test file may lack it, or have no header.
+        with suppress(ValueError) if model and labelled else nullcontext():
+            kept.add(columns.find(table, name, "--keep"))
     features, label = columns.choose(table, form, kept, model, labelled)
     frame, names = table.read(features, form.decimal), table.names
     table.require_no_swallowed_rows(frame.drop(columns=features))
@@ -98,7 +103,8 @@ def _from_table(
     by_name = bool(model and names and model.inputs.names)
     label_in_doubt = False  # then the rows may as well hold an ID and no label
     if label is not None:
-        classes, keep = model.classes if model else np.empty(0), label in kept
+        classes = model.classes if model else np.empty(0)
+        keep = label in kept or bool(model and model.label in form.keep)
         y = labels.parsed(frame[label].to_numpy(object, na_value=""), classes, keep=keep)
         if form.header is None and not names:
             header.require_none(table, y, classes)

@@ -130,6 +130,16 @@ def test_keep_is_repeatable_and_holds_for_the_test_file(command, run):
         assert result["recall"] == ours.to_records("recall")
 
 
+@pytest.mark.parametrize("header", ["year,x,region", None])
+def test_a_test_file_that_lacks_a_kept_name(header, run):
+    columns = range(12), [0.5, 9.5] * 6, ["NA", "EU"] * 6
+    write(["NA", "NA", "b", "b", "c", "c"] * 2, *columns, header="site,year,x,region")
+    write(*columns, header=header, name="t.csv")
+    line = f"study d.csv --test t.csv --groups site --keep site --keep year --keep region {STUDY}"
+    assert json.loads(run(line).out)["tuned"][0]["accuracy"] == 1
+    assert "d.csv: --keep size is no column" in run(f"{line} --keep size", 2).err
+
+
 @pytest.mark.parametrize("labels", ["ab", "01", "12", ""])
 def test_a_known_feature_may_run_from_1_to_10(labels, run, fit):
     classes = list(labels or "ab")
