@@ -20,12 +20,18 @@ _ALSO_WORDS = re.compile(r"(?i:none)|Na|\.")
 def parsed(cells: Array, classes: Array, *, keep: bool = False) -> Array:
     """Integers if every label is plainly one, otherwise text.
 
-    Equal numbers get one spelling, which is that of a model's `classes` if there are any.
+    Equal numbers get one spelling, which is that of a model's `classes` if there are any. With
+    `keep`, a label takes only a class's spelling, and only if it stays apart from the others.
     """
     index, distinct = pd.factorize(cells)
     texts = plain(distinct).tolist()
-    if not keep and (len(classes) or all(map(NUMBER.fullmatch, texts))):
-        texts = _spelt_alike(texts, plain(classes).tolist())
+    if len(classes) or all(map(NUMBER.fullmatch, texts)):
+        known = plain(classes).tolist()
+        alike = dict(zip(texts, _spelt_alike(texts, known)))
+        if keep:
+            uses = Counter(alike.values())
+            alike = {text: new for text, new in alike.items() if new in known and uses[new] == 1}
+        texts = [alike.get(text, text) for text in texts]
     integers = [_integer(text) for text in texts]
     whole = None not in integers and list(map(str, integers)) == texts
     return np.array(integers if whole else texts)[index]

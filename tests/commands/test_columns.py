@@ -273,6 +273,22 @@ def test_a_test_file_may_spell_its_numbers_in_another_way(ours, theirs, accuracy
     assert "accuracy 1.0000" in run("predict m t.csv").err
 
 
+@pytest.mark.parametrize(
+    ("ours", "theirs", "accuracy"),
+    [
+        (["1", "1.5", "2"], ["1.0", "1.5", "2.0"], 1),
+        (["1.0", "2.0", "NA"], ["1", "2", "NA"], 1),
+        (["1.1", "1.10", "2"], ["1.1", "1.10", "2.0"], 1),
+        (["1.1", "2"], ["1.1", "2", "1.10"], 2 / 3),
+    ],
+)
+def test_a_kept_label_is_matched_to_the_training_classes(ours, theirs, accuracy, run):
+    by_class(ours)
+    by_class(theirs, name="t.csv")
+    result = json.loads(run(f"study d.csv --test t.csv --keep kind {STUDY}").out)
+    assert result["tuned"][0]["accuracy"] == pytest.approx(accuracy)
+
+
 def test_a_libsvm_test_file_without_the_fractional_class(run):
     Path("d").write_text("1 1:1\n1.5 1:2\n2 1:3\n" * 4)
     Path("t").write_text("1 1:1\n2 1:3\n")
