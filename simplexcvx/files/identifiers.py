@@ -8,10 +8,10 @@ from ..basics.coding import Array
 from .table import Table
 
 _ID = re.compile(r"(?i:(^|[\W_])(row|uu?|gu)?id($|[\W_]))|[a-z\d]I[Dd]$")
-# These names may belong to a measurement too, such as a refractive index or a LIPID.
+# These names may belong to a measurement too, such as a refractive index.
 _COUNTER = re.compile(
     r"(?i:(^|[\W_])(index|idx|n[or]|num|number|serial|case|(row|sample|obs)(s|names|no|num)?)"
-    r"($|[\W_])|^(#|s/n|unnamed: .*|level_0|\.+1)$)|^X$|ID$"
+    r"($|[\W_])|^(#|s/n|unnamed: .*|level_0|\.+1)$)|^X$"
 )
 _MANY = 10  # fewer whole numbers may well be different, or consecutive, by chance
 
@@ -34,6 +34,8 @@ def _sign(name: str, values: Array, by_name_only: bool) -> str | None:
     n, different = len(values), np.count_nonzero(steps) + 1
     if _ID.search(name) and different > max(1, min(n / 2, _MANY - 1)):
         return "many different whole numbers under such a name"
+    if name.endswith("ID") and n >= _MANY and different > 0.95 * n:  # a LIPID repeats more often
+        return "another whole number in nearly every row, under such a name"
     if _COUNTER.search(name) and different == n >= _MANY:
         return "another whole number in every row, under such a name"
     # A row that was repeated or deleted here and there leaves a counter what it is.

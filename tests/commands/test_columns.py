@@ -87,6 +87,7 @@ def test_whole_numbers_that_are_no_id(name, values, fit):
         ("year of birth", np.arange(150) * 7 % 150 + 1850),
         ("Id", np.r_[1, 1, 3:151]),
         ("Id", 7 * np.r_[1, 1, 3:151]),
+        ("PATIENTID", 7 * np.r_[1, 1, 3:151]),
         ("patient_id", np.arange(150) // 3),
         (None, np.arange(1, 151)),
     ],
