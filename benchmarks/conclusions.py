@@ -1,4 +1,4 @@
-"""How often a study names a false winner, and how often its intervals cover. It needs no data.
+"""A study's error rates and its power, by simulation. It needs no data.
 
 Each trial draws new rows and runs `sx.study` on them. Every method has its own block of features,
 which holds a noisy score for each class. Half of the noise is shared among the methods.
@@ -7,47 +7,64 @@ which holds a noisy score for each class. Half of the noise is shared among the 
 import argparse
 import warnings
 from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
 from common import header, row
 from joblib import Parallel, delayed
+from scipy.optimize import brentq
 from scipy.special import softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.metrics import get_scorer
 
 import simplexcvx as sx
 
-EVEN, RARE, MANY = (50, 50, 50), (200, 200, 5), (60,) * 9 + (5,)  # the sizes of the classes
-SKILLS = {"weak": (1.6, 1.2), "strong": (3.5, 2.5)}  # of two methods, in units of the noise
-PROTOCOLS = {"test set": None, "3 folds": (3, 1), "5 folds × 3": (5, 3)}
-SCORERS = ("f1_macro", "neg_log_loss", "roc_auc_ovr")
+# The sizes of the classes.
+EVEN, TEN, RARE, MANY = (50, 50, 50), (100, 100, 10), (100, 100, 5), (30,) * 9 + (5,)
+WEAK, STRONG = (1.6, 1.2), (3.5, 2.5)  # the skills of two methods, in units of the noise
+ACCURACIES = ("accuracy", "balanced_accuracy")
 HULL = "held_out_outside_hull"
 
 
-class OnBlock(ClassifierMixin, BaseEstimator):
-    """The nearest class mean, or the nearest row, in one block of the features."""
+class Protocol(NamedTuple):
+    name: str
+    share: float | None  # of the rows that train a model; None beside a test set
+    is_sampled: bool = False
 
-    def __init__(self, block=0, nearest="mean"):
-        self.block, self.nearest = block, nearest
+
+TEST_SET, FOLDS = Protocol("a test set", None), Protocol("5 folds × 3", 0.8)
+HALF, TENTH = Protocol("samples of a half", 0.5, True), Protocol("samples of a tenth", 0.1, True)
+
+
+class OnBlock(ClassifierMixin, BaseEstimator):
+    """The nearest class mean, or the nearest row, in one block of the features.
+
+    On the share `chance` of all training sets it uses that block, and on the others block 0.
+    """
+
+    def __init__(self, block=0, nearest="mean", chance=1.0):
+        self.block, self.nearest, self.chance = block, nearest, chance
 
     def fit(self, X, y):
-        self.classes_ = np.unique(y)
+        self.classes_, self.block_ = np.unique(y), self.block * (1e3 * X.sum() % 1 < self.chance)
         members = [self._own(X)[y == label] for label in self.classes_]
         means = [each.mean(axis=0, keepdims=True) for each in members]
         self.prototypes_ = means if self.nearest == "mean" else members
         return self
 
     def predict_proba(self, X):
-        X = self._own(X)
-        closeness = [(X @ P.T - (P**2).sum(axis=1) / 2).max(axis=1) for P in self.prototypes_]
-        return softmax(np.transpose(closeness), axis=1)
+        return softmax(self._closeness(X), axis=1)
 
     def predict(self, X):
-        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+        return self.classes_[self._closeness(X).argmax(axis=1)]
+
+    def _closeness(self, X):
+        X = self._own(X)
+        return np.transpose([(X @ P.T - (P**2).sum(1) / 2).max(1) for P in self.prototypes_])
 
     def _own(self, X):
         T = len(self.classes_)
-        return X[:, self.block * T : (self.block + 1) * T]
+        return X[:, self.block_ * T : (self.block_ + 1) * T]
 
 
 def draw(rng, sizes, skills):
@@ -62,51 +79,51 @@ def fixed_training_rows(sizes, skills):
     return draw(np.random.default_rng(0), [30] * len(sizes), skills)
 
 
-def study(seed, sizes, skills, protocol, methods, training=None, **options):
+def study(seed, sizes, skills, protocol, methods, **options):
     X, y = draw(np.random.default_rng([1, seed]), sizes, skills)
-    if PROTOCOLS[protocol] is None:
-        training = training or fixed_training_rows(sizes, skills)
-        return sx.study(*training, formulations=methods, test=(X, y), **options)
-    folds, repeats = PROTOCOLS[protocol]
-    return sx.study(X, y, formulations=methods, folds=folds, repeats=repeats, seed=seed, **options)
+    options["formulations"] = {f"method {k}": each for k, each in enumerate(methods)}
+    if protocol == TEST_SET:
+        return sx.study(*fixed_training_rows(sizes, skills), test=(X, y), **options)
+    train_size = int(protocol.share * len(y)) if protocol.is_sampled else None
+    return sx.study(X, y, train_size=train_size, seed=seed, **options)
 
 
-def names_a_winner(seed, sizes, count, protocol, nearest, scoring):
-    """The methods are equally good: on a test set, they are even trained on equal blocks."""
-    methods = {f"method {k}": OnBlock(k, nearest) for k in range(count)}
-    X, y = fixed_training_rows(sizes, [1.6])
-    training = np.tile(X, count), y
-    found = study(seed, sizes, [1.6] * count, protocol, methods, training, scoring=scoring)
-    return any(x["winner"] for x in found.to_records("differences") if x["metric"] == scoring)
-
-
-def true_scores(sizes, skills, protocol, fit, scorers):
-    """On many new rows. For folds, the mean over training sets of the size that a fold has."""
+def true_scores(sizes, skills, protocol, fit, scorers, draws=300):
+    """On many new rows, and in the mean over training sets of the size that the protocol has."""
     rng, scores = np.random.default_rng(2), defaultdict(list)
-    folds = PROTOCOLS[protocol] and PROTOCOLS[protocol][0]
-    given = None if folds else fit(*fixed_training_rows(sizes, skills))
-    for _ in range(300):
-        if folds:
-            exact = np.array(sizes) * (folds - 1) / folds
+    given = fit(*fixed_training_rows(sizes, skills)) if protocol == TEST_SET else None
+    for _ in range(draws):
+        if given is None:
+            exact = np.array(sizes) * protocol.share
             models = fit(*draw(rng, (exact + rng.random(len(sizes))).astype(int), skills))
-        X, y = draw(rng, 20 * np.array(sizes), skills)
+        X, y = draw(rng, -(-2000 // sum(sizes)) * np.array(sizes), skills)
         for name, scorer in scorers.items():
             scores[name].append([scorer(model, X, y) for model in given or models])
     return {name: np.mean(values, axis=0) for name, values in scores.items()}
 
 
+def fitting(methods):
+    return lambda X, y: [clone(each).fit(X, y) for each in methods]
+
+
+def accuracy(model, X, y):
+    return np.mean(model.predict(X) == y)
+
+
+def winners(seed, *scenario, scoring="accuracy"):
+    found = study(seed, *scenario, scoring=scoring).to_records("differences")
+    return [each["winner"] for each in found if each["metric"] == scoring]
+
+
 def covers(seed, truth, *scenario, **options):
-    """For each metric: whether each interval that is shown covers, the difference's last."""
+    """For each metric: whether each interval covers, the difference's last."""
     found, covered = study(seed, *scenario, **options), {}
     for metric, scores in truth.items():
         ends = [(x[f"{metric}_low"], x[f"{metric}_high"]) for x in found.to_records("tuned")]
         pairs = [x for x in found.to_records("differences") if x["metric"] == metric]
         ends += [(x["low"], x["high"]) for x in pairs]
         values = [*scores, scores[0] - scores[-1]]
-        covered[metric] = [
-            np.nan if low is None else low <= value <= high
-            for (low, high), value in zip(ends, values)
-        ]
+        covered[metric] = [low <= value <= high for (low, high), value in zip(ends, values)]
     return covered
 
 
@@ -115,57 +132,94 @@ def trials(count, function, *args, **kwargs):
 
 
 def false_winners(count):
+    """The percentage of trials that name any winner among equal methods."""
     header("rows", "scored on", "learner", "score", "2 methods", "3", "8")
-    cases = [(EVEN, "mean", "accuracy"), (EVEN, "row", "accuracy")]
-    cases += [(RARE, "mean", "balanced_accuracy"), (RARE, "mean", "f1_macro")]
-    for sizes, nearest, scoring in cases:
-        for protocol in PROTOCOLS:
-            runs = count // 4 if scoring in SCORERS else count
-            found = (
-                trials(runs, names_a_winner, sizes, methods, protocol, nearest, scoring)
-                for methods in (2, 3, 8)
-            )
-            shares = [f"{100 * np.mean(each):.1f}" for each in found]
-            row(classes(sizes), protocol, f"nearest {nearest}", scoring, *shares)
+    for sizes, protocol, nearest, scoring in [
+        (EVEN, FOLDS, "mean", "accuracy"),
+        (EVEN, FOLDS, "row", "accuracy"),
+        (TEN, FOLDS, "mean", "balanced_accuracy"),
+        (RARE, FOLDS, "mean", "balanced_accuracy"),
+        (EVEN, HALF, "row", "accuracy"),
+        ((200,) * 3, TENTH, "mean", "accuracy"),
+    ]:
+        cells = []
+        for n in (2, 3, 8):
+            scenario = sizes, [1.6] * n, protocol, [OnBlock(k, nearest) for k in range(n)]
+            found = trials(count, winners, *scenario, scoring=scoring)
+            cells.append(percent([any(each) for each in found]))
+        row(classes(sizes), protocol.name, f"nearest {nearest}", scoring, *cells)
+
+
+def skill_behind(points, sizes, protocol, methods):
+    """The skill at which the second method trails the first by so many points of accuracy."""
+
+    def excess(skill):
+        scenario = sizes, (2.0, skill), protocol, fitting(methods[:2]), {"accuracy": accuracy}
+        return -np.diff(true_scores(*scenario, draws=100)["accuracy"])[0] - points / 100
+
+    return brentq(excess, 1.0, 2.0, xtol=3e-3)
+
+
+def power(count):
+    """The first of three methods is better than the others. How often does it beat the second?"""
+    header("rows", "scored on", "true difference, in points", "nearest mean", "nearest row")
+    samples = Protocol("samples of 200", 0.05, True)
+    for n, protocol, points in [(400, FOLDS, 5), (400, FOLDS, 10), (4000, samples, 5)]:
+        sizes, cells = (n // 4,) * 4, []
+        for nearest in ("mean", "row"):
+            methods = [OnBlock(k, nearest) for k in range(3)]
+            skills = 2.0, *[skill_behind(points, sizes, protocol, methods)] * 2
+            found = trials(count // 2, winners, sizes, skills, protocol, methods)
+            cells.append(percent([each[0] == "method 0" for each in found]))
+        row(f"{n:,}", protocol.name, points, *cells)
 
 
 def coverage(count):
     """Each cell is the least coverage of three intervals: two methods', and their difference's."""
-    metrics = ("accuracy", "balanced_accuracy", *SCORERS)
-    header("rows", "methods", "scored on", *metrics, "share outside the hull")
-    methods = {"a": OnBlock(0), "b": OnBlock(1)}
+    protocols, two = (TEST_SET, FOLDS, HALF), [OnBlock(0), OnBlock(1)]
+    header("rows", "methods", "score", *(each.name for each in protocols))
 
-    def fit(X, y):
-        return [OnBlock(block).fit(X, y) for block in (0, 1)]
+    def lines(sizes, title, skills, methods, metrics, runs, protocols=protocols):
+        scorers, cells = {name: get_scorer(name) for name in metrics}, defaultdict(list)
+        for protocol in protocols:
+            scenario = sizes, skills, protocol
+            draws = 3000 if title == "mostly tied" else 300
+            truth = true_scores(*scenario, fitting(methods), scorers, draws)
+            found = trials(runs, covers, truth, *scenario, methods, scoring=metrics[0])
+            for metric in metrics:
+                cells[metric].append(least([each[metric] for each in found]))
+        for metric in metrics:
+            row(classes(sizes), title, metric, *["-"] * (3 - len(protocols)), *cells[metric])
 
-    def fit_relaxed(X, y):
+    for sizes in (EVEN, TEN, RARE, MANY):
+        for title, skills in {"weak": WEAK, "strong": STRONG}.items():
+            lines(sizes, title, skills, two, ACCURACIES, count)
+    for metric in ("f1_macro", "neg_log_loss"):
+        lines(EVEN, "weak", WEAK, two, [metric], count // 4)
+    lines(RARE, "weak", WEAK, two, ["f1_macro"], count // 4)
+    # The second method is the first one, except on one training set in ten.
+    tied = [OnBlock(0), OnBlock(1, chance=0.1)]
+    lines(EVEN, "mostly tied", (1.6, 0.8), tied, ["accuracy"], count, protocols[1:])
+
+    def relaxed(X, y):
         warnings.simplefilter("ignore", sx.ModelWarning)
         return [sx.SHProblem(X, y, constraint="relaxed", gamma=0.3).solve()]
 
-    for sizes in (EVEN, RARE, MANY):
-        for strength, skills in SKILLS.items():
-            for protocol in PROTOCOLS:
-                scenario, cells = (sizes, skills, protocol), []
-                truth = true_scores(*scenario, fit, {name: get_scorer(name) for name in metrics})
-                for metric in metrics:
-                    runs = count // 4 if metric in SCORERS else count
-                    wanted = {metric: truth[metric]}
-                    found = trials(runs, covers, wanted, *scenario, methods, scoring=metric)
-                    cells.append(least([each[metric] for each in found]))
-                if sizes == EVEN:
-                    outside = {HULL: lambda model, X, _: np.mean(model.outside_hull(X) > 1e-4)}
-                    truth = true_scores(*scenario, fit_relaxed, outside)
-                    found = trials(
-                        count // 4, covers, truth, *scenario, "sh-relaxed", Cs=[1], gamma=0.3
-                    )
-                    cells.append(least([each[HULL] for each in found]))
-                row(classes(sizes), strength, protocol, *cells)
+    outside, cells = {HULL: lambda model, X, _: np.mean(model.outside_hull(X) > 1e-4)}, []
+    for protocol in protocols:
+        scenario = EVEN, WEAK, protocol
+        truth = true_scores(*scenario, relaxed, outside)
+        found = trials(count // 4, covers, truth, *scenario, ["sh-relaxed"], Cs=[1], gamma=0.3)
+        cells.append(least([each[HULL] for each in found]))
+    row(classes(EVEN), "`sh-relaxed`", "share outside the hull", *cells)
+
+
+def percent(outcomes):
+    return f"{100 * np.mean(outcomes):.1f}"
 
 
 def least(covered):
-    shown = ~np.isnan(np.array(covered, dtype=float))
-    missing = "" if shown.all() else f" ({100 * (1 - shown.mean()):.0f} % not shown)"
-    return f"{100 * np.nanmean(np.array(covered, dtype=float), axis=0).min():.1f}{missing}"
+    return percent(np.mean(covered, axis=0).min())
 
 
 def classes(sizes):
@@ -176,9 +230,9 @@ def classes(sizes):
 
 
 if __name__ == "__main__":
-    tables = {"winners": false_winners, "coverage": coverage}
+    tables = {"power": power, "winners": false_winners, "coverage": coverage}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=1000, help="a quarter of it for slow scores")
+    parser.add_argument("--trials", type=int, default=400, help="half of it for power")
     parser.add_argument("--only", nargs="+", choices=tables, default=list(tables))
     args = parser.parse_args()
     for name in args.only:

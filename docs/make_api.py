@@ -8,6 +8,7 @@ from pathlib import Path
 import simplexcvx as sx
 from simplexcvx import plots, theory
 from simplexcvx.comparison.findings import Study
+from simplexcvx.comparison.overview import Overview
 from simplexcvx.comparison.solutions import Comparison
 from simplexcvx.problems.base import Problem
 from simplexcvx.problems.ls import LeaveOneOut
@@ -32,7 +33,7 @@ SECTIONS = {
     ],
     "Proofs": [Proof],
     "Programs": [Program, PrimalProgram, DualProgram],
-    "Comparisons": [sx.compare, Comparison, sx.study, Study],
+    "Comparisons": [sx.compare, Comparison, sx.study, Study, sx.overview, Overview],
     "Estimators": ESTIMATORS,
     "`simplexcvx.theory`": [getattr(theory, name) for name in theory.__all__],
     "`simplexcvx.plots`": [getattr(plots, name) for name in plots.__all__],

@@ -25,6 +25,7 @@ _HOMES = {
     "Solution": ".solution",
     "compare": ".comparison.solutions",
     "load": ".storage",
+    "overview": ".comparison.overview",
     "save": ".storage",
     "simplex_code": ".basics.coding",
     "study": ".comparison.study",
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     from sklearn.exceptions import ConvergenceWarning as ConvergenceWarning
 
     from .basics.coding import simplex_code as simplex_code
+    from .comparison.overview import overview as overview
     from .comparison.solutions import compare as compare
     from .comparison.study import study as study
     from .estimators import ScatterSVC as ScatterSVC

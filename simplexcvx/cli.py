@@ -165,8 +165,20 @@ def _parser() -> argparse.ArgumentParser:
     add = study.add_argument_group("cross-validation").add_argument
     add("--test", metavar="DATA", help="score on this file, in place of the outer folds")
     add("--groups", metavar="COLUMN", help="keep together the rows that agree in this column")
-    add("--folds", type=int, default=5, metavar="N", help="outer folds (default: 5)")
-    add("--repeats", type=int, default=3, metavar="N", help="repeats of them (default: 3)")
+    add("--folds", type=int, metavar="N", help="outer folds (default: 5)")
+    add(
+        "--train-size",
+        type=int,
+        metavar="N",
+        help="train on repeated samples of N rows, in place of the outer folds",
+    )
+    add(
+        "--repeats",
+        type=int,
+        metavar="N",
+        help="repeats of the folds (default: 3), or training samples (default: 15)",
+    )
+    add("--against", metavar="NAME", help="test only the pairs that have this formulation")
     add("--inner-folds", type=int, default=3, metavar="N", help="folds that tune (default: 3)")
     add(
         "--scoring",
@@ -230,7 +242,7 @@ def _add_model(parser: Any, command: str) -> None:
             help="for scatter (default: hinge)",
         )
     else:
-        add("-C", type=float, nargs="+", help="the grid of C (default: 0.01 0.1 1 10 100)")
+        add("-C", type=float, nargs="+", help="the grid of C (default: 0.01 to 100, and growing)")
         add("--hull-cost", type=float, nargs="+", metavar="NU", help="for sh-soft (default: 1)")
     add("--kernel", choices=["rbf", "linear", "poly"], default="rbf", help="(default: rbf)")
     add(

@@ -118,7 +118,7 @@ def test_dask_sweep():
 
 
 def test_paper_table():
-    tuned = paper_table.main(rows=60, Cs=[10], gammas=[0.1]).to_records("tuned")
+    tuned = paper_table.main(rows=60, repeats=2, Cs=[10], gammas=[0.1]).to_records("tuned")
     assert len(tuned) == 6 and min(row["accuracy"] for row in tuned) > 0.6
     assert not any(row["not_optimal"] or row["uncertified"] for row in tuned)
 

@@ -65,7 +65,8 @@ def test_help_explains_every_field_of_a_solution():
 def test_no_name_becomes_public_by_accident():
     names = """ConvergenceWarning LSProblem MarginProblem ModelWarning SCProblem SHProblem
         ScatterProblem
-        ScatterSVC SimplexPegasos SimplexRidge SimplexRidgeCV SimplexSVC Solution compare load save
+        ScatterSVC SimplexPegasos SimplexRidge SimplexRidgeCV SimplexSVC Solution compare load
+        overview save
         simplex_code study"""
     assert sx.__all__ == names.split() and all(callable(getattr(sx, name)) for name in sx.__all__)
     assert plots.__all__ == [

@@ -18,6 +18,9 @@ RELEASES = ["8993baf", "d9913b5"]
 # The defaults that have changed since a release. CHANGELOG.md says why.
 NEW_DEFAULTS = {
     ("simplexcvx.study", "gamma"): "None",
+    ("simplexcvx.study", "Cs"): "None",
+    ("simplexcvx.study", "folds"): "None",
+    ("simplexcvx.study", "repeats"): "None",
     ("simplexcvx.study", "verbose"): "None",
     ("simplexcvx.plots.over_C", "metric"): "None",
     ("simplexcvx.plots.over_hull_cost", "metric"): "None",
@@ -74,7 +77,7 @@ def test_every_released_flag_means_what_it_did(pinned):
         now = flags.pop(flag)
         assert set(released["choices"] or ()) <= set(now["choices"] or ()), flag
         assert released["choices"] or not now["choices"], flag
-        if flag == "study --gamma":
+        if flag in ("study --gamma", "study --folds", "study --repeats"):
             released = released | {"default": None}
         for fact in ("nargs", "default", "required"):
             assert now[fact] == released[fact], flag

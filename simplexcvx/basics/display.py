@@ -1,58 +1,10 @@
 """A table as plain text, as HTML for a notebook, or as LaTeX for a paper."""
 
-import re
 from collections.abc import Mapping, Sequence
 from html import escape
 from typing import Any, NamedTuple
 
-# pdfLaTeX has no Greek letters in text, and methods are often named after them.
-_GREEK = dict(
-    zip(
-        "αβγδεζηθικλμνξπρστυφχψω",
-        [
-            "alpha",
-            "beta",
-            "gamma",
-            "delta",
-            "epsilon",
-            "zeta",
-            "eta",
-            "theta",
-            "iota",
-            "kappa",
-            "lambda",
-            "mu",
-            "nu",
-            "xi",
-            "pi",
-            "rho",
-            "sigma",
-            "tau",
-            "upsilon",
-            "phi",
-            "chi",
-            "psi",
-            "omega",
-        ],
-        strict=True,
-    )
-)
-_LATEX_ESCAPES = str.maketrans(
-    {symbol: f"\\{symbol}" for symbol in "&%$#_{}"}
-    | {letter: f"$\\{name}$" for letter, name in _GREEK.items()}
-    | {letter: f"$\\{_GREEK[letter.lower()].title()}$" for letter in "ΓΔΘΛΞΠΣΥΦΨΩ"}
-    # At the start of a row, these would be read as arguments of the line break before it.
-    | {symbol: f"{{{symbol}}}" for symbol in "[*"}
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "\n": " ",
-    }
-)
+from . import latex
 
 
 class Column(NamedTuple):
@@ -103,14 +55,9 @@ def abridged(values: Sequence[Any], most: int = 12) -> str:
 def as_latex(columns: Sequence[Column]) -> str:
     """A `tabular` with the rules of the booktabs package."""
     head, *body = (
-        " & ".join(map(_latex_cell, row)) + r" \\"
+        " & ".join(map(latex.escaped, row)) + r" \\"
         for row in zip(*([column.title, *column.cells] for column in columns))
     )
     sides = "".join("r" if column.numeric else "l" for column in columns)
     top = [rf"\begin{{tabular}}{{{sides}}}", r"\toprule", head, r"\midrule"]
     return "\n".join([*top, *body, r"\bottomrule", r"\end{tabular}"])
-
-
-def _latex_cell(cell: str) -> str:
-    escaped = cell.translate(_LATEX_ESCAPES)
-    return re.sub(r"(?<!\S)-(?=\d)", "$-$", escaped)  # a minus sign, and not a hyphen

@@ -10,7 +10,8 @@ from ..basics.coding import Array
 from ..basics.display import abridged
 from ..comparison import solutions, tuning
 from ..comparison.report import Record, tabulate
-from ..comparison.splits import copies_note, first_copies
+from ..comparison.splits import copies_note
+from ..data.equal_rows import first_copies
 from ..files import model
 from ..files.dataset import Dataset
 from ..files.output import json_text

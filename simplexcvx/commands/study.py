@@ -26,7 +26,7 @@ def run(args: Namespace) -> int:
     widths = args.gamma or [None]
     gammas, args.gamma = (widths, None) if len(widths) > 1 else (None, widths[0])
     grids = {"Cs": args.C, "hull_costs": args.hull_cost, "gammas": gammas, "test": test}
-    shared = "standardize folds repeats inner_folds scoring seed solver tol"
+    shared = "standardize folds repeats train_size against inner_folds scoring seed solver tol"
     result = studies.study(
         X,
         data.y,
@@ -67,10 +67,10 @@ def _refuse_now(args: Namespace) -> None:
 
 
 def _plot(result: Study, path: str) -> None:
-    from ..plots.studies import overview
+    from ..plots.studies import of_command
 
     with atomically(path) as file:
-        overview(result).savefig(file, format=_suffix(path)[1:])
+        of_command(result).savefig(file, format=_suffix(path)[1:])
 
 
 def _suffix(path: str) -> str:

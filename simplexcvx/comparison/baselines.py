@@ -1,11 +1,15 @@
 """A scikit-learn classifier as a method of a study."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from inspect import signature
 from typing import Any
 
 import numpy as np
+from sklearn import config_context, get_config
 from sklearn.base import clone
+from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.kernel_approximation import RBFSampler
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.pipeline import Pipeline
@@ -14,7 +18,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from ..basics import checks
 from ..basics.coding import Array
-from .grids import Grid, Options, Setting, default_widths, paths
+from .grids import CS, Grid, Options, Setting, default_widths, paths
 from .sample import Sample, Training
 from .scores import Scoring
 
@@ -26,6 +30,7 @@ class Baseline:
     name: str
     estimator: Any
     grid: Grid
+    growing: set[str]  # the parameters whose grid is the default one
     kept: Setting  # the C and gamma that the user has set
     keys: dict[str, list[str]]  # where the grid's C and gamma go, such as "svc__C"
 
@@ -53,7 +58,7 @@ class Baseline:
             for key in (key for key in found if key not in keys[parameter]):
                 kept[parameter if len(found) == 1 else key] = parameters[key]
         if keys["C"]:
-            grid.setdefault("C", options.Cs)
+            grid.setdefault("C", options.Cs or list(CS))
         if keys["gamma"] and "gamma" not in grid:
             key = keys["gamma"][0]
             if options.gammas:
@@ -61,18 +66,21 @@ class Baseline:
             elif "rbf" in _kernels(estimator, key, own_grid):
                 training = sample.training(as_frames=True)
                 grid["gamma"] = default_widths(_as_seen_at(key, estimator, training))
-        return cls(name, estimator, grid, kept, keys)
+        growing = (options.defaults & grid.keys()) - own_grid.keys()
+        return cls(name, estimator, grid, growing, kept, keys)
 
-    def fit(self, training: Training, path: list[Setting]) -> list[Any]:
-        weights = {} if training.weights is None else {self._weight_key: training.weights}
+    def fit(self, training: Training, path: list[Setting], starts: Sequence[Any] = ()) -> list[Any]:
+        """A baseline has no use for `starts`."""
         models = []
         for setting in path:
             values = {key: setting[name] for name in setting for key in self.keys.get(name, [name])}
             model = clone(self.estimator).set_params(**clone(values, safe=False))
-            models.append(model.fit(training.X, training.y, **weights))
+            models.append(_fitted(model, training))
         return models
 
-    def refuse_now(self, sample: Sample, smallest: Array, scoring: Scoring) -> None:
+    def refuse_now(
+        self, sample: Sample, smallest: Array, largest: Array | None, scoring: Scoring
+    ) -> None:
         """Raise the error that every fold would end in."""
         scoring.require(self.name, sample.y, probabilities=hasattr(self.estimator, "predict_proba"))
         if not sample.weighted or has_fit_parameter(_last_step(self.estimator)[1], "sample_weight"):
@@ -89,9 +97,17 @@ class Baseline:
     def is_search(self) -> bool:
         return bool(_searches(self.estimator))
 
-    @property
-    def _weight_key(self) -> str:
-        return f"{_last_step(self.estimator)[0]}sample_weight"
+
+def _fitted(model: Any, training: Training) -> Any:
+    """The weights go to the last step, unless the user has routed them to every step."""
+    X, y, weights, _ = training
+    if weights is None:
+        return model.fit(X, y)
+    if get_config()["enable_metadata_routing"]:
+        with suppress(UnsetMetadataPassedError):
+            return model.fit(X, y, sample_weight=weights)
+    with config_context(enable_metadata_routing=False):
+        return model.fit(X, y, **{f"{_last_step(model)[0]}sample_weight": weights})
 
 
 def support_of(model: Any) -> int | None:

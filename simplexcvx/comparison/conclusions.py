@@ -1,7 +1,6 @@
 """What a study's tables allow one to say, in sentences."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from numbers import Real
 from typing import Any
 
@@ -9,18 +8,23 @@ from ..formulations import NESTED, facts_of
 from ..notices import FlatKernel
 from .baselines import Baseline
 from .grids import plain
-from .report import Record, Tables, cell
-from .runner import Results
+from .protocol import Protocol
+from .report import Record, Tables, cell, listed
+from .results import Results
 from .scores import ACCURACIES
 
 ALL_PAIRS = 3  # with more methods than this, each is set against the best alone
 
 
-def conclusions(tables: Tables, everyone: list[Results], metric: str) -> list[str]:
-    solutions = [fit.solution for each in everyone for fit in each.cold_fits if fit.solution]
+def conclusions(
+    tables: Tables, everyone: list[Results], metric: str, protocol: Protocol
+) -> list[str]:
+    solutions = [
+        fit.solution for each in everyone for fit in each.cold_fits.values() if fit.solution
+    ]
     flat = {str(note) for each in solutions for note in each.notes if isinstance(note, FlatKernel)}
     return [
-        *_ranking(tables, metric),
+        *_ranking(tables, metric, protocol.ranks_methods),
         *_hull(tables, everyone),
         *_nesting(tables),
         *_baselines(everyone),
@@ -31,30 +35,35 @@ def conclusions(tables: Tables, everyone: list[Results], metric: str) -> list[st
     ]
 
 
-def _ranking(tables: Tables, metric: str) -> list[str]:
+def _ranking(tables: Tables, metric: str, ranks_methods: bool) -> list[str]:
     tuned = {row["formulation"]: row for row in tables["tuned"]}
     scored = {name: row[metric] for name, row in tuned.items() if row[metric] is not None}
     pairs = [row for row in tables["differences"] if row["metric"] == metric]
     shown = [row for row in pairs if row["difference"] is not None]
-    if len(scored) > ALL_PAIRS:
+    if len(pairs) >= len(scored) > ALL_PAIRS:  # otherwise they are set against one already
         best = max(scored, key=scored.__getitem__)
         shown = [row for row in shown if best in (row["first"], row["second"])]
-    said = [_comparison(row, tuned) for row in shown]
+    said = [_comparison(row, tuned, ranks_methods) for row in shown]
+    if shown and not ranks_methods:
+        said.append(
+            "That is about these fitted models, and another training sample could reverse it. To "
+            "compare the methods, pass train_size, which draws repeated training samples."
+        )
     if len(pairs) > 1 and any(row["low"] is not None for row in shown):
         said.append(
             f"These intervals are widened so that they hold for all {len(pairs)} pairs at once."
         )
     if unscored := [name for name in tuned if name not in scored]:
-        said.append(f"{metric} is not a finite number for {_listed(unscored)}: use another scorer.")
+        said.append(f"{metric} is not a finite number for {listed(unscored)}: use another scorer.")
     if unbounded := [name for name in scored if tuned[name][f"{metric}_low"] is None]:
         said.append(
-            f"{metric} has no interval for {_listed(unbounded)}. An interval needs a scorer that "
+            f"{metric} has no interval for {listed(unbounded)}. An interval needs a scorer that "
             "reads only the model's outputs, and enough rows and groups to leave some out."
         )
     return said
 
 
-def _comparison(row: Record, tuned: dict[str, Record]) -> str:
+def _comparison(row: Record, tuned: dict[str, Record], ranks_methods: bool) -> str:
     a, b, lead, sign = row["first"], row["second"], abs(row["difference"]), 1
     if row["difference"] < 0:
         a, b, sign = b, a, -1
@@ -73,9 +82,11 @@ def _comparison(row: Record, tuned: dict[str, Record]) -> str:
     verdict = (
         f"{a} leads by {figures}" if float(figure(lead)) > 1e-12 else f"they differ by {figures}"
     )
+    if not ranks_methods:
+        return f"Between the fitted models of {a} and {b}, {verdict}."
     if unsound := [x for x in (a, b) if tuned[x]["not_optimal"] or tuned[x]["failed_folds"]]:
         return (
-            f"No winner is named between {a} and {b}, since solves of {_listed(unsound)} fell "
+            f"No winner is named between {a} and {b}, since solves of {listed(unsound)} fell "
             f"short or failed: {verdict}."
         )
     return f"These data cannot tell {a} and {b} apart: {verdict}."
@@ -85,7 +96,7 @@ def _hull(tables: Tables, everyone: list[Results]) -> list[str]:
     constrained = {
         results.method.name
         for results in everyone
-        for fit in results.cold_fits
+        for fit in results.cold_fits.values()
         if fit.solution and facts_of(fit.solution.formulation).hull
     }
     shares = [
@@ -128,7 +139,7 @@ def _baselines(everyone: list[Results]) -> list[str]:
             ]
             kept = [_equation(*each) for each in method.kept.items()]
             facts = {"is tuned over": tuned, "is given": given, "keeps its own": kept}
-            done = [f"{verb} {_listed(names)}" for verb, names in facts.items() if names]
+            done = [f"{verb} {listed(names)}" for verb, names in facts.items() if names]
             done += ["tunes itself"] * (isinstance(method, Baseline) and method.is_search)
             clauses.append(f"{method.name} {', and '.join(done) or 'is not tuned'}")
     return [f"{'; '.join(clauses)}."] if clauses else []
@@ -139,23 +150,24 @@ def _fixed_widths(everyone: list[Results]) -> list[str]:
     for results in everyone:
         method = results.method
         widths = [method.kept["gamma"]] if "gamma" in method.kept else method.grid.get("gamma", [])
-        kernels = {fit.solution._kernel.name for fit in results.cold_fits if fit.solution}
+        kernels = {fit.solution._kernel.name for fit in results.cold_fits.values() if fit.solution}
         if len(widths) == 1:
             methods_at[_equation("gamma", widths[0])].append(method.name)
         elif not widths and "rbf" in kernels:
             methods_at["the function's own gamma"].append(method.name)
     if not methods_at:
         return []
-    fixed = "; ".join(f"at {width} for {_listed(names)}" for width, names in methods_at.items())
+    fixed = "; ".join(f"at {width} for {listed(names)}" for width, names in methods_at.items())
     return [f"The kernel width is fixed {fixed}. Another width may suit a method better."]
 
 
 def _edges(tables: Tables, everyone: list[Results], metric: str) -> list[str]:
     methods_at = defaultdict(list)
     for results in (each for each in everyone if each.folds):
-        method, best = results.method, results.settings[results.usual]
+        method, best = results.method, results.space.setting(results.usual)
         fits = [row for row in tables["fits"] if row["formulation"] == method.name]
-        for name, values in method.grid.items():
+        # A default grid has room to grow, so only the end of that room is its edge.
+        for name, values in zip(results.space.names, results.space.values):
             numbers = sorted({x for x in values if isinstance(x, Real) and not isinstance(x, bool)})
             # Nothing lies below a cost of 0, or beyond a limit of None.
             if (
@@ -169,7 +181,7 @@ def _edges(tables: Tables, everyone: list[Results], metric: str) -> list[str]:
                 methods_at[f"the {end} {name} ({cell(plain(best[name]))})"].append(method.name)
     if not methods_at:
         return []
-    edges = "; ".join(f"{edge} for {_listed(names)}" for edge, names in methods_at.items())
+    edges = "; ".join(f"{edge} for {listed(names)}" for edge, names in methods_at.items())
     return [f"The best setting is at the edge of the grid, and a wider one may do better: {edges}."]
 
 
@@ -177,7 +189,7 @@ def _ties(results: Results, fits: list[Record], name: str, metric: str) -> bool:
     """Whether the usual setting scores just as well with another value of this one parameter."""
     if not fits:
         return False
-    usual = fits[results.usual]
+    usual = fits[sorted(results.cold_fits).index(results.usual)]
     others = results.method.grid.keys() - {name}
     return any(
         row[name] != usual[name] and all(row[key] == usual[key] for key in (*others, metric))
@@ -192,22 +204,22 @@ def _solves(tables: Tables, everyone: list[Results]) -> list[str]:
         short[results.method.name] = results.not_optimal or sum(row["not_optimal"] for row in rows)
     if counts := [f"{count} of {name}" for name, count in short.items() if count]:
         said.append(
-            f"Some solves fell short of tol: {_listed(counts)}. The column not_optimal of the fits "
+            f"Some solves fell short of tol: {listed(counts)}. The column not_optimal of the fits "
             "shows at which settings. Loosen tol, or lower the largest C."
         )
     if collapsed := [row for row in tables["fits"] if row["collapsed"]]:
-        names = _listed(dict.fromkeys(row["formulation"] for row in collapsed))
+        names = listed(dict.fromkeys(row["formulation"] for row in collapsed))
         said.append(
-            f"{names} collapsed to a model that classifies nothing in {len(collapsed)} of the fits "
-            "on all rows. The column collapsed of the fits shows at which settings."
+            f"{names} collapsed to a model that classifies nothing in {len(collapsed)} of the cold "
+            "fits. The column collapsed of the fits shows at which settings."
         )
     if uncertified := [row["formulation"] for row in tables["tuned"] if row["uncertified"]]:
         said.append(
-            f"The fits of {_listed(uncertified)} are uncertified: the library has no lower bound "
+            f"The fits of {listed(uncertified)} are uncertified: the library has no lower bound "
             "for them, and relies on the solver's own estimate."
         )
     if polished := sum(bool(row["polished"]) for row in tables["fits"]):
-        said.append(f"{polished} of the fits on all rows were polished by a method of ours.")
+        said.append(f"{polished} of the cold fits were polished by a method of ours.")
     if failed := sum(results.failed_folds for results in everyone):
         said.append(f"{failed} folds failed, and are left out: see the failures.")
     return said
@@ -215,8 +227,3 @@ def _solves(tables: Tables, everyone: list[Results]) -> list[str]:
 
 def _equation(name: str, value: Any) -> str:
     return f"{name} = {cell(plain(value), 'g')}"
-
-
-def _listed(names: Iterable[Any]) -> str:
-    *most, last = map(str, names)
-    return f"{', '.join(most)} and {last}" if most else last

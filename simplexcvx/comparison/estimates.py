@@ -2,89 +2,110 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from ..basics.coding import Array
 from . import intervals
-from .intervals import LEVEL, Interval, RowValues
+from .intervals import LEVEL, Interval, RowValues, Student
 from .predictions import Predictions
-from .scores import ROW_MEANS, HeldOut, Scoring, needs_pooling, row_values
+from .protocol import Protocol
+from .scores import OVER_ALL_ROWS, ROW_MEANS, HeldOut, Scoring, needs_pooling, row_values
 
 PARTS = 20  # that the jackknife leaves out in turn
+RARE = 10  # rows of a class: with fewer, repeated folds see the same few errors again and again
 TWO_RIGHT_TWO_WRONG = (1, 1, 0, 0)  # the rows that Price and Bonett (2004) add
 ONE_WIN_EACH = (1, -1)  # and those that Bonett and Price (2012) add to a paired difference
 
 
+class Difference(NamedTuple):
+    """Both are adjusted for the number of pairs, so p < LEVEL where the interval excludes 0."""
+
+    low: float | None = None
+    high: float | None = None
+    p: float | None = None
+
+
 class Estimate:
-    """An interval spans two others: one over the pooled rows, and one over the folds.
+    """On folds, an interval spans two others: one over the pooled rows, and one over the folds.
 
     The first takes the fitted models as given. The second sees the variation between models too,
-    but from a few folds that may agree by chance.
+    but from a few folds that may agree by chance. On training samples, the two variances are added.
     """
 
-    def __init__(
-        self,
-        scoring: Scoring,
-        metric: str,
-        folds: Sequence[HeldOut],
-        overlap: float,
-        clusters: Array,
-    ):
-        """`clusters` has an entry for each row of the sample."""
-        self._scoring, self._metric, self._folds, self._overlap = scoring, metric, folds, overlap
+    def __init__(self, scoring: Scoring, metric: str, folds: Sequence[HeldOut], protocol: Protocol):
+        self._scoring, self._metric, self._folds, self._protocol = scoring, metric, folds, protocol
         self._pooled = Predictions.pooled([each.predictions for each in folds])
-        self._clusters = np.unique(clusters[self._pooled.rows], return_inverse=True)[1]
+        self._clusters = np.unique(protocol.clusters[self._pooled.rows], return_inverse=True)[1]
         self.score = scoring.overall(metric, folds)
 
     @cached_property
     def interval(self) -> Interval | None:
         if not self._can_rescore:
             return None
+        ends: list[float] = []
         if self._metric not in ROW_MEANS:
-            over_rows = intervals.jackknife(self.score, self._replicates, self._one_error, LEVEL)
-        elif (rows := self._row_values(self._metric)).strata.any():
-            over_rows = intervals.mean_of_strata(rows, TWO_RIGHT_TWO_WRONG, LEVEL)
+            over_rows = intervals.jackknife(self.score, self._replicates, self._one_error)
         else:
-            over_rows = intervals.proportion(rows, LEVEL)
-        limits = self._scoring.limits(self._metric)
-        return self._spanning(self.score, over_rows, self._fold_scores, LEVEL, limits)
+            rows = self._row_values(self._metric)
+            over_rows = self._mean_of(rows, TWO_RIGHT_TWO_WRONG)
+            ends += () if rows.strata.any() else intervals.proportion(rows, LEVEL)
+        # For a plain proportion, the binomial interval is better than the t interval over the rows.
+        parts = self._parts(self.score, over_rows, self._fold_scores)
+        parts = [each for each in parts if not (ends and each is over_rows)]
+        ends += (end for each in parts for end in each.interval(LEVEL))
+        return _spanning(self.score, ends, self._scoring.limits(self._metric))
 
-    def difference_interval(self, other: "Estimate", level: float) -> Interval | None:
-        """For this score less the other's, on the same folds."""
+    def difference(self, other: "Estimate", pairs: int) -> Difference:
+        """This score less the other's, on the same folds, as one of so many pairs (Bonferroni)."""
         if not (self._can_rescore and other._can_rescore):
-            return None
+            return Difference()
         difference = self.score - other.score
         if self._metric not in ROW_MEANS:
             one_error = np.hypot(self._one_error, other._one_error) / np.sqrt(2)  # one of each
             replicates = self._replicates - other._replicates
-            over_rows = intervals.jackknife(difference, replicates, one_error, level)
+            over_rows = intervals.jackknife(difference, replicates, one_error)
         else:
             ours, theirs = (each._row_values(self._metric) for each in (self, other))
             gains = ours._replace(values=ours.values - theirs.values)
-            over_rows = intervals.mean_of_strata(gains, ONE_WIN_EACH, level)
+            over_rows = self._mean_of(gains, ONE_WIN_EACH)
         by_fold = None if self._fold_scores is None else self._fold_scores - other._fold_scores
+        parts = self._parts(difference, over_rows, by_fold)
+        ends = [end for each in parts for end in each.interval(LEVEL / pairs)]
         least, most = self._scoring.limits(self._metric)
-        return self._spanning(difference, over_rows, by_fold, level, (least - most, most - least))
+        if not (interval := _spanning(difference, ends, (least - most, most - least))):
+            return Difference()
+        return Difference(*interval, min(pairs * max(x.p(np.sign(difference)) for x in parts), 1.0))
+
+    def _parts(self, score: float, over_rows: Student, by_fold: Array | None) -> list[Student]:
+        """The estimates whose intervals must all be spanned."""
+        overlap = self._protocol.overlap
+        if self._protocol.is_sampled:
+            by_fold = np.zeros(1) if by_fold is None else by_fold
+            return [intervals.over_samples(score, by_fold, overlap, over_rows)]
+        if by_fold is None:
+            return [over_rows]
+        repeats_count = self._metric in OVER_ALL_ROWS or self._rarest_class >= RARE
+        return [
+            over_rows,
+            intervals.over_folds(score, by_fold, overlap, repeats_count=repeats_count),
+        ]
+
+    def _mean_of(self, rows: RowValues, added_values: tuple[float, ...]) -> Student:
+        """On training samples, what varies from model to model is counted with the samples."""
+        rows = rows.by_row() if self._protocol.is_sampled else rows
+        return intervals.mean_of_strata(rows, added_values)
 
     def _row_values(self, metric: str) -> RowValues:
         pooled = self._pooled
         return RowValues(*row_values(metric, pooled), pooled.weights, pooled.rows, self._clusters)
 
-    def _spanning(
-        self,
-        score: float,
-        over_rows: Interval,
-        by_fold: Array | None,
-        level: float,
-        limits: Interval,
-    ) -> Interval | None:
-        ends = [score, *over_rows]
-        if by_fold is not None:
-            ends += intervals.over_folds(score, by_fold, self._overlap, level)
-        if not np.isfinite(ends).all():
-            return None
-        return float(max(min(ends), limits[0])), float(min(max(ends), limits[1]))
+    @property
+    def _rarest_class(self) -> int:
+        """Its number of held-out rows."""
+        once = np.unique(self._pooled.rows, return_index=True)[1]
+        return int(np.unique(self._pooled.truth[once], return_counts=True)[1].min())
 
     @cached_property
     def _can_rescore(self) -> bool:
@@ -138,3 +159,11 @@ class Estimate:
 
     def _rescore(self, predictions: Predictions) -> float:
         return self._scoring.rescore(self._metric, predictions)
+
+
+def _spanning(score: float, ends: list[float], limits: Interval) -> Interval | None:
+    if not np.isfinite([score, *ends]).all():
+        return None
+    return float(min(max(min(ends), limits[0]), score)), float(
+        max(min(max(ends), limits[1]), score)
+    )

@@ -12,6 +12,7 @@ from ..basics.atomic import PathLike
 from ..files.output import json_text, write_csv, write_text
 from .main_table import main_table
 from .report import Record, Tables
+from .scores import ACCURACIES
 
 # Version 1 is these tables. Optional keys may join them; any other change needs a new version.
 FORMAT, VERSION = "simplexcvx-study", 1
@@ -32,6 +33,8 @@ class Study:
     _metric: str = "accuracy"
     _protocol: str = "held-out rows"
     _parameters: tuple[str, ...] = ()  # those of `grid`, other than C and gamma
+    _fingerprint: tuple[float, ...] = ()  # of the data; a stored study may lack it
+    _metric_is_known: bool = True  # if not, it is one of the two accuracies
 
     def to_records(self, table: str = "fits") -> list[Record]:
         """A table as dicts, as ``pandas.DataFrame`` takes them.
@@ -50,6 +53,8 @@ class Study:
         """The whole study as JSON, written to `path` too if one is given. `load` reads it."""
         header = {"format": FORMAT, "version": VERSION, "metric": self._metric}
         header |= {"protocol": self._protocol, "parameters": self._parameters}
+        header |= {"fingerprint": self._fingerprint} if self._fingerprint else {}
+        header |= {} if self._metric_is_known else {"metric_is_known": False}
         text = json_text({**header, **self._tables, "conclusions": self.conclusions})
         if path is not None:
             write_text(path, text)
@@ -62,7 +67,7 @@ class Study:
         """
         if not self._tables["tuned"]:
             raise ValueError("Every fold failed, so there is no table. See to_records('failures').")
-        text = display.as_latex(self._main_table())
+        text = display.as_latex(self._main_table(gamma="γ"))  # a page is narrower than a screen
         if path is not None:
             write_text(path, text)
         return text
@@ -80,8 +85,9 @@ class Study:
     def _caption(self) -> str:
         return f"Tuned, on {self._protocol}"
 
-    def _main_table(self) -> list[display.Column]:
-        return main_table(self._tables["tuned"], self._metric, self._parameters)
+    def _main_table(self, gamma: str = "gamma") -> list[display.Column]:
+        metrics = [self._metric] if self._metric_is_known else ACCURACIES
+        return main_table(self._tables["tuned"], metrics, self._parameters, gamma)
 
     def _errors(self) -> list[str]:
         errors = Counter((row["formulation"], row["error"]) for row in self._tables["failures"])
@@ -115,17 +121,21 @@ def _assemble(stored: dict[str, Any]) -> Study:
         if row["status"] is not None:  # a baseline has no certificate at all
             row |= {key: value for key, value in _INFINITE.items() if row.get(key, 0) is None}
     metric, protocol, parameters = stored["metric"], stored["protocol"], stored["parameters"]
-    return Study(tables, tuple(stored["conclusions"]), metric, protocol, tuple(parameters))
+    optional = tuple(stored.get("fingerprint", ())), stored.get("metric_is_known", True)
+    return Study(
+        tables, tuple(stored["conclusions"]), metric, protocol, tuple(parameters), *optional
+    )
 
 
 def _with_header(stored: dict[str, Any]) -> dict[str, Any]:
     """A file from before version 1 has the tables alone. The header is inferred from them."""
     with_interval = [key for row in stored["tuned"] for key in row if f"{key}_low" in row]
     always = ("accuracy", "balanced_accuracy", "held_out_outside_hull")
-    balanced = any("points of balanced accuracy" in said for said in stored["conclusions"])
-    usual = "balanced_accuracy" if balanced else "accuracy"
-    metric = next((key for key in with_interval if key not in always), usual)
+    said = " ".join(stored["conclusions"])  # a study of one method has no sentence with its score
+    named = [key for key in with_interval if key not in always]
+    named += [key for key in ACCURACIES if f"points of {key.replace('_', ' ')}" in said]
     folds = len({row["fold"] for row in stored["folds"] + stored["failures"]} - {None})
     protocol = f"{folds} held-out folds" if folds > 1 else "held-out rows"
-    header = {"format": FORMAT, "version": 1, "metric": metric, "protocol": protocol}
+    header = {"format": FORMAT, "version": 1, "metric": [*named, "accuracy"][0]}
+    header |= {"protocol": protocol, "metric_is_known": bool(named)}
     return header | {"parameters": []} | stored

@@ -17,10 +17,8 @@ def on_the_simplex(solution: Solution | None) -> bool:
 
 
 def has_hull(solution: Solution | None) -> bool:
-    """Whether the hull is part of the formulation: imposed, charged for, or relaxed away."""
-    if solution is None:
-        return False
-    return facts_of(solution.formulation).hull or solution.formulation == "sh-relaxed"
+    """Whether the formulation imposes the hull, or charges for leaving it."""
+    return solution is not None and facts_of(solution.formulation).hull
 
 
 def distances_outside(held_out: Predictions | None) -> Record:

@@ -1,7 +1,9 @@
 """The settings that a method is tuned over."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -14,6 +16,7 @@ from .sample import Training
 Setting = dict[str, Any]  # a value for each parameter
 Grid = dict[str, list[Any]]  # the values of each parameter
 
+CS = (0.01, 0.1, 1.0, 10.0, 100.0)
 # Multiples of gamma="scale". The relaxed form often needs a narrower kernel than the others.
 WIDTHS = (0.25, 1.0, 4.0, 16.0)
 
@@ -22,11 +25,16 @@ WIDTHS = (0.25, 1.0, 4.0, 16.0)
 class Options:
     """What all methods share."""
 
-    Cs: list[float]
+    Cs: list[float] | None  # None if the user gave none
     gammas: list[Any] | None  # None if the user gave no width
     arguments: dict[str, Any]  # of a problem, without C and gamma
     solver: str
     tol: float
+
+    @property
+    def defaults(self) -> set[str]:
+        """The parameters for which the user gave no grid."""
+        return {name for name, given in (("C", self.Cs), ("gamma", self.gammas)) if given is None}
 
 
 def default_widths(training: Training) -> list[float]:
@@ -36,9 +44,14 @@ def default_widths(training: Training) -> list[float]:
     return [multiple * scale for multiple in WIDTHS]
 
 
+def in_order(grid: Grid) -> list[str]:
+    """The parameters, from the one that varies slowest."""
+    return sorted(grid, key=lambda name: {"gamma": 1, "C": 2}.get(name, 0))
+
+
 def paths(grid: Grid) -> list[list[Setting]]:
-    """All settings, in lists that differ only in C. Their order decides a tie."""
-    names = sorted(grid, key=lambda name: {"gamma": 1, "C": 2}.get(name, 0))
+    """All settings, in lists that differ only in C."""
+    names = in_order(grid)
     settings = [dict(zip(names, values)) for values in product(*(grid[name] for name in names))]
     length = len(grid["C"]) if "C" in grid else 1
     return [settings[start : start + length] for start in range(0, len(settings), length)]
@@ -79,4 +92,9 @@ def plain(value: Any) -> Any:
     value = value.item() if isinstance(value, np.generic) else value
     if isinstance(value, str | int | None) or (isinstance(value, float) and np.isfinite(value)):
         return value
-    return getattr(value, "__name__", None) or " ".join(str(value).split())
+    if isinstance(value, partial):
+        keywords = (f"{key}={plain(each)}" for key, each in value.keywords.items())
+        arguments = ", ".join([*(str(plain(each)) for each in value.args), *keywords])
+        return f"{plain(value.func)}({arguments})"
+    text = getattr(value, "__name__", None) or " ".join(str(value).split())
+    return re.sub(r" at 0x\w+", "", text)  # an address would differ from run to run

@@ -25,6 +25,12 @@ class RowValues(NamedTuple):
     def means(self, values: Array, weights: Array) -> Array:
         return np.bincount(self.strata, weights * values) / np.bincount(self.strata, weights)
 
+    def by_row(self) -> "RowValues":
+        """Each row once, with the mean of its values."""
+        _, once, index = np.unique(self.rows, return_index=True, return_inverse=True)
+        means = np.bincount(index, self.values) / np.bincount(index)
+        return RowValues(means, *(each[once] for each in self[1:]))
+
     def sizes(self) -> Array:
         """The number of independent rows that each stratum is worth (Kish's effective size)."""
         once = np.unique(self.rows, return_index=True)[1]
@@ -47,20 +53,52 @@ class RowValues(NamedTuple):
         return max(variance(self.clusters) / by_row, 1.0) if by_row else 1.0
 
 
-def student(centre: float, variance: float, freedom: float, level: float) -> Interval:
-    half = stats.t.isf(level / 2, freedom) * np.sqrt(variance)
-    return centre - half, centre + half
+class Student(NamedTuple):
+    """An estimate whose error has a t distribution."""
+
+    centre: float
+    variance: float
+    freedom: float
+
+    def interval(self, level: float) -> Interval:
+        half = stats.t.isf(level / 2, self.freedom) * np.sqrt(self.variance)
+        return self.centre - half, self.centre + half
+
+    def p(self, sign: float) -> float:
+        """The least level at which the interval lies wholly on this side of 0."""
+        if sign * self.centre <= 0:
+            return 1.0
+        ratio = abs(self.centre) / np.sqrt(self.variance) if self.variance else np.inf
+        return float(2 * stats.t.sf(ratio, self.freedom))
 
 
-def over_folds(score: float, fold_scores: Array, overlap: float, level: float) -> Interval:
-    """Nadeau and Bengio's (2003). `overlap` is n_test/n_train, for the shared training rows.
+UNKNOWN = Student(0.0, np.inf, 1)
 
-    Repeats hold out the same rows again, so only the folds of one repeat count as test sets.
+
+def over_folds(score: float, fold_scores: Array, overlap: float, *, repeats_count: bool) -> Student:
+    """The corrected repeated test of Bouckaert and Frank (2004), after Nadeau and Bengio (2003).
+
+    `overlap` is n_test/n_train, for the shared training rows. Without `repeats_count`, only the
+    folds of one repeat count as test sets, since the others hold out the same rows again.
     """
-    if len(fold_scores) < 2:
-        return -np.inf, np.inf
-    J = min(len(fold_scores), max(1 + 1 / overlap, 2) if overlap else np.inf)
-    return student(score, np.var(fold_scores, ddof=1) * (1 / J + overlap), J - 1, level)
+    if (J := float(len(fold_scores))) < 2:
+        return UNKNOWN
+    if overlap and not repeats_count:
+        J = min(J, max(1 + 1 / overlap, 2))
+    return Student(score, np.var(fold_scores, ddof=1) * (1 / J + overlap), J - 1)
+
+
+def over_samples(score: float, sample_scores: Array, overlap: float, over_rows: Student) -> Student:
+    """For repeated training samples of n rows out of N, where `overlap` is n/(N − n).
+
+    By Hoeffding's bound on the variance of a U-statistic, that term covers the drawing of the N
+    rows. `over_rows` adds that of the held-out rows, with Satterthwaite's degrees of freedom.
+    """
+    parts = over_folds(score, sample_scores, overlap, repeats_count=True), over_rows
+    if not 0 < (variance := sum(each.variance for each in parts)) < np.inf:
+        return UNKNOWN
+    freedom = 1 / sum((each.variance / variance) ** 2 / each.freedom for each in parts)
+    return Student(score, variance, freedom)
 
 
 def proportion(sample: RowValues, level: float) -> Interval:
@@ -84,8 +122,8 @@ def _lowest_share(count: float, n: float, level: float) -> float:
     return wilson
 
 
-def mean_of_strata(sample: RowValues, added_values: tuple[float, ...], level: float) -> Interval:
-    """A t interval, after rows with these values are added.
+def mean_of_strata(sample: RowValues, added_values: tuple[float, ...]) -> Student:
+    """The estimate after rows with these values are added.
 
     The added rows keep the interval from shrinking to a point where a few rows happen to agree.
     Price and Bonett (2004) share them equally among the strata. Here a stratum's share is
@@ -99,10 +137,10 @@ def mean_of_strata(sample: RowValues, added_values: tuple[float, ...], level: fl
     squares = sizes * sample.means((values - means[sample.strata]) ** 2, weights**2)
     squares += shares * ((added - means[:, None]) ** 2).sum(axis=1)
     variance = (squares / (totals * (totals - 1))).sum() / len(means) ** 2
-    return student(means.mean(), variance, totals.sum() - len(means), level)
+    return Student(means.mean(), variance, totals.sum() - len(means))
 
 
-def jackknife(score: float, replicates: Array, one_error: float, level: float) -> Interval:
+def jackknife(score: float, replicates: Array, one_error: float) -> Student:
     """From the scores that remain as each part of the rows is left out in turn.
 
     `one_error` is how far one wrong prediction can move the score. Two such errors are added to
@@ -110,5 +148,5 @@ def jackknife(score: float, replicates: Array, one_error: float, level: float) -
     """
     parts = len(replicates)
     if parts < 2:
-        return -np.inf, np.inf
-    return student(score, (parts - 1) * np.var(replicates) + 2 * one_error**2, parts - 1, level)
+        return UNKNOWN
+    return Student(score, (parts - 1) * np.var(replicates) + 2 * one_error**2, parts - 1)

@@ -1,5 +1,6 @@
-"""The units of a study's work: a method along one path over C, on one fold or on all rows."""
+"""The units of a study's work: a method along one path over C, on one fold or cold."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
@@ -23,7 +24,7 @@ from .splits import Split
 
 @dataclass(frozen=True)
 class ColdFit:
-    """A fit on all training rows, which reuses nothing from another."""
+    """A fit on all training rows, or on the first training sample, which reuses nothing."""
 
     solution: Solution | None  # None for a baseline
     support: int | None
@@ -39,7 +40,7 @@ class Trial:
     not_optimal: int  # how many of its solves fell short, on the inner folds and on the outer
     uncertified: bool
     seconds: float
-    cold_fit: ColdFit | None  # beside a test set, where the outer fit is on all training rows
+    cold_fit: ColdFit | None  # where the outer fit is the cold one
 
 
 def fell_short(solution: Solution | None) -> bool:
@@ -53,29 +54,48 @@ def fell_short(solution: Solution | None) -> bool:
 class Plan:
     sample: Sample
     scoring: Scoring
+    timed_rows: Array | None  # those of the cold fits; None if the outer fit is the cold one
 
-    def fit_all_rows(self, method: Method, path: list[Setting]) -> list[ColdFit]:
-        training = self.sample.training(as_frames=isinstance(method, Baseline))
-        return [_cold_fit(method, training, setting)[1] for setting in path]
+    def run_cold(self, method: Method, path: list[Setting]) -> list[list[ColdFit] | str]:
+        def fits() -> list[ColdFit]:
+            training = self.sample.training(self.timed_rows, as_frames=isinstance(method, Baseline))
+            return [_cold_fit(method, training, setting)[1] for setting in path]
+
+        return [_attempt(fits)]
 
     def run_fold(
-        self, method: Method, path: list[Setting], outer: Split, inner: list[Split]
+        self, chain: list[Method], path: list[Setting], outer: Split, inner: list[Split]
+    ) -> list[list[Trial] | str]:
+        """Each method starts from the models of the one before it."""
+        starts: list[list[Any]] = [[] for _ in (*inner, outer)]
+        return [_attempt(self._trials, method, path, outer, inner, starts) for method in chain]
+
+    def _trials(
+        self,
+        method: Method,
+        path: list[Setting],
+        outer: Split,
+        inner: list[Split],
+        starts: list[list[Any]],
     ) -> list[Trial]:
+        """`starts` has models for each inner split and for the outer. These take their place."""
         started, as_frames = perf_counter(), isinstance(method, Baseline)
         tuning: list[list[HeldOut]] = [[] for _ in path]
         short = [0] * len(path)
-        for train, held in inner:
+        for i, (train, held) in enumerate(inner):
             training, X_held = self.sample.parts(train, held, as_frames=as_frames)
-            for k, model in enumerate(method.fit(training, path)):
+            starts[i] = method.fit(training, path, starts[i])
+            for k, model in enumerate(starts[i]):
                 tuning[k].append(self._held_out(model, training, X_held, held, hull=False))
                 short[k] += fell_short(solution_of(model))
 
         training, X_held = self.sample.parts(*outer, as_frames=as_frames)
         fits: list[tuple[Any, ColdFit | None]]
-        if self.sample.has_test_set:
+        if self.timed_rows is None:
             fits = [_cold_fit(method, training, setting) for setting in path]
         else:
-            fits = [(model, None) for model in method.fit(training, path)]
+            starts[-1] = method.fit(training, path, starts[-1])
+            fits = [(model, None) for model in starts[-1]]
         scored = [self._held_out(model, training, X_held, outer[1], hull=True) for model, _ in fits]
 
         trials, seconds = [], (perf_counter() - started) / len(path)
@@ -98,6 +118,14 @@ class Plan:
         weights = np.ones(len(rows)) if sample.weights is None else sample.weights[rows]
         predictions = Predictions(rows, sample.y[rows], weights, np.unique(training.y), outputs)
         return self.scoring.held_out(model, X, predictions)
+
+
+def _attempt(function: Callable[..., Any], *arguments: Any) -> Any:
+    """The result, or the text of the error."""
+    try:
+        return function(*arguments)
+    except Exception as error:  # a user's variant can raise anything
+        return f"{type(error).__name__}: {error}"
 
 
 def _cold_fit(method: Method, training: Training, setting: Setting) -> tuple[Any, ColdFit]:

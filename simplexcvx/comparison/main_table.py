@@ -7,25 +7,37 @@ from ..basics.display import Column
 from .report import Record, cell
 
 
-def main_table(tuned: list[Record], metric: str, parameters: Sequence[str]) -> list[Column]:
-    """A column that no method fills is left out. A stored study may lack some of these keys."""
+def main_table(
+    tuned: list[Record], metrics: Sequence[str], parameters: Sequence[str], gamma: str
+) -> list[Column]:
+    """A column that no method fills is left out. A stored study may lack some of these keys.
+
+    `gamma` is what the kernel width is called.
+    """
 
     def of(key: str) -> list[Any]:
         return [row.get(key) for row in tuned]
 
-    def of_hull(key: str) -> list[Any]:
-        return [row.get(key) if row.get("has_hull", True) else None for row in tuned]
+    # The relaxed form has no hull, and shows its distances only beside a form that has one.
+    has_hull = [row.get("has_hull", True) for row in tuned]
+    shown = [x or (any(has_hull) and kind == "sh-relaxed") for x, kind in zip(has_hull, of("kind"))]
 
-    ends = zip(of(f"{metric}_low"), of(f"{metric}_high"))
-    intervals = [None if low is None else f"{low:.3f} to {high:.3f}" for low, high in ends]
-    outside = [None if x is None else f"{100 * x:.1f} %" for x in of_hull("held_out_outside_hull")]
+    def of_hull(key: str) -> list[Any]:
+        return [value if is_shown else None for value, is_shown in zip(of(key), shown)]
+
     table = [
         _column("method", of("formulation"), numeric=False),
-        _column("C", of("C"), "g"),
-        _column("gamma", of("gamma")),
-        *(Column(name, [cell(value, "g") for value in of(name)], True) for name in parameters),
-        _column(metric.replace("_", " "), of(metric), ".3f"),
-        _column("95 % interval", intervals),
+        _column("setting", [_setting(row, parameters, gamma) for row in tuned], numeric=False),
+    ]
+    for metric in metrics:
+        ends = zip(of(f"{metric}_low"), of(f"{metric}_high"))
+        intervals = [None if low is None else f"{low:.3f} to {high:.3f}" for low, high in ends]
+        table += (
+            _column(metric.replace("_", " "), of(metric), ".3f"),
+            _column("95 % interval", intervals),
+        )
+    outside = [None if x is None else f"{100 * x:.1f} %" for x in of_hull("held_out_outside_hull")]
+    table += [
         _column("support vectors", of("support")),
         _column("fit (s)", of("seconds"), ".3f"),
         _column("outside hull", outside),
@@ -33,6 +45,12 @@ def main_table(tuned: list[Record], metric: str, parameters: Sequence[str]) -> l
         _column("solves", [_mark(row) for row in tuned], numeric=False),
     ]
     return [column for column in table if column]
+
+
+def _setting(row: Record, parameters: Sequence[str], gamma: str) -> str | None:
+    formats = {"C": "g", "gamma": ".3g"} | dict.fromkeys(parameters, "g")
+    given = {key: cell(row[key], formats[key]) for key in formats if row.get(key) is not None}
+    return ", ".join(f"{gamma if key == 'gamma' else key}={given[key]}" for key in given) or None
 
 
 def _column(

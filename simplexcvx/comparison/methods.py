@@ -1,7 +1,6 @@
 """What a study compares: our formulations, and other classifiers as baselines."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any
 
 from .. import formulations
@@ -46,7 +45,4 @@ def methods(
 
 
 def _name(each: Any) -> str:
-    if isinstance(each, partial):
-        bound = ", ".join(f"{key}={plain(value)}" for key, value in each.keywords.items())
-        return f"{_name(each.func)}({bound})"
-    return type(each).__name__ if hasattr(each, "fit") else getattr(each, "__name__", str(each))
+    return type(each).__name__ if hasattr(each, "fit") else str(plain(each))

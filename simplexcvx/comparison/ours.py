@@ -1,6 +1,6 @@
 """A formulation as a method of a study: a name, a user's loss, or a function that builds one."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from inspect import signature
@@ -20,7 +20,7 @@ from ..losses.columns import require_stable_columns, with_classes
 from ..problems.margin import MarginProblem
 from ..programs.program import Program
 from ..solution import Solution
-from .grids import Grid, Options, Setting, default_widths, paths
+from .grids import CS, Grid, Options, Setting, default_widths, paths
 from .sample import Sample, Training
 from .scores import Scoring
 
@@ -55,6 +55,7 @@ class Ours:
     formulation: Formulation
     is_loss: bool
     grid: Grid
+    growing: set[str]  # the parameters whose grid is the default one
     kept: Setting  # the C and gamma that the user has bound with functools.partial
     options: Options
 
@@ -71,7 +72,7 @@ class Ours:
         if twice := sorted(bound.keys() & own_grid.keys() & set(_SHARED)):
             raise ValueError(f"{name} has {twice[0]} in its partial and in grid: drop one of them.")
 
-        shared: Grid = {"C": options.Cs}
+        shared: Grid = {"C": options.Cs or list(CS)}
         kernels = own_grid.get("kernel", [bound.get("kernel", options.arguments["kernel"])])
         takes_gamma = (
             is_loss or not callable(formulation) or formulations.takes(formulation, "gamma")
@@ -82,10 +83,14 @@ class Ours:
             shared["gamma"] = default_widths(sample.training())
         grid = {key: values for key, values in shared.items() if key not in bound} | own_grid
         kept: Setting = {key: bound[key] for key in ("C", "gamma") if key in bound}
-        return cls(name, formulation, is_loss, grid, kept, options)
+        growing = (options.defaults & grid.keys()) - own_grid.keys()
+        return cls(name, formulation, is_loss, grid, growing, kept, options)
 
-    def fit(self, training: Training, path: list[Setting]) -> list[Any]:
-        """A model for each setting. They differ only in C, so each solve starts from the last."""
+    def fit(self, training: Training, path: list[Setting], starts: Sequence[Any] = ()) -> list[Any]:
+        """A model for each setting. They differ only in C, so each solve starts from the last.
+
+        `starts` may have another method's model for each setting, to start from instead.
+        """
         solver, tol = self.options.solver, self.options.tol
         if callable(self.formulation) and not self.is_loss:
             # C may enter a user's variant in any way, so each is built anew.
@@ -93,10 +98,15 @@ class Ours:
         problem, values = self._build(training, path[0]), [setting["C"] for setting in path]
         if self._has_mu:  # Scatter's μ runs from the class means to the hard margin, as C does
             values = [(1 + C) * problem._least_mu for C in values]
+        if starts and problem._solvers(solver)[0].warm:
+            problems = zip(map(problem._with_C, values), map(solution_of, starts))
+            return [Fitted(x._solve(solver, warm_start=start, tol=tol)) for x, start in problems]
         return [Fitted(solution) for solution in problem._path(values, solver, tol=tol)]
 
-    def refuse_now(self, sample: Sample, smallest: Array, scoring: Scoring) -> None:
-        """Raise the error that every fold would end in. `smallest` is the smallest training set."""
+    def refuse_now(
+        self, sample: Sample, smallest: Array, largest: Array | None, scoring: Scoring
+    ) -> None:
+        """Raise the error that every fold would end in, given the extreme training sets."""
         built: Iterable[Any]
         if callable(self.formulation) and not self.is_loss:
             training = sample.training(smallest)
@@ -110,7 +120,7 @@ class Ours:
             except Exception:
                 return  # a user's variant may fail on these rows alone
         else:
-            training = sample.training()
+            training = sample.training(largest)
             built = (self._build(training, path[0]) for path in paths(self.grid))
         is_tuned = any(len(values) > 1 for values in self.grid.values())
         for problem in built:

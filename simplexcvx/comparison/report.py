@@ -1,6 +1,6 @@
 """Records, and how their values are written in a table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ..basics.display import Column, as_text
@@ -39,6 +39,11 @@ def cell(value: Any, float_format: str = ".3g") -> str:
     if isinstance(value, float):
         return format(value, float_format)
     return "-" if value is None else str(value)
+
+
+def listed(names: Iterable[Any]) -> str:
+    *most, last = map(str, names)
+    return f"{', '.join(most)} and {last}" if most else last
 
 
 def _with_polish(record: Record) -> Record:

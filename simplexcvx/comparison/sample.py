@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.preprocessing import StandardScaler
 
-from ..basics import checks, memory
+from ..basics import checks, fingerprint, memory
 from ..basics.checks import Matrix, dense
 from ..basics.coding import Array
 from ..data.data import AllLabels, Data
@@ -48,6 +48,12 @@ class Sample:
     @property
     def weighted(self) -> bool:
         return self.weights is not None or self.class_weight is not None
+
+    @property
+    def fingerprint(self) -> tuple[float, ...]:
+        """Of the training features, whatever the order of their rows."""
+        sizes = abs(self.X[: self.n]).sum(axis=0)
+        return float(self.n), fingerprint.of_array(np.sort(sizes) if self.precomputed else sizes)
 
     def present(self, rows: Array) -> Array:
         """A row of weight 0 is neither fitted nor scored."""

@@ -16,6 +16,7 @@ from .predictions import Predictions, Replay
 ACCURACIES = ("accuracy", "balanced_accuracy")
 OUTSIDE = "held_out_outside_hull"
 ROW_MEANS = (*ACCURACIES, OUTSIDE)  # the scores that are means of a 0 or a 1 for each row
+OVER_ALL_ROWS = ("accuracy", OUTSIDE)  # any other score may be a mean over the classes
 _SHARES = (
     "f1",
     "fbeta",
@@ -65,8 +66,10 @@ class Scoring:
     def limits(self, metric: str) -> tuple[float, float]:
         """The least and the greatest value that a score can have, as far as we know."""
         function = getattr(getattr(self.scorer, "_score_func", None), "__name__", "")
-        if metric in ROW_MEANS or function.removesuffix("_score") in _SHARES:
+        if metric in ROW_MEANS:
             return 0, 1
+        if function.removesuffix("_score") in _SHARES:
+            return (0, 1) if getattr(self.scorer, "_sign", 1) > 0 else (-1, 0)
         if function in ("matthews_corrcoef", "cohen_kappa_score"):
             return -1, 1
         return -np.inf, 0 if metric.startswith("neg_") else np.inf
@@ -151,7 +154,7 @@ class Scoring:
 
 def needs_pooling(metric: str, folds: Sequence[HeldOut]) -> bool:
     """Whether some fold lacks a class. Its own score would then average over the others alone."""
-    if metric in ("accuracy", OUTSIDE):
+    if metric in OVER_ALL_ROWS:
         return False
     classes = [np.unique(each.predictions.truth) for each in folds]
     return min(map(len, classes)) < len(np.unique(np.concatenate(classes)))

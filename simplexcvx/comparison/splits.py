@@ -8,16 +8,18 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
-from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedGroupKFold, check_cv
+from sklearn.model_selection import (
+    PredefinedSplit,
+    RepeatedStratifiedKFold,
+    StratifiedGroupKFold,
+    check_cv,
+)
 
 from ..basics import checks
-from ..basics.checks import Matrix, dense
+from ..basics.checks import Matrix
 from ..basics.coding import Array
-from ..kernels import blocks
 
 Split = tuple[Array, Array]
-# Equal rows are no copies if each occurs this often on average, and no feature has more values.
-RECURRENCES, CATEGORIES = 4, 10
 
 
 def is_splitter(folds: Any) -> bool:
@@ -27,49 +29,12 @@ def is_splitter(folds: Any) -> bool:
     )
 
 
-def first_copies(X: Matrix, *, precomputed: bool = False) -> Array:
-    """For each row, the index of the first row that it is a copy of, or else its own."""
-    if precomputed:
-        return _first_at_distance_0(X)
-    if sparse.issparse(X):
-        X = checks.unambiguous(X)  # a copy, with sorted indices
-        X.eliminate_zeros()
-        indices, values = (np.split(part, X.indptr[1:-1]) for part in (X.indices, X.data))
-        keys: Any = (a.tobytes() + b.tobytes() for a, b in zip(indices, values))
-    else:
-        keys = ((row + 0.0).tobytes() for row in X)  # adding 0 turns −0 into 0
-    first: dict[bytes, int] = {}
-    copies = np.array([first.setdefault(key, i) for i, key in enumerate(keys)])
-    return np.arange(len(copies)) if _equal_by_chance(X, list(first.values())) else copies
-
-
-def _equal_by_chance(X: Matrix, distinct: list[int]) -> bool:
-    """Whether the features are a few categories, whose combinations each recur many times.
-
-    New rows will then repeat them too, so to hold out a whole combination would be the wrong test.
-    """
-    if X.shape[0] < RECURRENCES * len(distinct):
-        return False
-    entries = sparse.coo_array(X[distinct])
-    columns = np.unique(np.c_[entries.col, entries.data], axis=0)[:, 0].astype(int)
-    return np.bincount(columns).max(initial=0) <= CATEGORIES
-
-
 def copies_note(copies: Array) -> list[str]:
     count = len(copies) - len(np.unique(copies))
     rows = "1 row repeats" if count == 1 else f"{count:,} rows repeat"
     return [f"{rows} the features of another, and the folds keep equal rows together."] * (
         count > 0
     )
-
-
-def _first_at_distance_0(K: Matrix) -> Array:
-    """Equal rows get kernel values that differ by rounding, so these are compared to 12 digits."""
-    diagonal, first = K.diagonal(), []
-    for rows in blocks(len(diagonal), len(diagonal)):
-        sums = diagonal[rows, None] + diagonal
-        first.append((sums - 2 * dense(K[rows]) <= 1e-12 * np.abs(sums)).argmax(axis=1))
-    return np.concatenate(first)
 
 
 def splits(
@@ -88,6 +53,11 @@ def splits(
     would be scored on rows that it was trained on.
     """
     classes, rows = np.unique(y, return_inverse=True)[1], np.arange(len(y))
+    if isinstance(folds, PredefinedSplit) and len(folds.test_fold) != len(y):
+        raise ValueError(
+            f"{name} is a PredefinedSplit of {len(folds.test_fold):,} rows, and must split "
+            f"{len(y):,} here. Pass a number, or a splitter that takes any rows, such as KFold."
+        )
     with warnings.catch_warnings():  # such a class is missing from some held-out folds, no more
         warnings.filterwarnings("ignore", "The least populated class")
         if is_splitter(folds):
@@ -98,7 +68,13 @@ def splits(
             count, clusters = checks.count(name, folds, 2), joined(groups, copies)
             count = _at_most_one_per_group(name, count, groups, clusters)
             pairs = _grouped(count, classes, clusters, seed, repeats)
-    found = [(rows[train], rows[held]) for train, held in pairs]
+    try:
+        found = [(rows[train], rows[held]) for train, held in pairs]
+    except IndexError as error:
+        raise ValueError(
+            f"{name} must split {len(y):,} rows here, and its indices do not fit those ({error}). "
+            "Pass a number, or a splitter that takes any rows, such as KFold."
+        ) from None
     if not found or not all(len(train) and len(held) for train, held in found):
         raise ValueError(f"Each of {name} needs training rows and held-out rows: use fewer folds.")
     if groups is not None and any(np.isin(groups[a], groups[b]).any() for a, b in found):
@@ -107,6 +83,24 @@ def splits(
             "such as GroupKFold."
         )
     return found
+
+
+def training_samples(size: int, y: Array, clusters: Array, seed: int, repeats: int) -> list[Split]:
+    """Stratified samples of `size` rows, each with the rows that it leaves.
+
+    Whole clusters are drawn, and the last one is cut to size. Its other rows are in neither part.
+    """
+    rng, samples = np.random.default_rng(seed), []
+    _, first_rows, clusters = np.unique(clusters, return_index=True, return_inverse=True)
+    classes = np.unique(y[first_rows], return_inverse=True)[1]
+    for _ in range(repeats):
+        # Each class spreads its clusters evenly over [0, 1), so every start of that is stratified.
+        turns = np.empty(len(classes))
+        for c, count in enumerate(np.bincount(classes)):
+            turns[classes == c] = (rng.permutation(count) + rng.random()) / count
+        train = np.sort(np.lexsort([rng.random(len(y)), turns[clusters]])[:size])
+        samples.append((train, np.flatnonzero(~np.isin(clusters, clusters[train]))))
+    return samples
 
 
 def _stratified(count: int, classes: Array, copies: Array, seed: int, repeats: int) -> list[Split]:

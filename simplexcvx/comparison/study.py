@@ -12,7 +12,7 @@ from .findings import Study
 from .grids import Options, checked_Cs, checked_widths
 from .jobs import Plan
 from .methods import methods
-from .protocol import FOLDS, REPEATS, Protocol
+from .protocol import Protocol
 from .sample import checked_sample
 from .scores import Scoring
 from .tables import Tabulator, grid_parameters
@@ -23,7 +23,7 @@ def study(
     y: Any,
     *,
     formulations: Sequence[Any] | Mapping[str, Any] = STUDIED,
-    Cs: Sequence[float] = (0.01, 0.1, 1.0, 10.0, 100.0),
+    Cs: Sequence[float] | None = None,
     hull_costs: Sequence[float] = (1.0,),
     kernel: Any = "rbf",
     gamma: float | str | None = None,
@@ -31,8 +31,8 @@ def study(
     coef0: float = 0.0,
     fit_intercept: bool = False,
     standardize: bool = False,
-    folds: Any = FOLDS,
-    repeats: int = REPEATS,
+    folds: Any = None,
+    repeats: int | None = None,
     inner_folds: Any = 3,
     scoring: Any = "accuracy",
     seed: int = 0,
@@ -46,12 +46,16 @@ def study(
     grid: Mapping[str, Mapping[str, Sequence[Any]]] | None = None,
     sample_weight: Any = None,
     class_weight: Any = None,
+    train_size: int | None = None,
+    against: str | None = None,
 ) -> Study:
     """Tune each method over a grid, and compare them all on the same held-out rows.
 
     :param formulations: names, losses or functions as for `SimplexSVC`, or scikit-learn
         classifiers as baselines; a dict gives them names. A baseline's ``C`` and ``gamma`` are
         tuned if they are at their defaults. Scatter gets 1 + C times its least feasible μ.
+    :param Cs: the values of C to tune over. The default is 0.01, 0.1, 1, 10 and 100. A default
+        grid, of C or of the width, grows where a training fold's best setting is at its edge.
     :param gamma: one kernel width, which is then not tuned.
     :param gammas: the kernel widths to tune over. For the RBF kernel, the default is 1/4, 1, 4
         and 16 times ``"scale"``.
@@ -59,11 +63,16 @@ def study(
     :param hull_costs: the values of ν. Each makes one method, if ``"sh-soft"`` is asked for.
     :param standardize: scale the features, inside each fold.
     :param folds: a number of seeded, stratified folds that keep equal rows together, drawn
-        `repeats` times; or any ``cv`` of scikit-learn's.
+        `repeats` times; or any ``cv`` of scikit-learn's. The default is 5 folds, drawn 3 times.
+    :param train_size: in place of `folds`, train on `repeats` stratified samples (15 by default) of
+        this many rows, which is at most half of X. Each is scored on `test`, or else on the rows
+        that it left.
+    :param against: the name of one method. Only its pairs are then tested.
     :param inner_folds: a number or a splitter. Each method picks its setting on these, within
         each training fold.
     :param groups: one per row. No group is split, by the outer folds or by the inner ones.
-    :param test: ``(X_test, y_test)``, in place of `folds`.
+    :param test: ``(X_test, y_test)``, in place of `folds`. Without `train_size` this compares one
+        fitted model of each method, and so names no winner.
     :param scoring: any scorer of scikit-learn's: it picks the setting and draws the conclusions.
     :param sample_weight: weighs the rows in the fits, and in the held-out scores.
     :param class_weight: a dict, or ``"balanced"``. It weighs the rows in the fits alone.
@@ -73,23 +82,28 @@ def study(
     """
     arguments = {"kernel": kernel, "degree": degree, "coef0": coef0, "fit_intercept": fit_intercept}
     seed, tol = checks.count("seed", seed, 0), checks.positive("tol", tol)
-    options = Options(checked_Cs(Cs), _widths(gamma, gammas, kernel), arguments, solver, tol)
+    Cs = None if Cs is None else checked_Cs(Cs)
+    options = Options(Cs, _widths(gamma, gammas, kernel), arguments, solver, tol)
     sample = checked_sample(X, y, test, sample_weight, class_weight, standardize, arguments)
-    plan = Plan(sample, Scoring.of(scoring, weighted=sample_weight is not None))
+    scoring = Scoring.of(scoring, weighted=sample_weight is not None)
     compared = methods(formulations, grid, hull_costs, options, sample)
-    parameters = grid_parameters(compared, plan.scoring.metrics)
+    parameters = grid_parameters(compared, scoring.metrics)
+    if against is not None:
+        checks.choice("method for against", against, [method.name for method in compared])
 
-    protocol = Protocol(sample, folds, repeats, inner_folds, groups, seed)
+    protocol = Protocol(sample, folds, repeats, train_size, inner_folds, groups, seed)
     tuned = any(prod(map(len, method.grid.values())) > 1 for method in compared)
     nested = [(outer, protocol.inner(outer[0]) if tuned else []) for outer in protocol.outer]
+    smallest = min((rows for rows, _ in protocol.outer), key=len)
     for method in compared:
-        method.refuse_now(sample, min((rows for rows, _ in protocol.outer), key=len), plan.scoring)
+        method.refuse_now(sample, smallest, protocol.timed_rows, scoring)
 
+    plan = Plan(sample, scoring, protocol.timed_rows)
     everyone = runner.run(plan, compared, nested, n_jobs, verbose)
-    tables = Tabulator(plan, protocol, parameters).tables(everyone)
-    said = conclusions(tables, everyone, plan.scoring.name)
+    tables = Tabulator(plan, protocol, parameters).tables(everyone, against)
+    said = conclusions(tables, everyone, scoring.name, protocol)
     said += protocol.notes if tuned or not sample.has_test_set else []
-    return Study(tables, tuple(said), plan.scoring.name, str(protocol), parameters)
+    return Study(tables, tuple(said), scoring.name, str(protocol), parameters, sample.fingerprint)
 
 
 def _widths(gamma: Any, gammas: Any, kernel: Any) -> list[Any] | None:

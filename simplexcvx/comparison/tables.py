@@ -1,7 +1,6 @@
 """A study's tables, from the results of its methods."""
 
 from itertools import combinations, product
-from math import comb
 
 import numpy as np
 
@@ -16,14 +15,15 @@ from .ours import Ours
 from .predictions import Predictions
 from .protocol import Protocol
 from .report import Record, Tables
-from .runner import Results
-from .scores import OUTSIDE, ROW_MEANS, HeldOut
+from .results import Results
+from .scores import OUTSIDE, HeldOut
+from .search_space import Place
 from .solutions import summary
 
 # A tuned parameter gets a column of its own, so it cannot have one of these names.
 _COLUMNS = """formulation kind solver form status objective lower_bound gap n_iter seconds polished
     solver_gap support outside_hull furthest active has_hull not_optimal uncertified failed_folds
-    folds fold first second distance disagree disagreeing_rows coincide collapsed"""
+    folds fold first second distance disagree disagreeing_rows coincide collapsed inner_score"""
 
 
 def grid_parameters(methods: list[Method], metrics: tuple[str, ...]) -> tuple[str, ...]:
@@ -45,23 +45,25 @@ def grid_parameters(methods: list[Method], metrics: tuple[str, ...]) -> tuple[st
 
 class Tabulator:
     def __init__(self, plan: Plan, protocol: Protocol, parameters: tuple[str, ...]):
-        self._sample, self._scoring = plan.sample, plan.scoring
-        self._overlap, self._clusters = protocol.overlap, protocol.clusters
-        self._fitted_rows = plan.sample.fitted(np.arange(plan.sample.n))
+        self._sample, self._scoring, self._protocol = plan.sample, plan.scoring, protocol
+        timed = protocol.outer[0][0] if plan.timed_rows is None else plan.timed_rows
+        self._fitted_rows = plan.sample.fitted(timed)
         self._unset = dict.fromkeys(["hull_cost", "gamma", "C", *parameters])
-        self._estimates: dict[tuple[int, ...], Estimate] = {}
+        self._estimates: dict[tuple[object, ...], Estimate] = {}
 
-    def tables(self, everyone: list[Results]) -> Tables:
+    def tables(self, everyone: list[Results], against: str | None) -> Tables:
         ran = [each for each in everyone if each.folds]
-        # Bonferroni's correction, so that all the intervals of one metric hold at once.
-        level = LEVEL / max(comb(len(ran), 2), 1)
-        pairs = list(combinations(ran, 2))
+        pairs = [
+            (a, b)
+            for a, b in combinations(ran, 2)
+            if against in (None, a.method.name, b.method.name)
+        ]
         return {
             "fits": [row for each in everyone for row in self._fits(each)],
             "pairs": [row for pair in combinations(everyone, 2) for row in self._pairs(*pair)],
             "tuned": [self._tuned(each) for each in ran],
             "recall": [row for each in ran for row in self._recall(each)],
-            "differences": [row for pair in pairs for row in self._differences(*pair, level)],
+            "differences": [row for pair in pairs for row in self._differences(*pair, len(pairs))],
             "folds": [row for each in ran for row in self._folds(each)],
             "failures": [
                 {"formulation": each.method.name, "fold": fold, "error": error}
@@ -72,21 +74,22 @@ class Tabulator:
 
     def _fits(self, results: Results) -> list[Record]:
         records = []
-        for k, fit in enumerate(results.cold_fits):
-            trials = [fold[k] for fold in results.folds.values()]
+        for k, fit in sorted(results.cold_fits.items()):
+            trials = results.trials_at(k)
             short = sum(trial.not_optimal for trial in trials)
-            if not self._sample.has_test_set:  # otherwise this very fit is among the trials
+            if self._protocol.timed_rows is not None:  # otherwise this very fit is among the trials
                 short += fell_short(fit.solution)
             record = summary(fit.solution) | self._names(results, k)
             record |= {"seconds": fit.seconds, "support": fit.support, "not_optimal": short}
+            record |= {"inner_score": _finite(results.inner_score(k)), "folds": len(trials)}
             record["collapsed"] = fit.solution is not None and is_collapsed(fit.solution)
             record |= geometry.describe(fit.solution, len(self._fitted_rows))
             records.append(record | self._held_out([trial.held_out for trial in trials]))
         return records
 
     def _tuned(self, results: Results) -> Record:
-        fit = results.cold_fits[results.usual] if results.cold_fits else None
-        trials = [trial for fold in results.folds.values() for trial in fold]
+        fit = results.cold_fits.get(results.usual)
+        trials = [trial for fold in results.folds.values() for trial in fold.values()]
         return {
             **self._names(results, results.usual),
             "folds": len(results.folds),
@@ -101,8 +104,8 @@ class Tabulator:
 
     def _folds(self, results: Results) -> list[Record]:
         records = []
-        for fold, trials in results.folds.items():
-            tuned = results.tuned(fold)
+        for fold in results.folds:
+            tuned, trials = results.tuned(fold), results.folds[fold].values()
             record = self._names(results, results.chosen(fold)) | {"fold": fold}
             for metric in (*self._scoring.metrics, OUTSIDE):
                 record[metric] = _finite(tuned.scores.get(metric))
@@ -123,16 +126,19 @@ class Tabulator:
         return records
 
     def _pairs(self, a: Results, b: Results) -> list[Record]:
-        """A record for any two settings that agree in the parameters that both methods have."""
+        """A record for any two settings that agree in the parameters that both methods have.
+
+        Settings that only some folds have tried are left out.
+        """
         if not (isinstance(a.method, Ours) and isinstance(b.method, Ours)):
             return []
         records, shared = [], sorted(a.folds.keys() & b.folds.keys())
         # Two methods may differ in a parameter that neither tunes, as two hull costs do.
-        common = _setting(a, 0).keys() & _setting(b, 0).keys()
+        common = (a.method.kept | a.method.grid).keys() & (b.method.kept | b.method.grid).keys()
         matched = [
             key for key in common if any(len(x.method.grid.get(key, ())) > 1 for x in (a, b))
         ]
-        for j, k in product(range(len(a.cold_fits)), range(len(b.cold_fits))):
+        for j, k in product(*map(_tried_by_all_folds, (a, b))):
             first, second = _setting(a, j), _setting(b, k)
             differing = [key for key in common if first[key] != second[key]]
             if not set(differing).isdisjoint(matched):
@@ -146,15 +152,14 @@ class Tabulator:
             records.append(record | geometry.contrast(*solutions, self._fitted_rows))
         return records
 
-    def _differences(self, a: Results, b: Results, level: float) -> list[Record]:
+    def _differences(self, a: Results, b: Results, pairs: int) -> list[Record]:
         records, shared = [], sorted(a.folds.keys() & b.folds.keys())
         sound = not any(each.not_optimal or each.failed_folds for each in (a, b))
         for metric in self._scoring.metrics if shared else ():
-            first, second = (self._estimate(metric, [*map(x.tuned, shared)]) for x in (a, b))
-            low, high = first.difference_interval(second, level) or (None, None)
-            winner = None
-            if sound and low is not None and high is not None:
-                winner = a.method.name if low > 0 else b.method.name if high < 0 else None
+            first, second = (self._of_tuned(metric, x, shared) for x in (a, b))
+            (low, high, p), winner = first.difference(second, pairs), None
+            if sound and self._protocol.ranks_methods and p is not None and p < LEVEL:
+                winner = a.method.name if first.score > second.score else b.method.name
             records.append(
                 {
                     "first": a.method.name,
@@ -163,14 +168,15 @@ class Tabulator:
                     "difference": _finite(first.score - second.score),
                     "low": low,
                     "high": high,
+                    "p": p,
                     "winner": winner,
                     "folds": len(shared),
                 }
             )
         return records
 
-    def _names(self, results: Results, k: int) -> Record:
-        """The method, and its k-th setting."""
+    def _names(self, results: Results, k: Place) -> Record:
+        """The method, and its setting at this place."""
         formulation = getattr(results.method, "formulation", None)
         kind = formulation if isinstance(formulation, str) else None
         names = {"formulation": results.method.name, "kind": kind}
@@ -182,23 +188,28 @@ class Tabulator:
         for metric in (*self._scoring.metrics, OUTSIDE):
             score, ends = None, None
             if folds and metric in folds[0].scores:
-                estimate = self._estimate(metric, folds)
+                estimate = Estimate(self._scoring, metric, folds, self._protocol)
                 score, ends = _finite(estimate.score), estimate.interval
             low, high = ends or (None, None)
             record |= {metric: score, f"{metric}_low": low, f"{metric}_high": high}
         pooled = Predictions.pooled([each.predictions for each in folds]) if folds else None
         return record | geometry.distances_outside(pooled)
 
-    def _estimate(self, metric: str, folds: list[HeldOut]) -> Estimate:
-        """A scorer's interval is slow, so its estimate is kept for all pairs of its method."""
-        estimate = Estimate(self._scoring, metric, folds, self._overlap, self._clusters)
-        if metric in ROW_MEANS:
-            return estimate
-        return self._estimates.setdefault(tuple(map(id, folds)), estimate)
+    def _of_tuned(self, metric: str, results: Results, folds: list[int]) -> Estimate:
+        """It is kept for all pairs of its method."""
+        if (key := (metric, results.method.name, *folds)) not in self._estimates:
+            held_out = [*map(results.tuned, folds)]
+            self._estimates[key] = Estimate(self._scoring, metric, held_out, self._protocol)
+        return self._estimates[key]
 
 
-def _setting(results: Results, k: int) -> Record:
-    return {key: plain(value) for key, value in (results.method.kept | results.settings[k]).items()}
+def _setting(results: Results, k: Place) -> Record:
+    setting = results.method.kept | results.space.setting(k)
+    return {key: plain(value) for key, value in setting.items()}
+
+
+def _tried_by_all_folds(results: Results) -> list[Place]:
+    return [k for k in sorted(results.cold_fits) if len(results.trials_at(k)) == len(results.folds)]
 
 
 def _disagreement(a: HeldOut, b: HeldOut) -> float:

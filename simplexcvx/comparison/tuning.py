@@ -9,7 +9,7 @@ import numpy as np
 from ..basics.checks import Matrix
 from ..basics.coding import Array
 from ..solution import Solution
-from .progress import with_progress
+from .progress import progress_bar
 from .report import Record
 from .sample import scaled
 from .splits import splits
@@ -34,7 +34,7 @@ def cross_validate(
     """For each gamma and C, the weighted accuracy on held-out rows."""
     right, short = np.zeros((2, len(gammas), len(Cs)))
     jobs = list(product(splits("--folds", folds, X, y, copies, seed), enumerate(gammas)))
-    for (train, held), (g, gamma) in with_progress(jobs, len(jobs)):
+    for (train, held), (g, gamma) in progress_bar(items=jobs):
         X_train, X_held = scaled(X[train], X[held]) if standardize else (X[train], X[held])
         for c, solution in enumerate(path(X_train, y[train], weights[train], gamma)):
             right[g, c] += weights[held] @ (solution.predict(X_held) == y[held])

@@ -1,7 +1,8 @@
 """Pictures of solutions and studies. Each takes Matplotlib axes or makes them, and returns them.
 
 A new figure is 3.3 inches wide, which is one column of a paper. Legends stand below the axes, so
-make your own figures with ``layout="constrained"``.
+make your own figures with ``layout="constrained"``. A new figure embeds TrueType fonts in a PDF;
+for a figure of your own, set ``rcParams["pdf.fonttype"] = 42``.
 """
 
 try:

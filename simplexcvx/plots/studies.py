@@ -11,9 +11,10 @@ from matplotlib.patches import Rectangle
 
 from ..basics import checks
 from ..comparison.findings import Study
+from ..comparison.overview import Overview
 from ..comparison.report import Record, cell
 from ..comparison.scores import ACCURACIES
-from .style import COLUMN, DPI, LINES, TEXT, axes, legend, shifted, style, text
+from .style import COLUMN, DPI, LINES, TEXT, PaperFigure, axes, legend, shifted, style, text
 
 _LABELS = {
     "outside_hull": "training rows outside the hull",
@@ -26,18 +27,24 @@ _LABELS = {
     "seconds": "seconds",
 }
 _MOST_PAIRS = 10  # those of five methods; more would not fit on a page
-_MOST_NUMBERED = 6  # columns of a heat map, beyond which the numbers do not fit in their cells
+_MOST_NUMBERED = 9  # columns of a heat map, beyond which the numbers do not fit in their cells
 
 
-def differences(study: Study, metric: str | None = None, *, ax: Axes | None = None) -> Axes:
+def differences(
+    study: Study | Overview, metric: str | None = None, *, ax: Axes | None = None
+) -> Axes:
     """The paired difference of each two methods, with its interval: the evidence for "beats".
 
     A marker is filled where the study names a winner. With more than five methods, each is set
-    against the best alone.
+    against the best alone. An overview has a row for each study, and a colour for each pair.
 
-    :param metric: by default the study's score; or ``"accuracy"`` or ``"balanced_accuracy"``.
+    :param metric: by default the study's score. For one study, also ``"accuracy"`` or
+        ``"balanced_accuracy"``.
     """
     metric = study._metric if metric is None else metric
+    if isinstance(study, Overview):
+        checks.choice("metric", metric, [study._metric])
+        return _across_studies(study, ax)
     checks.choice("metric", metric, dict.fromkeys([*ACCURACIES, study._metric]))
     if not (rows := _differences(study, metric)):
         raise ValueError("This study has no two methods to compare: add one to formulations.")
@@ -48,18 +55,43 @@ def differences(study: Study, metric: str | None = None, *, ax: Axes | None = No
         sign = -1 if row["difference"] < 0 else 1  # the leader comes first, as in the conclusions
         leader, other = (text(row[key], 18) for key in ("first", "second")[::sign])
         names.append(f"{leader}\n− {other}")
-        colour = style(0)["color"]
-        if row["low"] is not None:
-            ax.hlines(
-                place, *sorted(sign * unit * row[end] for end in ("low", "high")), color=colour
-            )
-        face = "white" if row.get("winner") is None else colour
-        ax.plot(sign * unit * row["difference"], place, "o", color=colour, mfc=face, ms=5)
+        _interval(ax, row, place, sign * unit, style(0))
     ax.set_yticks(range(len(rows)), names)
-    label = "difference, in points" if unit == 100 else "difference"
-    ax.set(ylim=(len(rows) - 0.5, -0.5), xlabel=label)
-    joint = "simultaneous " * (len(rows) > 1 and "winner" in rows[0])  # a stored study may lack it
-    ax.set_title(f"{_label(metric, 30)},\n{joint}95 % intervals", size=TEXT)
+    # The intervals of a stored study without winners were not adjusted for the pairs.
+    return _framed(ax, metric, len(rows), joint=len(rows) > 1 and "winner" in rows[0])
+
+
+def _across_studies(table: Overview, ax: Axes | None) -> Axes:
+    rows = [row for row in table.to_records("differences") if row["difference"] is not None]
+    if not rows:
+        raise ValueError("These studies share no two methods to compare: add one to each.")
+    labels = list(dict.fromkeys(row["study"] for row in rows))
+    pairs = list(dict.fromkeys((row["first"], row["second"]) for row in rows))
+    ax = axes(ax, 1.2 + len(labels) * (0.12 + 0.1 * len(pairs)), 2 * len(pairs))
+    ax.axvline(0, color="0.5", lw=0.8)
+    unit = 100 if table._metric in ACCURACIES else 1
+    for row in rows:
+        k = pairs.index((row["first"], row["second"]))
+        place = labels.index(row["study"]) + 0.7 * ((k + 0.5) / len(pairs) - 0.5)
+        _interval(ax, row, place, unit, style(k))
+    for k, (first, second) in enumerate(pairs):
+        ax.plot([], [], ms=5, label=text(f"{first} − {second}"), **style(k))
+    ax.set_yticks(range(len(labels)), [text(label, 18) for label in labels])
+    return legend(_framed(ax, table._metric, len(labels), joint=False))
+
+
+def _interval(ax: Axes, row: Record, place: float, factor: float, look: dict[str, Any]) -> None:
+    if row["low"] is not None:
+        ends = sorted(factor * row[end] for end in ("low", "high"))
+        ax.hlines(place, *ends, color=look["color"])
+    face = "white" if row.get("winner") is None else look["color"]
+    ax.plot(factor * row["difference"], place, ls="", mfc=face, ms=5, **look)
+
+
+def _framed(ax: Axes, metric: str, n_rows: int, *, joint: bool) -> Axes:
+    label = "difference, in points" if metric in ACCURACIES else "difference"
+    ax.set(ylim=(n_rows - 0.5, -0.5), xlabel=label)
+    ax.set_title(f"{_label(metric, 30)},\n{'simultaneous ' * joint}95 % intervals", size=TEXT)
     return ax
 
 
@@ -67,7 +99,7 @@ def over_grid(study: Study, metric: str | None = None, *, ax: Axes | None = None
     """Each method's score over C and the kernel width, as heat maps on one colour scale.
 
     A frame marks the setting that the method chose most often. Any further parameter is held at
-    its value there.
+    its value there. A score in brackets is of only those folds whose grid grew to that setting.
 
     :param metric: by default the study's score; or another column of the table ``"fits"``.
     """
@@ -77,11 +109,14 @@ def over_grid(study: Study, metric: str | None = None, *, ax: Axes | None = None
     ax = axes(ax, _height_of_grid(fits))
     scores = np.full((len(lines), max(len(Cs), 1)), np.nan)
     chosen = {row["formulation"]: row for row in study.to_records("tuned")}
+    partial = np.zeros(scores.shape, dtype=bool)
     for row in fits:
         line = lines.index((row["formulation"], _width(row)))
         # A method that has no C spans all columns.
         first, count = (0, scores.shape[1]) if row["C"] is None else (Cs.index(row["C"]), 1)
         scores[line, first : first + count] = row[metric]
+        folds = chosen.get(row["formulation"], {}).get("folds", 0)
+        partial[line, first : first + count] = row.get("folds", folds) < folds
         if all(
             row.get(key) == chosen.get(row["formulation"], {}).get(key) for key in ("C", "gamma")
         ):
@@ -92,14 +127,16 @@ def over_grid(study: Study, metric: str | None = None, *, ax: Axes | None = None
         if width is None:
             ax.text(-0.5, line + 0.3, text(method, 200), size=TEXT, weight="bold", clip_on=True)
     if scores.shape[1] <= _MOST_NUMBERED:
+        size = min(TEXT - 1, 42 / scores.shape[1])
         for line, column in np.argwhere(~np.isnan(scores)):
             value = scores[line, column]
             number = format(
                 value, ".3f" if metric in ACCURACIES else ".3g" if value < 999 else ".0f"
             )
             colour = "black" if value > (np.nanmin(scores) + np.nanmax(scores)) / 2 else "white"
-            ax.text(column, line, number, size=TEXT - 1, ha="center", va="center", color=colour)
-    ax.set_xticks(range(len(Cs)), [cell(C) for C in Cs], rotation=90 * (len(Cs) > _MOST_NUMBERED))
+            number = f"({number})" if partial[line, column] else number
+            ax.text(column, line, number, size=size, ha="center", va="center", color=colour)
+    ax.set_xticks(range(len(Cs)), [cell(C) for C in Cs], rotation=90 * (len(Cs) > 6))
     widths = {line: width for line, (_, width) in enumerate(lines) if width}
     ax.set_yticks(list(widths), list(widths.values()))
     ax.set(xlabel="C" if Cs else "", ylabel="kernel width γ" if widths else "", frame_on=False)
@@ -169,14 +206,14 @@ def over_hull_cost(study: Study, metric: str | None = None, *, ax: Axes | None =
     return legend(ax, drop=42)
 
 
-def overview(study: Study) -> Figure:
+def of_command(study: Study) -> Figure:
     """The command's picture: the differences, if there are any, above the scores over the grid."""
     panels: dict[Any, float] = {}
     if rows := _differences(study, study._metric):
         panels[differences] = _height_of_differences(rows)
     panels[over_grid] = _height_of_grid(_fits(study, study._metric, varying=("C", "gamma")))
     heights = list(panels.values())
-    figure = Figure((COLUMN, sum(heights)), dpi=DPI, layout="constrained")
+    figure = PaperFigure((COLUMN, sum(heights)), dpi=DPI, layout="constrained")
     parts = figure.subfigures(len(panels), squeeze=False, height_ratios=heights)
     for draw, part in zip(panels, parts.flat):
         draw(study, ax=part.subplots())
@@ -186,7 +223,7 @@ def overview(study: Study) -> Figure:
 def _differences(study: Study, metric: str) -> list[Record]:
     rows = study.to_records("differences")
     rows = [row for row in rows if row["metric"] == metric and row["difference"] is not None]
-    if len(rows) <= _MOST_PAIRS:
+    if len(rows) <= _MOST_PAIRS or len(rows) < len(study.to_records("tuned")):  # as with `against`
         return rows
     scored = [row for row in study.to_records("tuned") if row[metric] is not None]
     best = max(scored, key=lambda row: row[metric])["formulation"]

@@ -4,8 +4,9 @@ from textwrap import fill
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps, pyplot
+from matplotlib import colormaps, pyplot, rc_context
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.transforms import ScaledTranslation
 
 COLUMN = 3.3  # inches
@@ -21,11 +22,21 @@ _COLOURS = np.vstack(
 _MARKERS = "os^Dv<>PX*phd"
 
 
+class PaperFigure(Figure):
+    """It embeds TrueType fonts, since conferences refuse Matplotlib's usual Type 3."""
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}):
+            super().savefig(*arguments, **options)
+
+
 def axes(ax: Axes | None, height: float = 2.5, legend_entries: int = 0) -> Axes:
     """The user's axes, or new ones in a figure that has room for the legend too."""
     if ax is None:
         size = COLUMN, height + 0.09 * legend_entries
-        ax = pyplot.subplots(figsize=size, dpi=DPI, layout="constrained")[1]
+        ax = pyplot.subplots(figsize=size, dpi=DPI, layout="constrained", FigureClass=PaperFigure)[
+            1
+        ]
     ax.tick_params(which="both", labelsize=TEXT)
     for axis in (ax.xaxis, ax.yaxis):
         axis.label.set_fontsize(TEXT + 1)

@@ -98,7 +98,8 @@ class LSProblem(Problem):
     def leave_one_out(self, Cs: Iterable[float]) -> LeaveOneOut:
         """Exact leave-one-out scores for every C, from one decomposition.
 
-        A row is left out with all its weight. The classes and `gamma` stay those of all rows.
+        A row is left out with all its weight, and with its copies, as in the folds of a study. The
+        classes and `gamma` stay those of all rows.
         """
         data, grid = self._data, np.array(checks.grid("Cs", Cs))
         memory.require(6.0 * len(grid) * data.own.size, "the scores", "Pass fewer values of C.")

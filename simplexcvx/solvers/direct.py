@@ -6,13 +6,14 @@ leave-one-out residuals follow Rifkin and Lippert, *Notes on Regularized Least S
 """
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, sparse
 
 from ..basics import memory
 from ..basics.checks import dense
 from ..basics.coding import Array
 from ..certificate import Candidate
 from ..data.data import Data
+from ..data.equal_rows import first_copies
 from ..data.gram import require_matrices
 from .request import Candidates, Request
 from .workspace import Spectrum, Workspace
@@ -87,7 +88,7 @@ def _by_spectrum(data: Data, decomposed: Spectrum, C: float) -> tuple[Array, Arr
 
 
 def left_out_residuals(data: Data, workspace: Workspace, Cs: Array) -> Array:
-    """c_y_i − f(x_i) with f trained without row i, for each C along the first axis."""
+    """c_y_i − f(x_i) with f trained without row i and its copies, for each C along axis 0."""
     U, e, _ = spectrum(data, workspace)
     R, _, explained = _residuals(data, U, e, Cs)
     # R = H·sY for a symmetric H, and leaving row i out divides its residual by H_ii.
@@ -95,7 +96,16 @@ def left_out_residuals(data: Data, workspace: Workspace, Cs: Array) -> Array:
     diagonal = (1 / (1 + 2 * np.outer(Cs, e))) @ squares.T
     if U.shape[1] < data.n:
         diagonal += 1 - squares.sum(axis=1)
-    return R / (np.sqrt(data.weights)[:, None] * (diagonal[:, :, None] - explained))
+    residuals, kept = R / np.sqrt(data.weights)[:, None], diagonal[:, :, None] - explained
+    # Copies act as one row with their mean code, whose leverage 1 − H_ii is the sum of theirs.
+    rows = data.gram.matrix if data.X is None else data.X
+    group = np.unique(first_copies(rows, precomputed=data.X is None), return_inverse=True)[1]
+    members = sparse.csr_array((np.ones(data.n), (group, np.arange(data.n))))
+    shares = (data.weights / (members @ data.weights)[group])[:, None]
+    for r, h in zip(residuals, kept):
+        mean = (members @ (shares * r))[group]
+        r += mean / (members @ h - (np.bincount(group) - 1)[:, None])[group] - mean
+    return residuals
 
 
 def _residuals(data: Data, U: Array, e: Array, Cs: Array) -> tuple[Array, Array, Array]:

@@ -355,6 +355,14 @@ def test_study_keeps_groups_together_and_draws(run):
     assert "the group is missing" in run(f"study g.csv {flags}", 2).err
 
 
+def test_study_on_training_samples_against_one_method(run):
+    flags = "--formulation ls sc ww -C 1 --gamma 1 --train-size 9 --repeats 2 --against sc --json"
+    found = json.loads(run(f"study d.csv {flags}").out)
+    assert "2 training samples of 9 rows" in found["protocol"]
+    assert {(x["first"], x["second"]) for x in found["differences"]} == {("ls", "sc"), ("sc", "ww")}
+    assert "takes the place of folds" in run("study d.csv --test d.csv --folds 5", 2).err
+
+
 def test_study_with_widths_a_test_set_and_every_name(run):
     flags = "--test d.csv -C 1 --formulation scatter ww --inner-folds 2 --json"
     fits = json.loads(run(f"study --gamma 0.1 scale d.csv --standardize {flags}").out)["fits"]

@@ -9,8 +9,9 @@ from scipy import stats
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.dummy import DummyClassifier
-from sklearn.metrics import f1_score
+from sklearn.metrics import f1_score, make_scorer
 from sklearn.model_selection import StratifiedKFold
+from sklearn.neighbors import KNeighborsClassifier
 
 import simplexcvx as sx
 from simplexcvx.comparison import intervals
@@ -31,6 +32,17 @@ class Column(ClassifierMixin, BaseEstimator):
         return X[:, self.column].astype(int)
 
 
+class Erratic(Column):
+    """On some training sets it is always wrong, so its folds vary far more than its rows."""
+
+    def fit(self, X, y):
+        self.shift_ = int(1e3 * X.sum() % 1 < 0.25)
+        return super().fit(X, y)
+
+    def predict(self, X):
+        return (super().predict(X) + self.shift_) % 3
+
+
 def on_a_test_set(predicted, y, **options):
     X = np.transpose(predicted)
     methods = {f"m{k}": Column(k) for k in range(X.shape[1])}
@@ -41,9 +53,53 @@ def wrong_at(y, rows):
     return np.where(np.isin(np.arange(len(y)), rows), (y + 1) % (y.max() + 1), y)
 
 
-def test_the_interval_over_folds_allows_for_overlap():
-    low, high = intervals.over_folds(0.02, np.array([0.0, 0.02, 0.04]), 1 / 4, 0.05)
-    assert (high - low) / 2 == pytest.approx(4.302653 * 0.02 * np.sqrt(1 / 3 + 1 / 4))
+@pytest.mark.parametrize(
+    ("rare", "metric", "J"),
+    [(9, "accuracy", 15), (10, "balanced_accuracy", 15), (9, "balanced_accuracy", 5)],
+)
+def test_the_corrected_test_on_repeated_folds(rare, metric, J):
+    """All 15 folds count, unless a class that is averaged over has under 10 rows."""
+    y = np.repeat([0, 1, 2], [rare, 100, 100])
+    X, methods = np.c_[y, np.random.default_rng(0).random(len(y))], [Erratic(), Column()]
+    study = sx.study(X, y, formulations=methods, scoring=metric)
+    a, b = np.reshape([row[metric] for row in study.to_records("folds")], (2, 15))
+    lead, error = np.mean(a - b), np.std(a - b, ddof=1) * np.sqrt(1 / J + 1 / 4)
+    (row,) = (each for each in study.to_records("differences") if each["metric"] == metric)
+    assert (row["low"], row["high"]) == pytest.approx(
+        np.clip(stats.t.interval(0.95, J - 1, lead, error), -1, 1)
+    )
+    assert row["p"] == pytest.approx(2 * stats.t.sf(abs(lead) / error, J - 1))
+
+
+@pytest.mark.parametrize("protocol", [{}, {"train_size": 40}, {"scoring": "f1_macro", "folds": 3}])
+def test_p_is_below_the_level_exactly_where_the_interval_excludes_0(protocol):
+    rng, y = np.random.default_rng(0), np.arange(150) % 3
+    X = np.transpose([wrong_at(y, rng.choice(150, k)) for k in (0, 0, 5, 10, 15, 25, 40)])
+    methods = {f"m{k}": Column(k) for k in range(7)}
+    X = np.c_[X, rng.random(150)]
+    rows = sx.study(X, y, formulations=methods, **protocol).to_records("differences")
+    for row in rows:
+        assert (row["p"] < 0.05) == (row["low"] > 0 or row["high"] < 0) == bool(row["winner"])
+    assert 0.2 < np.mean([row["p"] < 0.05 for row in rows]) < 0.8 and rows[0]["p"] == 1
+
+
+def test_against_limits_the_pairs():
+    X, y = blobs(90)
+    methods = {f"k = {k}": KNeighborsClassifier(k) for k in (1, 3, 5, 9, 15, 25)}
+    methods["blind"] = DummyClassifier()
+    every, some = (sx.study(X, y, formulations=methods, against=x) for x in (None, "blind"))
+    theirs = [row for row in every.to_records("differences") if row["second"] == "blind"]
+    assert [x["p"] for x in some.to_records("differences")] == pytest.approx(
+        [x["p"] * 6 / 21 for x in theirs]
+    )
+    assert str(some).count("beats blind") == 6 and "all 6 pairs" in str(some)
+
+
+def test_a_score_with_its_sign_turned_has_an_interval_around_it():
+    scorer = make_scorer(f1_score, average="macro", greater_is_better=False)
+    study = sx.study(*blobs(90), formulations=LinearDiscriminantAnalysis(), scoring=scorer)
+    (row,) = study.to_records("tuned")
+    assert -1 <= row["score_low"] < row["score"] < row["score_high"] < -0.5
 
 
 @pytest.mark.parametrize("n", [15, 39, 40, 150])
@@ -78,15 +134,15 @@ def test_intervals_cover_with_a_rare_class(T, rare, metric):
     assert (ends[:, 1] - ends[:, 0]).max() < 2.2 / T and ends.max() <= 1
 
 
-def test_beats_allows_for_the_number_of_pairs():
+def test_an_interval_allows_for_the_number_of_pairs():
     y = np.arange(300) % 3
     a, b = wrong_at(y, range(10)), wrong_at(y, range(10, 34))  # the sign test gives p = 0.024
-    assert "m0 beats m1" in str(on_a_test_set([a, b], y))
+    assert on_a_test_set([a, b], y).to_records("differences")[0]["low"] > 0
     many = on_a_test_set([a, *[b] * 7], y)
     paired = stats.ttest_rel(np.r_[a == y, 1, 0], np.r_[b == y, 0, 1])
     row = many.to_records("differences")[0]
     assert (row["low"], row["high"]) == pytest.approx(paired.confidence_interval(1 - 0.05 / 28))
-    assert "beats" not in str(many) and "all 28 pairs" in str(many)
+    assert row["p"] == pytest.approx(28 * paired.pvalue) and "all 28 pairs" in str(many)
 
 
 def test_three_rows_name_no_winner_although_the_folds_agree():
@@ -146,17 +202,11 @@ def test_a_scorer_that_reads_the_features_gets_no_interval_and_no_winner():
         return np.mean((model.predict(X) == y)[X[:, 0] > 0])
 
     X, y = blobs(90)
-    for scorer, protocol in product((of_outputs, of_features), ({"repeats": 1}, {"test": (X, y)})):
+    for scorer, protocol in product(
+        (of_outputs, of_features), ({"repeats": 1}, {"train_size": 30})
+    ):
         methods = ["ls", DummyClassifier()]
         said = str(
             sx.study(X, y, formulations=methods, Cs=[1], gamma=1, scoring=scorer, **protocol)
         )
         assert ("ls beats" in said) == ("has no interval" not in said) == (scorer is of_outputs)
-
-
-@pytest.mark.parametrize("repeats", [1, 3, 100])
-def test_repeats_add_no_test_sets(repeats):
-    scores = np.tile([0.7, 0.75, 0.8, 0.85, 0.9], repeats)
-    low, high = intervals.over_folds(0.8, scores, overlap=1 / 4, level=0.05)
-    error = scores.std(ddof=1) * np.sqrt(1 / 5 + 1 / 4)
-    assert (low, high) == pytest.approx(stats.t.interval(0.95, 4, 0.8, error))

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from helpers import blobs, real
 from numpy.testing import assert_allclose
+from sklearn import config_context
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import VotingClassifier
 from sklearn.kernel_approximation import RBFSampler
@@ -105,18 +106,37 @@ def test_a_wrong_grid_is_refused(method, grid, message):
         sx.study(X, y, formulations={"m": method}, grid=grid)
 
 
+def test_a_value_of_a_grid_is_shown_without_its_address():
+    def shaped(scores, own, shape):
+        return shape(cp.pos(1 - scores[own]))
+
+    class Square:
+        __call__ = staticmethod(cp.square)
+
+    grid = {"shaped": {"shape": [partial(cp.huber, M=0.5), Square()]}}
+    first, second = column(sx.study(X, y, formulations=shaped, grid=grid, **ONE), "shape")
+    assert first == "huber(M=0.5)" and second.endswith("Square object>")
+
+
 def test_a_function_without_gamma_is_not_tuned_over_it():
     def fixed(X, y, C):
         return sx.LSProblem(X, y, C=C, gamma=3)
 
     study = sx.study(X, y, formulations=[fixed, "ls"], Cs=[1], folds=FOLDS)
-    assert [gamma is None for gamma in column(study, "gamma")] == [True] + [False] * 4
+    first, *others = column(study, "gamma")
+    assert first is None and len(set(others) - {None}) == len(others) >= 4
     assert "own gamma for fixed" in str(study)
 
 
 @pytest.mark.parametrize("make", [SVC, lambda C: partial(sx.SCProblem, C=C)])
 def test_a_value_that_the_user_set_is_kept(make):
-    study = sx.study(X, y, formulations={"a": make(C=1e-3), "b": make(C=1e3)}, folds=FOLDS)
+    study = sx.study(
+        X,
+        y,
+        formulations={"a": make(C=1e-3), "b": make(C=1e3)},
+        folds=FOLDS,
+        gammas=[0.1, 0.4, 1.6, 6.4],
+    )
     assert column(study, "C") == [1e-3] * 4 + [1e3] * 4
     assert column(study, "accuracy")[:4] != column(study, "accuracy")[4:]
     assert "a is tuned over gamma, and keeps its own C = 0.001" in str(study)
@@ -186,6 +206,17 @@ def test_class_weights_act_on_the_fits_alone(class_weight):
     ]
     assert column(study, "accuracy", "folds") == pytest.approx(scores)
     assert column(study, "objective") == pytest.approx([theirs.fit(X, labels).solution_.objective])
+
+
+@pytest.mark.parametrize("requests", [(None, None), (None, True), (False, True)])
+def test_a_weighted_pipeline_under_metadata_routing(requests):
+    options = {"sample_weight": 1 + np.arange(48) % 4} | ONE
+    plain = sx.study(X, y, formulations=make_pipeline(StandardScaler(), SVC()), **options)
+    with config_context(enable_metadata_routing=True):
+        steps = zip((StandardScaler(), SVC()), requests)
+        pipeline = make_pipeline(*(x.set_fit_request(sample_weight=wish) for x, wish in steps))
+        routed = sx.study(X, y, formulations=pipeline, **options)
+    assert column(routed, "accuracy", "folds") == column(plain, "accuracy", "folds")
 
 
 @pytest.mark.parametrize("baseline", [KNeighborsClassifier(), OneVsRestClassifier(SVC())])

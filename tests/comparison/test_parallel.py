@@ -31,6 +31,7 @@ def test_a_failing_fold_loses_no_other(capsys):
         return sx.SCProblem(rows, labels, **options)
 
     quick = {"Cs": [0.1, 10], "folds": 3, "repeats": 1, "inner_folds": 2}
+    quick["gammas"] = [0.1, 0.4, 1.6, 6.4]
     study = sx.study(
         X, y, formulations={"mine": fussy, "sc": "sc"}, n_jobs=2, verbose=True, **quick
     )

@@ -21,6 +21,7 @@ from sklearn.model_selection import (
     GridSearchCV,
     GroupKFold,
     KFold,
+    PredefinedSplit,
     StratifiedKFold,
     cross_val_predict,
     cross_val_score,
@@ -196,7 +197,7 @@ def test_the_hull_on_held_out_rows():
     assert tuned.held_out_furthest["sh-full"] == pytest.approx(beyond.max())
     assert tuned.held_out_outside_hull.isna().tolist() == [False, False, True, True]
     assert tuned.C.tolist() == [10] * 4 and not study.to_records("failures")
-    assert "for sh-full" in str(study) and len(str(study).splitlines()) < 15
+    assert "for sh-full" in str(study) and len(str(study).splitlines()) < 16
     with pytest.raises(ValueError, match="no hull"):
         sx.ScatterProblem(X, y).solve().outside_hull(X)
 
@@ -235,6 +236,11 @@ def test_a_variant_that_is_too_large_is_refused_first():
         ({"scoring": cohen_kappa_score}, "make_scorer"),
         ({"scoring": lambda model, X, y: 1, "sample_weight": np.ones(48)}, "take sample_weight"),
         ({"inner_folds": list(KFold(3).split(X))}, "number or a splitter"),
+        (
+            dict.fromkeys(["folds", "inner_folds"], PredefinedSplit(GROUPS % 2)),
+            "inner_folds is a Pre",
+        ),
+        ({"folds": [(np.arange(40), np.arange(40, 50))]}, "must split 48 rows"),
         ({"gammas": [1], "kernel": "linear"}, "gammas needs"),
         ({"gammas": [1], "gamma": 2}, "no gamma beside"),
         ({"gammas": [1, -1]}, "positive"),
@@ -262,7 +268,7 @@ def test_four_rows_are_too_few_to_beat_a_method():
     rows, labels = np.arange(90.0)[:, None], np.r_[np.zeros(86), np.ones(4)]
     methods = {"near": KNeighborsClassifier(1), "blind": DummyClassifier()}
     study = sx.study(rows, labels, formulations=methods, test=(rows, labels))
-    assert "cannot tell" in study.conclusions[0]
+    assert study.to_records("differences")[0]["low"] < 0
 
 
 def test_a_perfect_score_has_an_interval_and_asks_for_no_wider_grid():

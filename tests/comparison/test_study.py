@@ -21,7 +21,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import simplexcvx as sx
-from simplexcvx.comparison.splits import first_copies, splits
+from simplexcvx.comparison.splits import splits
+from simplexcvx.data.equal_rows import first_copies
 
 X, y = blobs(48, p=2, spread=1.3)
 QUICK = {"Cs": [0.1, 10], "folds": 3, "repeats": 1, "inner_folds": 2}
@@ -48,10 +49,10 @@ def test_compare():
 def test_the_nested_folds_equal_scikit_learns():
     rows = X * [1, 50]
     options = QUICK | {"repeats": 2, "seed": 4}
-    study = sx.study(rows, y, formulations=["ls"], standardize=True, **options)
+    widths = np.array([0.25, 1, 4, 16]) / 2
+    study = sx.study(rows, y, formulations=["ls"], standardize=True, gammas=widths, **options)
     inner = RepeatedStratifiedKFold(n_splits=2, n_repeats=1, random_state=4)
     pipeline = make_pipeline(StandardScaler(), sx.SimplexRidge())
-    widths = np.array([0.25, 1, 4, 16]) / 2  # "scale" is 1/2 for two standardised features
     grid = [{"simplexridge__gamma": [each], "simplexridge__C": [0.1, 10]} for each in widths]
     search = GridSearchCV(pipeline, grid, cv=inner)
     outer = RepeatedStratifiedKFold(n_splits=3, n_repeats=2, random_state=4)
@@ -80,8 +81,8 @@ def test_the_geometry(result):
 
 
 def test_every_row_supports_least_squares():
-    study = sx.study(X, y > 0, formulations=["ls"], **QUICK)
-    assert [row["support"] for row in study.to_records()] == [len(y)] * 8
+    study = sx.study(X, y > 0, formulations=["ls"], gammas=[0.1, 1, 10], **QUICK)
+    assert [row["support"] for row in study.to_records()] == [len(y)] * 6
 
 
 def test_the_conclusions(result):
@@ -129,9 +130,8 @@ def test_files(result, tmp_path):
 def test_the_default_widths_follow_the_scale_of_the_training_rows():
     study = sx.study(7 * X, y, formulations="ls", Cs=[1], test=(100 * X, y))
     scale = 1 / (2 * (7 * X).var())
-    assert_allclose(
-        [row["gamma"] for row in study.to_records()], scale * np.array([0.25, 1, 4, 16])
-    )
+    widths = [row["gamma"] for row in study.to_records()]  # here the grid grows downwards
+    assert_allclose(widths, scale * 4.0 ** np.arange(-3, 3))
     assert "fixed" not in str(study)
 
 
@@ -156,7 +156,7 @@ def test_tuning_the_width_closes_the_lead_over_the_relaxed_form():
         sx.study(rows[:200], labels[:200], gamma=gamma, **options).to_records("differences")[0]
         for gamma in ("scale", None)
     )
-    assert fixed["winner"] == "sh-reduced" and tuned["difference"] < fixed["difference"] / 2
+    assert fixed["low"] > 0 and tuned["difference"] < fixed["difference"] / 2
 
 
 def test_a_best_setting_at_the_edge_is_named():
@@ -196,6 +196,24 @@ def test_categories_that_recur_are_no_copies(one_hot):
     assert study.to_records("tuned")[0]["accuracy"] == 1 and "repeat" not in str(study)
 
 
+@pytest.mark.parametrize("encode", [np.asarray, lambda Z: np.hstack(np.eye(8)[Z.T]) * 2 - 1])
+def test_rows_that_are_equal_by_chance_are_parted(encode):
+    rng = np.random.default_rng(0)
+    table, Z = rng.integers(3, size=(8, 8)), rng.integers(8, size=(200, 2))
+    study = sx.study(encode(Z), table[tuple(Z.T)], formulations="sc", Cs=[10], gamma=2, repeats=1)
+    assert study.to_records("tuned")[0]["accuracy"] > 0.9 and "repeat" not in str(study)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(("values", "p", "copies"), [(2, 30, 4), (5, 5, 2)])
+def test_copies_of_categorical_rows_stay_together(values, p, copies, form):
+    rows = np.tile(np.random.default_rng(0).integers(values, size=(60, p)), (copies, 1))
+    labels = np.arange(len(rows)) % 3
+    study = sx.study(form(rows), labels, formulations="ls", Cs=[10], gamma="scale", repeats=1)
+    (row,) = study.to_records("tuned")
+    assert row["accuracy_low"] < 1 / 3 < row["accuracy_high"] < 0.7
+
+
 def test_the_inner_folds_follow_a_splitter_in_parting_equal_rows():
     rows, labels = np.tile(X[:3], (3, 1)), np.arange(9) % 3
     with pytest.raises(ValueError, match="only 1 different rows"):
@@ -231,13 +249,14 @@ def test_an_uncertified_variant_is_marked_and_a_certified_one_is_not():
 
     rows, labels = real("iris")
     options = {"formulations": [variant, lasso, DummyClassifier()], "gamma": "scale"}
-    study = sx.study(rows[::3], labels[::3], Cs=[1], test=(rows, labels), **options)
+    options |= {"train_size": 45, "repeats": 4}
+    study = sx.study(rows, labels, Cs=[1], **options)
     assert "variant beats" in str(study) and study.to_latex().count("uncertified") == 1
     assert [row["uncertified"] for row in study.to_records("tuned")] == [True, False, False]
     assert 0 < study.to_records()[1]["support"] < 50
 
     options |= {"formulations": [variant, DummyClassifier()], "tol": 1e-17}
-    short = sx.study(rows[::3], labels[::3], Cs=[1], test=(rows, labels), **options)
+    short = sx.study(rows, labels, Cs=[1], **options)
     assert short.to_records("folds")[0]["not_optimal"] == 1 and "beats" not in str(short)
 
 
@@ -256,6 +275,7 @@ def test_the_fits_that_are_timed_are_cold(protocol):
 
 def test_hull_columns_are_for_formulations_with_a_hull():
     options = QUICK | {"Cs": [1], "gamma": 1}
-    assert "hull" not in str(sx.study(X, y, formulations=["ww", "sc", "ls"], **options))
-    table = str(sx.study(X, y, formulations=["sh-relaxed", "ww"], **options)).splitlines()[-3:]
-    assert "support vectors" in table[0] and ["%" in line for line in table[1:]] == [True, False]
+    assert "hull" not in str(sx.study(X, y, formulations=["ww", "sh-relaxed", "ls"], **options))
+    study = sx.study(X, y, formulations=["sh-relaxed", "ww", "sh-full"], **options)
+    head, *lines = str(study).splitlines()[-4:]
+    assert "outside hull" in head and ["%" in line for line in lines] == [True, False, True]

@@ -2,6 +2,8 @@
 
 import json
 import pickle
+import shutil
+import subprocess
 import sys
 from xml.etree import ElementTree
 
@@ -71,6 +73,19 @@ def test_stored_studies_keep_their_conclusions(protocol):
     assert len(conclusions) > 3 and all(each in str(loaded) for each in conclusions)
 
 
+def test_a_file_that_does_not_name_its_score_shows_both(tmp_path):
+    stored = json.loads((FIXTURES / "study-8993baf.json").read_text())
+    stored |= {"tuned": stored["tuned"][:1], "differences": [], "conclusions": []}
+    stored["tuned"][0] |= {"accuracy": 0.955, "balanced_accuracy": 0.833}
+    (path := tmp_path / "one").write_text(json.dumps(stored))
+    for _ in range(2):
+        loaded = sx.load(path)
+        assert {"0.955", "0.833", "balanced"} <= set(str(loaded).split())
+        sx.save(loaded, path)
+    with pytest.raises(ValueError, match="does not name its score"):
+        sx.overview({"one": loaded})
+
+
 def test_version_1_opens():
     stored = json.loads((FIXTURES / "study-version-1.json").read_text())
     assert stored["version"] == 1
@@ -102,6 +117,27 @@ def test_latex_has_the_main_table_and_escapes_names(study):
     by_title = dict(zip(head.removesuffix(r" \\").split(" & "), cells, strict=True))
     assert by_title["balanced accuracy"] == f"{row['balanced_accuracy']:.3f}"
     assert by_title["support vectors"] == str(row["support"]) and r"95 \% interval" in by_title
+
+
+def test_a_table_of_many_variants_compiles_and_fits_a_page(tmp_path):
+    def variant(scores, own, **parameters):
+        return cp.pos(1 - scores[own])
+
+    names = ["ℓ₁ − ℓ₂", "x² ≤ ½", "𝒦 ⊗ ℝ ★", "Ω ≠ café", "µ → ∞", "sparse"]
+    grid = {name: {f"strength{k}": [0.5]} for k, name in enumerate(names)}
+    methods = dict.fromkeys(names, variant) | {"relaxed": "sh-relaxed"}
+    options = {"Cs": [1], "gamma": 1, "folds": 2, "repeats": 1}
+    table = sx.study(X, y, formulations=methods, grid=grid, **options).to_latex()
+    assert table.replace("é", "").replace("½", "").replace("²", "").replace("µ", "").isascii()
+    assert table.splitlines()[2].count("&") == 5 and r"C=1, $\gamma$=1, strength5=0.5" in table
+    if not shutil.which("pdflatex"):
+        pytest.skip("pdfLaTeX is not installed")
+    preamble = r"\documentclass{article}\usepackage[margin=2cm]{geometry}\usepackage{booktabs}"
+    (tmp_path / "t.tex").write_text(
+        rf"{preamble}\begin{{document}}\noindent{table}\end{{document}}", "utf-8"
+    )
+    done = subprocess.run(["pdflatex", "-halt-on-error", "t"], cwd=tmp_path, capture_output=True)
+    assert done.returncode == 0 and b"Overfull" not in done.stdout
 
 
 def test_a_notebook_shows_names_as_text(study):

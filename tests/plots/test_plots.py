@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from sklearn.dummy import DummyClassifier
 
 import simplexcvx as sx
-from simplexcvx import plots
+from simplexcvx import cli, plots
 
 X, y = blobs(48, p=2, spread=1.3)
 QUICK = {"Cs": [0.1, 10], "folds": 3, "repeats": 1, "inner_folds": 2}
@@ -92,11 +92,21 @@ def test_the_score_that_is_drawn_is_the_studys(by_f1):
     )
 
 
+def test_a_pdf_has_truetype_fonts(result, tmp_path):
+    plots.differences(result).figure.savefig(tmp_path / "ours.pdf")
+    flags = "--formulation ls -C 1 --gamma 1 --folds 2 --repeats 1 --plot"
+    assert cli.main(["study", *flags.split(), str(tmp_path / "command.pdf")]) == 0
+    for path in tmp_path.iterdir():
+        assert b"/FontFile2" in path.read_bytes() and b"/Type3" not in path.read_bytes()
+
+
 def test_the_differences_put_the_leader_first(by_f1):
     row, ax = by_f1.to_records("differences")[-1], plots.differences(by_f1)
     assert row["difference"] < 0 and ax.get_yticklabels()[0].get_text().startswith("least")
     assert_allclose(ax.collections[0].get_segments()[0][:, 0], [-row["high"], -row["low"]])
-    assert ax.lines[-1].get_markerfacecolor() != "white"
+    assert ax.lines[-1].get_markerfacecolor() == "white"  # one test set names no winner
+    study = sx.study(*blobs(90), formulations=["ls", DummyClassifier()], Cs=[1], gamma=1)
+    assert plots.differences(study).lines[-1].get_markerfacecolor() != "white"
     with pytest.raises(ValueError, match="no two methods"):
         plots.differences(sx.study(X, y, formulations="ls", gamma=1, **QUICK))
 

@@ -43,6 +43,29 @@ def test_leave_one_out_equals_real_refits(kernel, p, fit_intercept):
         assert results.loss[k] == pytest.approx(np.average((misses**2).sum(axis=1), weights=w[1:]))
 
 
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+@pytest.mark.parametrize("fit_intercept", [False, True])
+def test_a_row_is_left_out_with_its_copies(kernel, fit_intercept):
+    X, y = blobs(12)
+    rows, labels = X[[*range(12), 0, 0, 5]], np.r_[y, y[0], y[1], y[5]]  # one has another label
+    w, options = (
+        1 + np.arange(15) % 3,
+        {"kernel": kernel, "gamma": 1, "fit_intercept": fit_intercept},
+    )
+    results = sx.LSProblem(rows, labels, sample_weight=w, **options).leave_one_out([5])
+    for row, scores in zip(rows, results.scores[0]):
+        others = w * (rows != row).any(axis=1)
+        refit = sx.LSProblem(rows, labels, C=5, sample_weight=others, **options).solve()
+        assert_allclose(scores, refit.decision_function([row])[0], atol=1e-9)
+
+
+def test_rows_that_are_given_twice_choose_the_c_of_double_weights():
+    t = np.arange(2150) % 3
+    Z = np.random.default_rng(0).normal(size=(2150, 5)) + 1.5 * np.eye(3, 5)[t]
+    model = sx.SimplexRidgeCV().fit(np.tile(Z[:150], (2, 1)), np.tile(t[:150], 2))
+    assert model.C_ == 0.1 and model.score(Z[150:], t[150:]) == pytest.approx(0.73, abs=0.005)
+
+
 def test_an_intercept_absorbs_a_large_offset():
     X, y = blobs()
     near, far = (
