@@ -187,7 +187,7 @@ def _edges(tables: Tables, everyone: list[Results], metric: str) -> list[str]:
 
 def _ties(results: Results, fits: list[Record], name: str, metric: str) -> bool:
     """Whether the usual setting scores just as well with another value of this one parameter."""
-    if not fits:
+    if results.usual not in results.cold_fits:
         return False
     usual = fits[sorted(results.cold_fits).index(results.usual)]
     others = results.method.grid.keys() - {name}
@@ -220,6 +220,11 @@ def _solves(tables: Tables, everyone: list[Results]) -> list[str]:
         )
     if polished := sum(bool(row["polished"]) for row in tables["fits"]):
         said.append(f"{polished} of the cold fits were polished by a method of ours.")
+    for results in (each for each in everyone if each.errors_in_growth):
+        said.append(
+            f"The grid of {results.method.name} stopped growing in {len(results.errors_in_growth)} "
+            f"of the folds, since a step failed: {min(results.errors_in_growth.values())}"
+        )
     if failed := sum(results.failed_folds for results in everyone):
         said.append(f"{failed} folds failed, and are left out: see the failures.")
     return said

@@ -83,7 +83,9 @@ class Estimate:
         overlap = self._protocol.overlap
         if self._protocol.is_sampled:
             by_fold = np.zeros(1) if by_fold is None else by_fold
-            return [intervals.over_samples(score, by_fold, overlap, over_rows)]
+            return [
+                intervals.over_samples(score, by_fold, overlap, over_rows, self._protocol.n_groups)
+            ]
         if by_fold is None:
             return [over_rows]
         repeats_count = self._metric in OVER_ALL_ROWS or self._rarest_class >= RARE

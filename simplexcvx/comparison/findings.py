@@ -35,6 +35,7 @@ class Study:
     _parameters: tuple[str, ...] = ()  # those of `grid`, other than C and gamma
     _fingerprint: tuple[float, ...] = ()  # of the data; a stored study may lack it
     _metric_is_known: bool = True  # if not, it is one of the two accuracies
+    _scorer: str = ""  # describes one that has no name
 
     def to_records(self, table: str = "fits") -> list[Record]:
         """A table as dicts, as ``pandas.DataFrame`` takes them.
@@ -55,6 +56,7 @@ class Study:
         header |= {"protocol": self._protocol, "parameters": self._parameters}
         header |= {"fingerprint": self._fingerprint} if self._fingerprint else {}
         header |= {} if self._metric_is_known else {"metric_is_known": False}
+        header |= {"scorer": self._scorer} if self._scorer else {}
         text = json_text({**header, **self._tables, "conclusions": self.conclusions})
         if path is not None:
             write_text(path, text)
@@ -121,7 +123,8 @@ def _assemble(stored: dict[str, Any]) -> Study:
         if row["status"] is not None:  # a baseline has no certificate at all
             row |= {key: value for key, value in _INFINITE.items() if row.get(key, 0) is None}
     metric, protocol, parameters = stored["metric"], stored["protocol"], stored["parameters"]
-    optional = tuple(stored.get("fingerprint", ())), stored.get("metric_is_known", True)
+    known, scorer = stored.get("metric_is_known", True), stored.get("scorer", "")
+    optional = tuple(stored.get("fingerprint", ())), known, scorer
     return Study(
         tables, tuple(stored["conclusions"]), metric, protocol, tuple(parameters), *optional
     )

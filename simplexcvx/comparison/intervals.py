@@ -88,17 +88,24 @@ def over_folds(score: float, fold_scores: Array, overlap: float, *, repeats_coun
     return Student(score, np.var(fold_scores, ddof=1) * (1 / J + overlap), J - 1)
 
 
-def over_samples(score: float, sample_scores: Array, overlap: float, over_rows: Student) -> Student:
+def over_samples(
+    score: float, sample_scores: Array, overlap: float, over_rows: Student, groups: int | None
+) -> Student:
     """For repeated training samples of n rows out of N, where `overlap` is n/(N − n).
 
     By Hoeffding's bound on the variance of a U-statistic, that term covers the drawing of the N
     rows. `over_rows` adds that of the held-out rows, with Satterthwaite's degrees of freedom.
+
+    A few `groups` weigh heavily both in training and in scoring. So the two errors are then taken
+    as fully correlated, and as known from those groups alone.
     """
     parts = over_folds(score, sample_scores, overlap, repeats_count=True), over_rows
     if not 0 < (variance := sum(each.variance for each in parts)) < np.inf:
         return UNKNOWN
     freedom = 1 / sum((each.variance / variance) ** 2 / each.freedom for each in parts)
-    return Student(score, variance, freedom)
+    if groups is None:
+        return Student(score, variance, freedom)
+    return Student(score, sum(each.variance**0.5 for each in parts) ** 2, min(freedom, groups - 1))
 
 
 def proportion(sample: RowValues, level: float) -> Interval:

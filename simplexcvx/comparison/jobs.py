@@ -1,7 +1,7 @@
 """The units of a study's work: a method along one path over C, on one fold or cold."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from time import perf_counter
 from typing import Any
 
@@ -85,8 +85,9 @@ class Plan:
         for i, (train, held) in enumerate(inner):
             training, X_held = self.sample.parts(train, held, as_frames=as_frames)
             starts[i] = method.fit(training, path, starts[i])
+            blank = self._blank(training, held)
             for k, model in enumerate(starts[i]):
-                tuning[k].append(self._held_out(model, training, X_held, held, hull=False))
+                tuning[k].append(self._held_out(model, X_held, blank, hull=False))
                 short[k] += fell_short(solution_of(model))
 
         training, X_held = self.sample.parts(*outer, as_frames=as_frames)
@@ -96,7 +97,8 @@ class Plan:
         else:
             starts[-1] = method.fit(training, path, starts[-1])
             fits = [(model, None) for model in starts[-1]]
-        scored = [self._held_out(model, training, X_held, outer[1], hull=True) for model, _ in fits]
+        blank = self._blank(training, outer[1])
+        scored = [self._held_out(model, X_held, blank, hull=True) for model, _ in fits]
 
         trials, seconds = [], (perf_counter() - started) / len(path)
         for k, (model, cold_fit) in enumerate(fits):
@@ -109,15 +111,16 @@ class Plan:
             )
         return trials
 
-    def _held_out(
-        self, model: Any, training: Training, X: Any, rows: Array, *, hull: bool
-    ) -> HeldOut:
-        sample, solution, outputs = self.sample, solution_of(model), self.scoring.outputs(model, X)
+    def _blank(self, training: Training, rows: Array) -> Predictions:
+        """Without outputs. The settings of a path share its arrays."""
+        weights = np.ones(len(rows)) if self.sample.weights is None else self.sample.weights[rows]
+        return Predictions(rows, self.sample.y[rows], weights, np.unique(training.y), {})
+
+    def _held_out(self, model: Any, X: Any, blank: Predictions, *, hull: bool) -> HeldOut:
+        solution, outputs = solution_of(model), self.scoring.outputs(model, X)
         if hull and solution and geometry.on_the_simplex(solution):
             outputs["outside_hull"] = solution.outside_hull(X)
-        weights = np.ones(len(rows)) if sample.weights is None else sample.weights[rows]
-        predictions = Predictions(rows, sample.y[rows], weights, np.unique(training.y), outputs)
-        return self.scoring.held_out(model, X, predictions)
+        return self.scoring.held_out(model, X, replace(blank, outputs=outputs))
 
 
 def _attempt(function: Callable[..., Any], *arguments: Any) -> Any:

@@ -1,6 +1,7 @@
 """What a study compares: our formulations, and other classifiers as baselines."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from .. import formulations
@@ -45,4 +46,6 @@ def methods(
 
 
 def _name(each: Any) -> str:
-    return type(each).__name__ if hasattr(each, "fit") else str(plain(each))
+    if isinstance(each, partial):
+        return str(plain(each))
+    return type(each).__name__ if hasattr(each, "fit") else getattr(each, "__name__", str(each))

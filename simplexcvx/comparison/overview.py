@@ -17,6 +17,8 @@ from .intervals import LEVEL
 from .report import Record, Tables, cell, listed
 from .scores import ACCURACIES
 
+DIGITS = 12  # equal means of folds can differ by their rounding, and that must count as a tie
+
 
 @dataclass(frozen=True, repr=False)
 class Overview:
@@ -138,6 +140,11 @@ def overview(studies: Mapping[Any, Study]) -> Overview:
         for name in dict.fromkeys(name for rows in tuned.values() for name in rows)
         if name not in names
     ]
+    if single := [label for label, rows in tuned.items() if rows[names[0]].get("folds") == 1]:
+        said.append(
+            f"The figures of {listed(single)} come from one training set, so they are about the "
+            "fitted models and not the methods."
+        )
     if len(names) > 1 and len(studies) > 1:
         # Studies that were all set against one method have tested only its pairs.
         tested = {(row["first"], row["second"]) for row in differences}
@@ -159,11 +166,11 @@ def _shared_metric(studies: Any) -> str:
         raise ValueError('overview takes a dict from labels to studies, such as {"iris": study}.')
     if unnamed := [label for label, each in studies.items() if not each._metric_is_known]:
         raise ValueError(f"The file of {unnamed[0]} does not name its score: run that study again.")
-    if len(metrics := dict.fromkeys(each._metric for each in given)) > 1:
+    if len(metrics := dict.fromkeys(each._scorer or each._metric for each in given)) > 1:
         raise ValueError(
             f"These studies have different scores: {listed(metrics)}. Run them with one scoring."
         )
-    return next(iter(metrics))
+    return next(iter(given))._metric
 
 
 def _differences(study: Study, metric: str, names: list[str]) -> list[Record]:
@@ -204,10 +211,10 @@ def _why_no_test(
 
 def _across(scores: dict[str, Any], pairs: list[tuple[str, str]]) -> Tables:
     """The mean ranks, where the best has rank 1, and the test of each pair."""
-    ranks = stats.rankdata(-np.array(list(scores.values())), axis=0).mean(axis=1)
+    ranks = stats.rankdata(-np.round(list(scores.values()), DIGITS), axis=0).mean(axis=1)
     tests = []
     for a, b in pairs:
-        leads = scores[a] - scores[b]
+        leads = np.round(scores[a] - scores[b], DIGITS)
         leads = leads[leads != 0]  # as SciPy drops them, but some releases then only approximate
         p = min(len(pairs) * stats.wilcoxon(leads).pvalue, 1.0) if len(leads) else 1.0
         leader = a if np.sign(leads) @ stats.rankdata(np.abs(leads)) > 0 else b

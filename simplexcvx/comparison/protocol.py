@@ -60,7 +60,19 @@ class Protocol:
             self.overlap = float(held / train) if self.ranks_methods else 0.0
 
     def inner(self, train: Array) -> list[Split]:
-        return self._split("inner_folds", self._inner_folds, train)
+        try:
+            return self._split("inner_folds", self._inner_folds, train)
+        except ValueError as error:
+            if not self.is_sampled:
+                raise
+            raise ValueError(
+                f"A training sample of {len(train):,} rows cannot be split for tuning. Raise "
+                f"train_size, or change inner_folds. ({error})"
+            ) from None
+
+    @property
+    def n_groups(self) -> int | None:
+        return None if self._groups is None else int(self._clusters.max()) + 1
 
     @property
     def ranks_methods(self) -> bool:
@@ -86,9 +98,8 @@ class Protocol:
     def __str__(self) -> str:
         train, held = self.outer[0]
         if self.is_sampled:
-            scored = f"{len(held):,} test rows" if self._sample.has_test_set else "the rows left by"
-            joint = ", with" if self._sample.has_test_set else ""
-            return f"{scored}{joint} {len(self.outer)} training samples of {len(train):,} rows"
+            scored = f"{len(held):,} test rows" if self._sample.has_test_set else "held-out rows"
+            return f"{scored}, with {len(self.outer)} training samples of {len(train):,} rows"
         if self.ranks_methods:
             return f"{len(self.outer)} held-out folds"
         return f"{len(held):,} test rows"
@@ -110,6 +121,11 @@ class Protocol:
             raise ValueError(
                 "A training sample has rows of every group or set of equal rows, so none are left. "
                 "Lower train_size."
+            )
+        if any(len(np.unique(y[train])) < len(np.unique(y)) for train, _ in drawn):
+            raise ValueError(
+                f"A training sample of {size:,} rows lacks a class, since it takes whole groups or "
+                "sets of equal rows. Raise train_size, or drop it and use folds."
             )
         return [(rows[train], rows[left]) for train, left in drawn]
 

@@ -19,7 +19,10 @@ class Results:
         self.folds: dict[int, dict[Place, Trial]] = {fold: {} for fold in range(n_folds)}
         self.cold_fits: dict[Place, ColdFit] = {}  # empty if one of them failed
         self.errors: dict[int | None, str] = {}  # by fold, which then leaves `folds`; or None
+        self.errors_in_growth: dict[int, str] = {}  # such a fold keeps the grid that it had
+        self._untimed: set[Place] = set()  # grown settings whose cold fit failed
         self._windows = dict.fromkeys(self.folds, self.space.first)
+        self._earlier_windows = dict(self._windows)
 
     def paths_to_try(self, fold: int) -> list[list[Place]]:
         if fold in self.errors:
@@ -30,11 +33,17 @@ class Results:
         if None in self.errors:
             return []
         windows = self.space.first, *(self._windows[fold] for fold in self.folds)
-        return self.space.paths(set().union(*map(places_in, windows)) - self.cold_fits.keys())
+        places = set().union(*map(places_in, windows))
+        return self.space.paths(places - self.cold_fits.keys() - self._untimed)
 
     def record(self, fold: int | None, path: list[Place], outcome: list[Any] | str) -> None:
         """The outcome is a result for each place, or the text of an error."""
-        if isinstance(outcome, str):
+        if isinstance(outcome, str) and not places_in(self.space.first).issuperset(path):
+            if fold is None:
+                self._untimed.update(path)
+            else:
+                self.errors_in_growth.setdefault(fold, outcome)
+        elif isinstance(outcome, str):
             self.errors.setdefault(fold, outcome)
             if fold is None:
                 self.cold_fits = {}
@@ -48,10 +57,15 @@ class Results:
     def grow(self, metric: str) -> None:
         """Once all that was due has been tried. Only the inner scores have a say."""
         for fold, trials in list(self.folds.items()):
+            if fold in self.errors_in_growth:
+                self._windows[fold] = self._earlier_windows[fold]
+                self.folds[fold] = {k: trials[k] for k in places_in(self._windows[fold])}
+                continue
             scores = {place: trial.inner_score for place, trial in trials.items()}
             if np.isnan(list(scores.values())).all():
                 self.record(fold, [], f"{metric} is NaN on an inner fold: use fewer inner folds.")
                 continue
+            self._earlier_windows[fold] = self._windows[fold]
             self._windows[fold] = self.space.grown(self._windows[fold], scores)
             self.cold_fits |= {k: each.cold_fit for k, each in trials.items() if each.cold_fit}
 

@@ -83,7 +83,8 @@ def _chained(tasks: list[Task]) -> list[list[Task]]:
     chains = [[task] for task in tasks if task.formulation != full or task.fold is None]
     for task in (task for task in tasks if task.formulation == full and task.fold is not None):
         starts = (x for x in chains if x[0].formulation == reduced and x[0].fold == task.fold)
-        if chain := next((x for x in starts if x[0].settings == task.settings), None):
+        alike = (x for x in starts if x[0].results.is_tuned == task.results.is_tuned)
+        if chain := next((x for x in alike if x[0].settings == task.settings), None):
             chain.append(task)
         else:
             chains.append([task])

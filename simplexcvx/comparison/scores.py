@@ -11,12 +11,14 @@ from sklearn.metrics import get_scorer, get_scorer_names
 
 from ..basics.coding import Array
 from ..solution import ON_THE_HULL
+from .grids import plain
 from .predictions import Predictions, Replay
 
 ACCURACIES = ("accuracy", "balanced_accuracy")
 OUTSIDE = "held_out_outside_hull"
 ROW_MEANS = (*ACCURACIES, OUTSIDE)  # the scores that are means of a 0 or a 1 for each row
 OVER_ALL_ROWS = ("accuracy", OUTSIDE)  # any other score may be a mean over the classes
+UNNAMED = "score"
 _SHARES = (
     "f1",
     "fbeta",
@@ -62,6 +64,11 @@ class Scoring:
     @property
     def metrics(self) -> tuple[str, ...]:
         return (*ACCURACIES, self.name) if self.scorer else ACCURACIES
+
+    @property
+    def description(self) -> str:
+        """What tells apart the scorers that have no name."""
+        return str(plain(self.scorer)) if self.name == UNNAMED else ""
 
     def limits(self, metric: str) -> tuple[float, float]:
         """The least and the greatest value that a score can have, as far as we know."""
@@ -204,4 +211,4 @@ def _name_of(scorer: Callable[..., Any]) -> str:
 
     ours = definition(scorer)
     same = (name for name in get_scorer_names() if definition(get_scorer(name)) == ours)
-    return next(same, "score") if ours[0] else "score"
+    return next(same, UNNAMED) if ours[0] else UNNAMED

@@ -93,11 +93,15 @@ def training_samples(size: int, y: Array, clusters: Array, seed: int, repeats: i
     rng, samples = np.random.default_rng(seed), []
     _, first_rows, clusters = np.unique(clusters, return_index=True, return_inverse=True)
     classes = np.unique(y[first_rows], return_inverse=True)[1]
+    is_pure = (y == y[first_rows][clusters]).all()
     for _ in range(repeats):
         # Each class spreads its clusters evenly over [0, 1), so every start of that is stratified.
         turns = np.empty(len(classes))
         for c, count in enumerate(np.bincount(classes)):
-            turns[classes == c] = (rng.permutation(count) + rng.random()) / count
+            ranks = rng.permutation(count)
+            turns[classes == c] = (ranks + rng.random()) / count
+            if is_pure:  # even the rarest class gets a row
+                turns[classes == c] *= ranks > 0
         train = np.sort(np.lexsort([rng.random(len(y)), turns[clusters]])[:size])
         samples.append((train, np.flatnonzero(~np.isin(clusters, clusters[train]))))
     return samples

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from math import prod
 from typing import Any
 
-from ..basics import checks
+from ..basics import checks, memory
 from ..formulations import STUDIED
 from . import runner
 from .conclusions import conclusions
@@ -16,6 +16,8 @@ from .protocol import Protocol
 from .sample import checked_sample
 from .scores import Scoring
 from .tables import Tabulator, grid_parameters
+
+FLOATS_PER_PREDICTION = 4.0  # its label and distance from the hull, with room for a grid to grow
 
 
 def study(
@@ -92,7 +94,13 @@ def study(
         checks.choice("method for against", against, [method.name for method in compared])
 
     protocol = Protocol(sample, folds, repeats, train_size, inner_folds, groups, seed)
-    tuned = any(prod(map(len, method.grid.values())) > 1 for method in compared)
+    settings = [prod(map(len, method.grid.values())) for method in compared]
+    memory.require(
+        FLOATS_PER_PREDICTION * sum(settings) * sum(len(held) for _, held in protocol.outer),
+        "the held-out predictions of all settings",
+        "Score on fewer rows, such as a smaller test set, or use smaller grids.",
+    )
+    tuned = max(settings) > 1
     nested = [(outer, protocol.inner(outer[0]) if tuned else []) for outer in protocol.outer]
     smallest = min((rows for rows, _ in protocol.outer), key=len)
     for method in compared:
@@ -103,7 +111,8 @@ def study(
     tables = Tabulator(plan, protocol, parameters).tables(everyone, against)
     said = conclusions(tables, everyone, scoring.name, protocol)
     said += protocol.notes if tuned or not sample.has_test_set else []
-    return Study(tables, tuple(said), scoring.name, str(protocol), parameters, sample.fingerprint)
+    header = scoring.name, str(protocol), parameters, sample.fingerprint
+    return Study(tables, tuple(said), *header, _scorer=scoring.description)
 
 
 def _widths(gamma: Any, gammas: Any, kernel: Any) -> list[Any] | None:

@@ -17,6 +17,8 @@ from ..basics.coding import Array
 from ..kernels import blocks
 
 MOST_BY_CHANCE = 2  # times the number of equal pairs that independent features would give
+CATEGORIES = 10  # a feature with no more values than this is never taken for a measurement
+RARE = 1 / 4  # the number of equal rows that chance would give a rare row
 
 
 def first_copies(X: Matrix, *, precomputed: bool = False) -> Array:
@@ -32,19 +34,30 @@ def first_copies(X: Matrix, *, precomputed: bool = False) -> Array:
         keys = ((row + 0.0).tobytes() for row in X)  # adding 0 turns −0 into 0
     first: dict[bytes, int] = {}
     copies = np.array([first.setdefault(key, i) for i, key in enumerate(keys)])
-    counts = np.bincount(copies)
-    pairs = float(counts @ (counts - 1) / 2)
-    return np.arange(len(copies)) if not pairs or _equal_by_chance(X, pairs) else copies
+    counts = np.bincount(copies)[copies]
+    by_chance = counts.max() == 1 or _equal_by_chance(X, counts)
+    return np.arange(len(copies)) if by_chance else copies
 
 
-def _equal_by_chance(X: Matrix, pairs: float) -> bool:
-    """Independent features give C(n, 2)·Π_j Σ_v p_jv² equal pairs, for the shares p_jv."""
-    expected = float(comb(X.shape[0], 2))
+def _equal_by_chance(X: Matrix, counts: Array) -> bool:
+    """Whether independent features would explain how often each row occurs.
+
+    They give C(n, 2)·Π_j Σ_v p_jv² equal pairs, where p_jv is the share of value v in feature j.
+    """
+    n, pairs, distinct = len(counts), np.sum(counts - 1) / 2, np.sum(1 / counts)
+    expected, chance_of_row = float(comb(n, 2)), np.ones(n)
     for feature in _features(X):
-        expected *= np.sum((np.unique(feature, return_counts=True)[1] / len(feature)) ** 2)
+        _, values, shares = np.unique(feature, return_inverse=True, return_counts=True)
+        if len(shares) > max(CATEGORIES, distinct / 2):  # its values recur only in the copies
+            return False
+        expected *= np.sum((shares / n) ** 2)
+        chance_of_row *= shares[values] / n
         if pairs > MOST_BY_CHANCE * expected:
             return False
-    return True
+    # The many pairs among the commonest rows could hide that the rare rows have copies.
+    twins = (n - 1) * chance_of_row
+    rare = twins < RARE
+    return bool(np.sum(counts[rare] > 1) <= MOST_BY_CHANCE * (twins[rare].sum() + 2))
 
 
 def _features(X: Matrix) -> Iterator[Array]:

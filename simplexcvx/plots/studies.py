@@ -279,9 +279,13 @@ def _offset(k: int, count: int) -> float:
 def _curve(
     ax: Axes, x: list[float], rows: list[Record], metric: str, line: dict[str, Any], offset: float
 ) -> None:
-    """A line through the records, with the intervals that the metric has."""
+    """A line through the records, with the intervals that the metric has.
+
+    A setting that fewer folds have tried is left out, since its score is not comparable.
+    """
+    folds = np.array([row.get("folds", 0) for row in rows])
     columns = [[row.get(metric + suffix) for row in rows] for suffix in ("", "_low", "_high")]
-    table = np.array([x, *columns], dtype=float)
+    table = np.array([x, *columns], dtype=float)[:, folds == folds.max()]
     at, values, low, high = table[:, np.argsort(table[0])]
     defaults: dict[str, Any] = {"fillstyle": "none", "lw": 1, "ms": 4.5}
     (drawn,) = ax.plot(at, values, **defaults | line)

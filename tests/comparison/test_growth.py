@@ -47,6 +47,25 @@ def test_it_grows_past_the_best_value_at_most_twice(peak, first, last):
     assert ("edge of the grid" in str(study)) == (peak == 9)
 
 
+def test_a_step_that_fails_loses_no_fold():
+    class Capped(Peaked):
+        def fit(self, X, y):
+            assert self.C < 5000, "it diverged"
+            return super().fit(X, y)
+
+    powers, study = tried(9, Capped())
+    assert powers == [-2, -1, 0, 1, 2, 3] and study.to_records("tuned")[0]["folds"] == 2
+    assert not study.to_records("failures") and "stopped growing in 2" in str(study)
+
+
+def test_the_full_form_is_tuned_beside_a_reduced_form_that_is_not():
+    options = {"Cs": [1], "gammas": [0.25, 200], "folds": 2, "repeats": 1, "inner_folds": 2}
+    both, grid = ["sh-reduced", "sh-full"], {"sh-reduced": {"gamma": [0.25]}}
+    beside = sx.study(*blobs(60), formulations=both, grid=grid, **options).to_records()[1:]
+    alone = sx.study(*blobs(60), formulations="sh-full", **options).to_records()
+    assert [row["inner_score"] for row in beside] == [row["inner_score"] for row in alone]
+
+
 def test_it_stays_on_a_tie_and_where_the_user_gave_it():
     assert tried(2, Peaked(plateau=1))[0] == [-2, -1, 0, 1, 2]
     assert tried(9, Cs=[0.01, 0.1, 1, 10, 100])[0] == [-2, -1, 0, 1, 2]
@@ -60,6 +79,7 @@ def test_each_fold_grows_by_its_own_training_rows():
     assert powers == [-2, -1, 0, 1, 2, 3] and fits.folds.tolist() == [2] * 5 + [1]
     assert [row["C"] for row in study.to_records("folds")] == [100, 1]
     assert fits.inner_score.iloc[-1] == pytest.approx(np.mean(SHARES[200:] >= 0.05), abs=1e-3)
+    assert plots.over_C(study).lines[0].get_xdata().max() == 100
     numbers = [each.get_text() for each in plots.over_grid(study).texts]
     assert [each[0] == "(" for each in numbers[-6:]] == [False] * 5 + [True]
 

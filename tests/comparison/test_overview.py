@@ -11,6 +11,7 @@ from matplotlib import pyplot
 from numpy.testing import assert_allclose
 from scipy import stats
 from sklearn.dummy import DummyClassifier
+from sklearn.metrics import fbeta_score, make_scorer
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -89,6 +90,23 @@ def test_it_is_shown_as_text_html_latex_and_a_picture(studies):
         ax.collections[1].get_segments()[0][:, 0], [100 * row["low"], 100 * row["high"]]
     )
     pyplot.close("all")
+
+
+def test_a_difference_of_one_rounding_error_is_a_tie():
+    found = {seed: study(seed, ["bayes", "<blind>"]) for seed in range(6)}
+    first, second = found[0]._tables["tuned"]
+    second["accuracy"] = np.nextafter(first["accuracy"], 0)
+    (test,) = sx.overview(found).to_records("tests")
+    assert (test["wins"], test["p"], test["winner"]) == (5, 2 / 32, None)
+
+
+def test_scorers_without_a_name_are_told_apart(tmp_path):
+    scorers = [make_scorer(fbeta_score, beta=beta, average="macro") for beta in (2, 2, 3)]
+    a, b, c = (study(k, ["bayes"], scoring=each) for k, each in enumerate(scorers))
+    sx.save(b, tmp_path / "b")
+    assert len(sx.overview({"a": a, "b": sx.load(tmp_path / "b")}).to_records()) == 2
+    with pytest.raises(ValueError, match=r"different scores.*beta=3"):
+        sx.overview({"a": a, "c": c})
 
 
 def test_stored_studies_have_an_overview():

@@ -6,12 +6,15 @@ from helpers import blobs
 from numpy.testing import assert_allclose
 from scipy import stats
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyClassifier
 from sklearn.model_selection import KFold
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
 
 import simplexcvx as sx
+from simplexcvx.basics import memory
 
 ALL, LABELS = blobs(400, spread=1.5)
 X, y, TEST = ALL[:300], LABELS[:300], (ALL[300:], LABELS[300:])
@@ -88,6 +91,31 @@ def test_no_fit_is_on_the_whole_pool():
     assert (fit["status"], fit["support"], fit["folds"]) == ("optimal", 20, 2)
 
 
+def test_the_rarest_class_is_in_every_sample():
+    labels = np.where(np.arange(300) < 2, 3, y)
+    options = {"train_size": 30, "scoring": "neg_log_loss", "Cs": [1], "gamma": 1}
+    assert not sx.study(X, labels, formulations="ls", **options).to_records("failures")
+
+
+def test_a_few_groups_name_no_false_winner():
+    def on(column):
+        return make_pipeline(make_column_transformer(("passthrough", [column])), GaussianNB())
+
+    t, groups, winners = np.arange(300) % 3, np.arange(300) // 50, 0
+    for rng in map(np.random.default_rng, range(20)):
+        Z = rng.normal(size=(300, 2)) + t[:, None] * (1 + 0.6 * rng.normal(size=(6, 2)))[groups]
+        options = {"groups": groups, "train_size": 50, "repeats": 8}
+        study = sx.study(Z, t, formulations={"a": on(0), "b": on(1)}, **options)
+        winners += bool(study.to_records("differences")[0]["winner"])
+    assert winners <= 1
+
+
+def test_too_many_predictions_are_refused_at_once(monkeypatch):
+    monkeypatch.setattr(memory, "available", lambda: 1e8)
+    with pytest.raises(ValueError, match=r"Too large.*smaller test set"):
+        sx.study(*blobs(20_000), train_size=100)
+
+
 def test_any_score_has_an_interval():
     methods = {"a": GaussianNB(), "blind": DummyClassifier()}
     study = sx.study(X, y, formulations=methods, train_size=30, repeats=5, scoring="f1_macro")
@@ -115,6 +143,8 @@ def test_one_training_set_names_no_winner():
         ({"train_size": 30, "repeats": 1}, "repeats must be"),
         ({"train_size": 30, "folds": KFold(2)}, "train_size takes the place of folds"),
         ({"train_size": 30, "groups": np.zeros(300)}, "none are left"),
+        ({"train_size": 30, "groups": (y > 0) * (1 + np.arange(300) // 100)}, "lacks a class"),
+        ({"train_size": 6}, "Raise train_size, or change inner_folds"),
         ({"test": TEST, "folds": 5}, "takes the place of folds"),
         ({"test": TEST, "repeats": 3}, "nothing to repeat"),
         ({"against": "sc"}, "sh-relaxed"),

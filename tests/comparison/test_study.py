@@ -214,6 +214,20 @@ def test_copies_of_categorical_rows_stay_together(values, p, copies, form):
     assert row["accuracy_low"] < 1 / 3 < row["accuracy_high"] < 0.7
 
 
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda rng: rng.normal(size=(200, 1)),
+        lambda rng: np.c_[rng.normal(size=200), rng.integers(2, size=200)],
+        lambda rng: 1.0 * (rng.random((200, 30)) < 0.05),
+    ],
+)
+def test_copies_that_the_count_of_pairs_would_take_for_chance(draw):
+    rows = draw(np.random.default_rng(0))
+    copies = first_copies(np.tile(rows, (2, 1)))
+    assert (copies[:200] == copies[200:]).all() and (first_copies(rows) == np.arange(200)).all()
+
+
 def test_the_inner_folds_follow_a_splitter_in_parting_equal_rows():
     rows, labels = np.tile(X[:3], (3, 1)), np.arange(9) % 3
     with pytest.raises(ValueError, match="only 1 different rows"):
