@@ -194,9 +194,7 @@ def coverage(count):
     for sizes in (EVEN, TEN, RARE, MANY):
         for title, skills in {"weak": WEAK, "strong": STRONG}.items():
             lines(sizes, title, skills, two, ACCURACIES, count)
-    for metric in ("f1_macro", "neg_log_loss"):
-        lines(EVEN, "weak", WEAK, two, [metric], count // 4)
-    lines(RARE, "weak", WEAK, two, ["f1_macro"], count // 4)
+    lines(EVEN, "weak", WEAK, two, ["f1_macro"], count // 4)  # its jackknife is slow
     # The second method is the first one, except on one training set in ten.
     tied = [OnBlock(0), OnBlock(1, chance=0.1)]
     lines(EVEN, "mostly tied", (1.6, 0.8), tied, ["accuracy"], count, protocols[1:])

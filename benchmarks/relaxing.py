@@ -48,7 +48,7 @@ def curve(folder):
 
 
 def time(folder):
-    """The default study of glass on one core, with a fixed grid and with the growing one."""
+    """The default study of glass in one process, with a fixed grid and with the growing one."""
     X, y = load(folder, "glass")
     fixed = {"Cs": 10.0 ** np.arange(-2, 3), "gammas": 4.0 ** np.arange(-1, 3) / X.shape[1]}
     header("grid", "seconds")
