@@ -156,7 +156,8 @@ def _owner(estimator: Any, key: str) -> Any:
 def _is_default(estimator: Any, key: str) -> bool:
     owner, name = _owner(estimator, key), key.split("__")[-1]
     parameter = signature(type(owner)).parameters.get(name)
-    return parameter is not None and np.array_equal(estimator.get_params()[key], parameter.default)
+    value = estimator.get_params()[key]
+    return parameter is not None and np.ndim(value) == 0 and bool(value == parameter.default)
 
 
 def _as_seen_at(key: str, estimator: Any, training: Training) -> Training:

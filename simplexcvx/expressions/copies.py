@@ -68,6 +68,7 @@ class Stated:
         vars(self).update(state)
         for leaf in (*self.expression.variables(), *self.expression.parameters()):
             leaf.id = get_id()
+            vars(leaf).pop("_lazy_canonical_form", None)  # CVXPY 1.9 has kept the old number there
 
     def __call__(self, argument: cp.Expression) -> cp.Expression:
         return substituted(self.expression, {id(self.argument): argument})
