@@ -14,10 +14,10 @@ import numpy as np
 from flint import arb
 
 from ..basics.coding import Array
-from .statement import Statement, ball
+from .statement import ExactProblem, ball
 
 
-def lower_bound(problem: Statement, u: Array) -> arb:
+def lower_bound(problem: ExactProblem, u: Array) -> arb:
     """The dual value of the rationals u, rounded down. It is −∞ if they are not feasible."""
     B, soft = problem.B(u), ~problem.hard
     sums = B.sum(axis=0)
@@ -28,7 +28,7 @@ def lower_bound(problem: Statement, u: Array) -> arb:
     return ((u * problem.t).sum() - half_norm).lower()
 
 
-def upper_bound(problem: Statement, coef: Array, intercept: Array) -> arb:
+def upper_bound(problem: ExactProblem, coef: Array, intercept: Array) -> arb:
     """The objective of a model, rounded up. It is first shrunk until it is feasible."""
     scores, half_norm = problem.evaluate(ball(coef))
     if problem.fit_intercept:

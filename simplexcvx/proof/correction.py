@@ -8,7 +8,7 @@ from scipy.linalg import cho_factor, cho_solve
 from ..basics import memory
 from ..basics.coding import Array, centre
 from ..data.data import Data
-from .statement import Statement
+from .statement import ExactProblem
 
 MOST_STEPS = 400
 RIDGE = 1e-12  # of the Hessian's diagonal. The Hessian is singular wherever α is not unique
@@ -16,7 +16,7 @@ PENALTY = 100  # on unequal column sums, in units of the kernel's diagonal
 NEGLIGIBLE = 1e-6  # beside a gradient of size 1. Below that, a slope may be the error of a step
 
 
-def basic_of(problem: Statement, sizes: Array) -> Array:
+def basic_of(problem: ExactProblem, sizes: Array) -> Array:
     """The place of each term's largest variable. For a hard term it is the piece 0."""
     return np.where(problem.hard, 0, sizes.argmax(axis=2))[..., None]
 
@@ -24,7 +24,7 @@ def basic_of(problem: Statement, sizes: Array) -> Array:
 class Correction:
     """An intercept's equalities are met by the method of multipliers."""
 
-    def __init__(self, problem: Statement, data: Data):
+    def __init__(self, problem: ExactProblem, data: Data):
         self._problem, self._data, self._d = problem, data, problem.d[problem.y].astype(float)
         self.unit = float(data.gram.diagonal.mean()) or 1.0
         self._rho = PENALTY * self.unit * problem.fit_intercept

@@ -18,12 +18,12 @@ class Piece(NamedTuple):
     d: Array  # T integers
 
 
-class Term(NamedTuple):
+class MaxTerm(NamedTuple):
     weight: Fraction | None
     pieces: list[Piece]
 
 
-def terms(loss: str, hull: str | None, nu: float, y: int, T: int) -> list[Term]:
+def terms(loss: str, hull: str | None, nu: float, y: int, T: int) -> list[MaxTerm]:
     """Those of a row of class y. `hull` is None, "full", "reduced", or "soft" at the cost nu."""
     e, one, m = np.eye(T, dtype=int), Fraction(1), Fraction(1, T - 1)
     others = [k for k in range(T) if k != y]
@@ -33,17 +33,17 @@ def terms(loss: str, hull: str | None, nu: float, y: int, T: int) -> list[Term]:
     relative = [Piece(one, e[y] - e[k]) for k in others]  # 1 − S_y + S_k
     faces = [Piece(-m, e[k]) for k in (range(T) if hull == "full" else others)]  # −m − S_k
 
-    def summed(weight: Fraction | None, pieces: list[Piece]) -> list[Term]:
-        return [Term(weight, [piece]) for piece in pieces]
+    def summed(weight: Fraction | None, pieces: list[Piece]) -> list[MaxTerm]:
+        return [MaxTerm(weight, [piece]) for piece in pieces]
 
     table = {
         "sc": summed(one, cone),
         "sh": summed(one, [own]),
         "ww": summed(one, relative),
-        "cs": [Term(one, relative)],
-        "amo": [Term(one, cone)],
+        "cs": [MaxTerm(one, relative)],
+        "amo": [MaxTerm(one, cone)],
         "ats": summed(one, [own, *absolute]),
-        "atm": [Term(one, [own, *absolute])],
+        "atm": [MaxTerm(one, [own, *absolute])],
         "reinforced": summed(one / 2, [own, *cone]),
     }
     return table[loss] + (summed(Fraction(nu) if hull == "soft" else None, faces) if hull else [])

@@ -65,12 +65,12 @@ def prove(
     from flint import arb, ctx
 
     from . import check, search
-    from .statement import Statement
+    from .statement import ExactProblem
 
     X = data.X[:, np.unique(np.r_[0, data.X.indices])] if sparse.issparse(data.X) else data.X
     terms = [losses.terms(*loss, y, data.T) for y in range(data.T)]
     given = checks.dense(X), data.y, C, data.weights, data.kernel, data.fit_intercept
-    problem, (start, B) = Statement(*given, terms), solve()
+    problem, (start, B) = ExactProblem(*given, terms), solve()
     proofs: list[Proof] = []
 
     def checked(point: search.Point) -> Proof:

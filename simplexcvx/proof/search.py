@@ -18,7 +18,7 @@ from scipy.optimize import nnls
 from ..basics.coding import Array, centre
 from ..data.data import Data
 from .correction import Correction, basic_of
-from .statement import Statement, rational
+from .statement import ExactProblem, rational
 
 
 class Point(NamedTuple):
@@ -28,7 +28,7 @@ class Point(NamedTuple):
     gap: float  # an estimate of the absolute gap
 
 
-def points(problem: Statement, data: Data, B: Array, S: Array, b: Array) -> Iterator[Point]:
+def points(problem: ExactProblem, data: Data, B: Array, S: Array, b: Array) -> Iterator[Point]:
     """Better and better points, from the dual point, scores and intercept of a solve in float64."""
     correction, intercept = Correction(problem, data), rational(b)
     sizes = _first_variables(problem, data, B, S)
@@ -54,7 +54,7 @@ def points(problem: Statement, data: Data, B: Array, S: Array, b: Array) -> Iter
         intercept = intercept - intercept.sum() / problem.T
 
 
-def balanced(problem: Statement, u: Array) -> Array:
+def balanced(problem: ExactProblem, u: Array) -> Array:
     """u, changed in a few variables so that the columns of B have exactly equal sums."""
     excess = _excess(problem, problem.B(u))
     if not (excess != 0).any():
@@ -84,12 +84,12 @@ def balanced(problem: Statement, u: Array) -> Array:
     return changed
 
 
-def _excess(problem: Statement, B: Array) -> Array:
+def _excess(problem: ExactProblem, B: Array) -> Array:
     sums = B.sum(axis=0)
     return (sums - sums.sum() / problem.T) * int(problem.fit_intercept)
 
 
-def _settled(problem: Statement, u: Array, basic: Array) -> Array:
+def _settled(problem: ExactProblem, u: Array, basic: Array) -> Array:
     """u with the basic variables that make each term add up. A hard term's stays 0."""
     u = u.copy()
     np.put_along_axis(u, basic, 0 * u[0, 0, 0], 2)
@@ -98,7 +98,7 @@ def _settled(problem: Statement, u: Array, basic: Array) -> Array:
     return u
 
 
-def _first_variables(problem: Statement, data: Data, B: Array, S: Array) -> Array:
+def _first_variables(problem: ExactProblem, data: Data, B: Array, S: Array) -> Array:
     """Row by row, the variables that give B and rest on the pieces that are largest at S."""
     values, cost = problem.t.astype(float) - problem.slopes_times(S), problem.cost.astype(float)
     below, soft = np.maximum(values.max(axis=2, keepdims=True) - values, 0), ~problem.hard

@@ -13,7 +13,7 @@ from flint import arb, arb_mat, fmpq
 
 from ..basics.coding import Array
 from ..kernels import Kernel
-from .losses import Term
+from .losses import MaxTerm
 
 BLOCK = 50  # rows of the kernel matrix at a time, so that Ctrl-C is prompt
 rational = np.frompyfunc(lambda number: fmpq(*number.as_integer_ratio()), 1, 1)
@@ -29,7 +29,7 @@ def array(M: arb_mat) -> Array:
 
 
 @dataclass(frozen=True)
-class Statement:
+class ExactProblem:
     """Minimise  ½‖f‖² + Σ_i C·w_i·loss_i,  subject to the hard constraints.
 
     Arrays over the pieces are indexed by row or class, term and piece.
@@ -41,7 +41,7 @@ class Statement:
     weights: Array
     kernel: Kernel
     fit_intercept: bool
-    terms: list[list[Term]]  # of each class; all classes have the same weights and sizes
+    terms: list[list[MaxTerm]]  # of each class; all classes have the same weights and sizes
 
     @property
     def T(self) -> int:

@@ -16,7 +16,7 @@ import simplexcvx as sx
 from simplexcvx.basics import memory
 from simplexcvx.kernels import Kernel
 from simplexcvx.proof import check, losses, search
-from simplexcvx.proof.statement import Statement, rational
+from simplexcvx.proof.statement import ExactProblem, rational
 
 X, y = blobs(18, T=4, spread=1.5)
 NAMED = ["ww", "cs", "amo", "ats", "atm", "reinforced"]
@@ -90,7 +90,7 @@ def test_what_float64_cannot_certify_is_proved():
 def test_the_checker_gives_true_bounds_for_bad_points(hull):
     """Three unit vectors with an intercept, at C = 1/2, have the optimum 9/8."""
     terms = [losses.terms("sh", hull, 0, c, 3) for c in range(3)]
-    problem = Statement(np.eye(3), np.arange(3), 0.5, np.ones(3), Kernel("linear"), True, terms)
+    problem = ExactProblem(np.eye(3), np.arange(3), 0.5, np.ones(3), Kernel("linear"), True, terms)
     optimum, u = fmpq(9, 8), rational(np.zeros(problem.t.shape))
     with ctx.workprec(200):
         for own, feasible in [
