@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import islice
 
 from .header import is_header
-from .table import MISSING, NUMBER, Row, Table, is_value, ragged, rows
+from .table import NUMBER, Row, Table, is_missing, is_value, ragged, rows
 
 _SEPARATORS = "\t;|, "  # on a tie the first wins, since a comma may be a decimal mark
 
@@ -52,7 +52,7 @@ def parse(
 
 
 def _may_be_data(cells: list[str], width: int) -> bool:
-    if _numeric(cells[:1]) or cells[0].lower() in MISSING:
+    if _numeric(cells[:1]) or is_missing(cells[0]):
         return True
     return not cells[0].startswith("#") and len(cells) >= width and _numeric(cells) > 0
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..basics.coding import Array
 from .labels import plain
-from .table import MISSING, NUMBER, Row, Table, is_value
+from .table import NUMBER, Row, Table, is_missing, is_value
 
 LABEL_NAMES = ("label", "class", "target")
 
@@ -17,14 +17,14 @@ def is_header(head: list[Row], width: int, names: Collection[str], *, mostly_tex
     """`names` are those that the user or the model gave to columns."""
     first, body = head[0][1], [cells for _, cells in head[1:]]
     words = {j: cell for j, cell in enumerate(first) if cell and not NUMBER.fullmatch(cell)}
-    if words and all(word.lower() in MISSING for word in words.values()):
+    if words and all(map(is_missing, words.values())):
         return False
     if any(cells[j : j + 1] == [word] for j, word in words.items() for cells in body):
         return mostly_text and first in body  # a label recurs, and a name only in a second header
     if mostly_text or any(x.lower() in LABEL_NAMES or x in names for x in words.values()):
         return True
     last = words.get(width - 1, "")
-    a_name = last.isalpha() and not is_value(last) and last.lower() not in (*MISSING, "inf")
+    a_name = last.isalpha() and not (is_value(last) or is_missing(last) or last.lower() == "inf")
     if a_name and len(body) >= 10 and all(is_value("".join(x[width - 1 : width])) for x in body):
         return True
     return _numbers_the_columns(head, width, label_has_name=list(words) == [width - 1])
@@ -47,7 +47,7 @@ def _numbers_the_columns(head: list[Row], width: int, *, label_has_name: bool) -
 def require_none(table: Table, y: Array, classes: Array) -> None:
     """Once the labels are read: one that never recurs, while others do, may be a column's name."""
     first = str(plain(y[:1])[0])
-    is_label = first.lower() in MISSING or first in plain(classes).tolist()
+    is_label = is_missing(first) or first in plain(classes).tolist()
     if not is_label and np.count_nonzero(y == y[0]) == 1 and len(pd.unique(y)) < len(y):
         _ask(table.head[0][0], f"a header, since its label {first!r} is in no other row")
 

@@ -9,12 +9,10 @@ import numpy as np
 import pandas as pd
 
 from ..basics.coding import Array
-from .table import MISSING, NUMBER, Table, is_value, number
+from .table import NUMBER, Table, is_missing, is_value, number
 
 _INTEGER = re.compile(r"([+-]?(?:0|[1-9]\d{0,17}))(?:[.,]0*)?", re.ASCII)
 _SCIENTIFIC = re.compile(r"[+-]?\d\.\d+[eE][+-]\d+", re.ASCII)  # as numpy.savetxt writes
-# Among words, these are classes and not gaps: no symptom, sodium, a full stop.
-_ALSO_WORDS = re.compile(r"(?i:none)|Na|\.")
 
 
 def parsed(cells: Array, classes: Array, *, keep: bool = False) -> Array:
@@ -70,15 +68,13 @@ def _integer(text: str) -> int | None:
 
 def require_filled(table: Table, column: int, values: Array, what: str, *, keep: bool) -> None:
     distinct = plain(pd.unique(values)).tolist()
-    gaps = {x for x in distinct if x.lower() in MISSING}
-    if not all(map(is_value, set(distinct) - gaps)):
-        gaps = {x for x in gaps if not _ALSO_WORDS.fullmatch(x)}
+    among_words = not all(is_value(x) or is_missing(x) for x in distinct)
     for value in distinct:
         if "\n" in value:
             problem = "spans lines: close its quote"
         elif not value:
             problem = "is missing: fill it in"
-        elif value in gaps and not keep:
+        elif is_missing(value, among_words=among_words) and not keep:
             problem = f"is missing: fill it in. If {value!r} is a {what} like the others, pass "
             problem += f"--keep {table.argument(column)}"
         else:

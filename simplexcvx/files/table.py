@@ -17,9 +17,9 @@ import pandas as pd
 
 NUMBER = re.compile(r"[+−-]?(\d+[.,]?\d*|[.,]\d+)([eE][+−-]?\d+)?", re.ASCII)
 MINUS = "−".encode()  # as Nordic locales write it
-#: What programs write for a missing value, in lower case.
-MISSING: tuple[str, ...] = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", ".", "\\n")
-MISSING += ("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")  # a formula that failed
+#: What programs write for a missing value, in lower case. The second line holds failed formulas.
+_MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", ".", "\\n"}
+_MISSING |= {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 _TRUTH = {"true": "1", "false": "0"}  # in any case
 _AMBIGUOUS = re.compile(r"[+−-]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[+−-]?[1-9]\d{0,2}([.,'’\s]\d{3})+([.,]\d+)?")
@@ -61,6 +61,12 @@ def number(cell: str) -> float:
 def is_value(cell: str) -> bool:
     """Whether the cell could belong to a feature."""
     return bool(NUMBER.fullmatch(cell)) or cell.lower() in _TRUTH
+
+
+def is_missing(cell: str, *, among_words: bool = False) -> bool:
+    """Among words, three spellings are classes and not gaps: no symptom, sodium, a full stop."""
+    is_word = among_words and (cell.lower() == "none" or cell in ("Na", "."))
+    return cell.lower() in _MISSING and not is_word
 
 
 def is_number(cell: str, mark: str) -> bool:
