@@ -107,7 +107,7 @@ def _from_table(
         keep = label in kept or bool(model and model.label in form.keep)
         y = labels.parsed(frame[label].to_numpy(object, na_value=""), classes, keep=keep)
         if form.header is None and not names:
-            header.require_none(table, y, classes)
+            header.require_recurring_label(table, y, classes)
         if labelled:
             labels.require_filled(table, label, y, "label", keep=keep)
         if not model and not keep:

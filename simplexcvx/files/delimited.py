@@ -10,6 +10,11 @@ from .header import is_header
 from .table import NUMBER, Row, Table, is_missing, is_value, ragged, rows
 
 _SEPARATORS = "\t;|, "  # on a tie the first wins, since a comma may be a decimal mark
+# The layout is judged from the first rows only, to save time. These numbers are heuristic.
+_HEAD_ROWS = 500  # They show the width, and whether a word of the first row recurs.
+_FIRST_ROWS = 200  # They show the separator, and where the data starts.
+_USUAL_QUANTILE = 0.75  # Titles and gaps lower a row's count of numbers, so we look above them.
+_DATA_SHARE = 0.5  # A row with less than this share of the usual count is mostly text.
 
 
 def parse(
@@ -18,17 +23,16 @@ def parse(
     """`header` is None to detect one. `known` and `features` are names that it may hold."""
     hint = re.match(rb'"?sep=([\t -~])"?\n', text)  # Excel's own first line
     separator = hint[1].decode() if hint else max(_SEPARATORS, key=lambda each: _fit(text, each))
-    head = list(islice(rows(text, separator, 2 if hint else 1), 500))
+    head = list(islice(rows(text, separator, 2 if hint else 1), _HEAD_ROWS))
     if not head:
         raise ValueError("the file is empty.")
     width = Counter(_used_width(cells) for _, cells in reversed(head)).most_common(1)[0][0]
-    start = _first_data_row(head[:200])
+    start = _first_data_row(head[:_FIRST_ROWS])
     # Titles stand above the header, and fill fewer cells than it.
     full = [i for i in range(start) if _used_width(head[i][1]) >= width]
     top = next((i for i in full if not head[i][1][0].startswith("#")), full[-1] if full else start)
     if header is None:
-        named = features is not None and set(features) <= set(head[top][1])
-        header = named or is_header(head[top:], width, known, mostly_text=top < start)
+        header = is_header(head[top:], width, known, features, mostly_text=top < start)
     # Without a header, a line that starts like a row is a row with gaps, and no title.
     while top and not header and _may_be_data(head[top - 1][1], width):
         top -= 1
@@ -65,7 +69,7 @@ def _fit(text: bytes, separator: str) -> float:
     """The share of the first rows' cells that are numbers, if this splits them."""
     head: list[Row] = []
     with suppress(ValueError):  # under a wrong separator, anything may happen
-        head.extend(islice(rows(text[:1_000_000], separator), 200))
+        head.extend(islice(rows(text[:1_000_000], separator), _FIRST_ROWS))
     split = [_numeric(cells) / _used_width(cells) for _, cells in head if len(cells) > 1]
     return (sum(split) + 1e-3 * len(split)) / max(len(head), 1)
 
@@ -78,11 +82,11 @@ def _first_data_row(head: list[Row]) -> int:
     counts = [sum(bool(NUMBER.fullmatch(cell)) for cell in cells) for _, cells in head]
     if not any(counts[1:]):  # truth values count only here, since a column may be named "true"
         counts = [_numeric(cells) for _, cells in head]
-    usual = sorted(counts)[len(counts) * 3 // 4]
+    usual = sorted(counts)[int(_USUAL_QUANTILE * len(counts))]
     if not usual:
         raise ValueError(
             f"found no rows of numbers from line {head[0][0]} on. Expected CSV, TSV or LIBSVM, "
             "with numeric features and one label in each row."
         )
-    comment = [cells[0].startswith("#") for _, cells in head]
-    return next((i for i, count in enumerate(counts) if 2 * count >= usual and not comment[i]), 0)
+    numeric = (i for i, count in enumerate(counts) if count >= _DATA_SHARE * usual)
+    return next((i for i in numeric if not head[i][1][0].startswith("#")), 0)
