@@ -101,7 +101,7 @@ def _from_table(
     table.require_no_swallowed_rows(frame.drop(columns=features))
     X, y = frame[features].to_numpy(float), None
     by_name = bool(model and names and model.inputs.names)
-    label_in_doubt = False  # then the rows may as well hold an ID and no label
+    label_unsure = False  # then the rows may as well hold an ID and no label
     if label is not None:
         classes = model.classes if model else np.empty(0)
         keep = label in kept or bool(model and model.label in form.keep)
@@ -116,10 +116,10 @@ def _from_table(
             labels.require_one_spelling(y, classes, table.argument(label), cp1252=cp1252)
         if model and not by_name and form.label is None and not keep:
             labels.require_known(table, label, y, classes)
-            label_in_doubt = not (names or model.counters_allowed) and table.holds_values(label)
+            label_unsure = not (names or model.counters_allowed) and table.holds_values(label)
     if not by_name:
         suspects = {j: values for j, values in zip(features, X.T) if j not in kept}
-        identifiers.require_none(table, suspects, by_name_only=bool(model) and not label_in_doubt)
+        identifiers.require_none(table, suspects, by_name_only=bool(model) and not label_unsure)
     layout = _layout(table, features, label)
     if not model and label is not None:
         risky = columns.could_hide_an_id(table, features, label, pd.unique(y))

@@ -214,11 +214,11 @@ class Table:
         return f"{problem}. {cure}"
 
     def _decimal_mark(self, features: list[int]) -> str:
-        """That of the first number that leaves no doubt."""
+        """That of the first number that is not ambiguous between decimals and thousands."""
         # Among commas, only a quoted cell can hold one.
         if self.separator != ";" and (b'"' if self.separator == "," else b",") not in self.text:
             return "."
-        doubt = ""
+        ambiguity = ""
         for line, cells in (row for row in self.body() if re.search("[.,]", "".join(row[1]))):
             for j, cell in ((j, cells[j]) for j in features if j < len(cells)):
                 mark = "," if "," in cell else "."
@@ -226,10 +226,10 @@ class Table:
                     continue
                 if not _AMBIGUOUS.fullmatch(cell) or (mark == "." and self.separator != ";"):
                     return mark
-                doubt = doubt or (
+                ambiguity = ambiguity or (
                     f"line {line}, {self.title(j)}: the {mark!r} in {cell} may mark decimals or "
                     f"thousands. Pass --decimal {mark!r}, or remove the thousands separators."
                 )
-        if doubt:
-            raise ValueError(doubt)
+        if ambiguity:
+            raise ValueError(ambiguity)
         return "."
