@@ -27,7 +27,7 @@ SAFE_TO_FALL = 1e3  # A variable this many times the excess is unlikely to turn 
 ZERO_ROW = 1e-3  # A row of B that is 0 has no scale, and takes this share of B's largest entry.
 SLACK_WEIGHT = 1e-3  # In the first fit, complementarity counts for less than giving B.
 MOST_COST = 1e3  # In units of the row of B. A far larger cost would drown B in that fit.
-NNLS_STEPS = 50  # For each entry of the fit's matrix. This is ample, since SciPy raises at the end.
+NNLS_STEPS = 50  # Per entry of the fit's matrix. It is generous, since running out is an error.
 NOISE = 1e-7  # A first variable below this share of the largest is taken as the solver's error.
 INACTIVE = 1e-3  # So is one that moves its piece by less than this share of the piece's slack.
 
