@@ -47,7 +47,7 @@ def seconds_of(build, solver, time_limit=None):
 
 def best_rival(build, limit):
     """A rival that is slower than `limit` is cut off there, since the regret is then below 1."""
-    times, data = {}, build()._data
+    times, data = {}, build()._statement.data
     for name in RIVALS:
         # One step on this many unknowns outlasts a whole solve, and cannot be cut off.
         huge = build().formulation in ("ww", "cs") and data.most_rank * (data.T - 1) > 6000

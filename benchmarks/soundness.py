@@ -127,7 +127,7 @@ def judged(seed, kinds):
     if kinds == [OWN]:
         case, options = own_losses.draw(seed)
         built = case.problem()
-        if built._structure().no_dual:  # the loss failed the checks of its reading
+        if built._statement.structure().no_dual:  # the loss failed the checks of its reading
             return judged(seed, [CONIC])
         solution = built.solve(**options)
         return case.kind, solution.status, own_losses.overreach(case, solution)

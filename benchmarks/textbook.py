@@ -41,7 +41,7 @@ for solver, ladder in SETTINGS.items():
     building, _ = timed(compiled, solver, solution.form, repeats=3)
     for settings in ladder:  # only the loosest run that reaches the gap is counted
         theirs, B = timed(textbook, solver, settings)
-        if (gap := sx.SCProblem(X, y).bounds(Candidate(B)).gap) <= TOL:
+        if (gap := sx.SCProblem(X, y)._statement.objectives.bounds(Candidate(B)).gap) <= TOL:
             break
     times = f"{ours:.2f} s", f"{solution.gap:.0e}", f"{building / ours:.1%}", f"{theirs:.2f} s"
     row(solver, solution.form, *times, f"{gap:.0e}", f"{theirs / ours:.1f}×")

@@ -16,7 +16,7 @@ import numpy as np
 from common import header, load, parser, problem, row, timed
 from joblib import Parallel, delayed
 
-from simplexcvx.variants.general import Certifier
+from simplexcvx.conic.certifier import Certifier
 
 RUNS = [("auto", None), ("ecos", None), ("osqp", 4000), ("scs", 2000)]
 RUNS += [("clarabel", 2), ("clarabel", 6), ("ecos", 6), ("osqp", 50), ("scs", 50)]

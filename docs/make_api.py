@@ -12,7 +12,7 @@ from simplexcvx.comparison.overview import Overview
 from simplexcvx.comparison.solutions import Comparison
 from simplexcvx.problems.base import Problem
 from simplexcvx.problems.ls import LeaveOneOut
-from simplexcvx.programs.program import DualProgram, PrimalProgram, Program
+from simplexcvx.problems.programs import DualProgram, PrimalProgram, Program
 from simplexcvx.proof.proof import Proof
 from simplexcvx.solution import LogisticSolution, LSSolution, ScatterSolution
 

@@ -1,9 +1,9 @@
 """Candidates, the bounds that they prove, and the gap rule."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -43,7 +43,8 @@ class Model:
     limited_by_rounding: bool = False  # whether the allowances alone keep it from being certified
     violation: float = 0.0  # of a hard constraint, by the model as it was offered ...
     shrunk: float = 1.0  # ... and the factor that made it feasible
-    point: Any = None  # of a program without a dual: the values of all its variables
+    #: Of a program without a dual: the values of all its variables.
+    point: Array = field(default_factory=lambda: np.empty(0))
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,6 @@ class DualBound:
     allowance: float = 0.0  # by about this much
     exists: bool = True  # False where no lower bound could be had
     variables: Array | None = None  # as in a Candidate
-    multipliers: Any = ()  # of a program without a dual: those of its constraints
 
 
 class Bounds(NamedTuple):

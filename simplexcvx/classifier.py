@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .basics import checks
 from .basics.coding import Array
-from .solution import Solution
+from .solution import Solution, with_internal
 
 NEVER = -1.0  # the score of a class of weight 0. The others sum to 0, so one of them is higher
 
@@ -40,8 +40,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
             w = checks.weights(sample_weight, len(y))
             weights = checks.class_weights(self.class_weight, y, w, classes)
         solution = solve(X, y, weights)
-        if names and solution._kernel.name != "precomputed":
-            solution = replace(solution, _inputs=replace(solution._inputs, names=names))
+        if names and solution.internal.kernel.name != "precomputed":
+            solution = with_internal(
+                solution, inputs=replace(solution.internal.inputs, names=names)
+            )
         self.solution_, self.n_iter_ = solution, solution.n_iter
         self.classes_ = solution.classes if weights is None else classes
         self._weighted = np.isin(self.classes_, solution.classes)
@@ -71,7 +73,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _in_kernel_space(self) -> bool:
         check_is_fitted(self, "classes_")
-        return self.solution_ is not None and self.solution_._kernel.name != "linear"
+        return self.solution_ is not None and self.solution_.internal.kernel.name != "linear"
 
     def decision_function(self, X: Any) -> Array:
         """The n×T scores. For two classes, the n scores of ``classes_[1]``."""
@@ -86,6 +88,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def _scores(self, X: Any) -> Array:
         X = self._new_rows(X)
         return self._per_class(self.solution_.decision_function(X), NEVER)
+
+    def _probabilities(self, X: Any) -> Array:
+        X = self._new_rows(X)
+        return self._per_class(self.solution_.predict_proba(X), 0.0)
 
     def _per_class(self, values: Array, absent: float) -> Array:
         """The solution's values, with those of the classes of weight 0 put into the last axis."""

@@ -15,14 +15,13 @@ from .basics.coding import Array
 from .classifier import NEVER, Classifier, ExactClassifier
 from .data.data import AllLabels
 from .formulations import Formulation
-from .losses.columns import require_stable_columns
 from .notices import NotOptimal
+from .operations.outcome import announce, refuse_collapse
+from .problems import interface
 from .problems.ls import LSProblem
 from .problems.scatter import ScatterProblem
 from .solution import Solution
 from .solvers.pegasos import BATCH_SIZE, Pegasos
-from .solving.advice import Advice
-from .solving.outcome import announce, refuse_collapse
 
 ROUGH_GAP = 0.1  # Pegasos is for rough answers, so it warns only of a larger gap
 
@@ -61,8 +60,7 @@ class SimplexSVC(ExactClassifier):
         built = formulations.build(
             self.formulation, X, y, C=self.C, hull_cost=self.hull_cost, **self._common(weights)
         )
-        for loss in built._users_losses:
-            require_stable_columns(loss, built._data, all_labels)
+        interface.require_columns(built, all_labels)
         return built.solve(self.solver, **self._limits())
 
     def _has_probabilities(self) -> bool:
@@ -75,8 +73,7 @@ class SimplexSVC(ExactClassifier):
     @available_if(_has_probabilities)
     def predict_proba(self, X: Any) -> Array:
         """The probabilities of the solution: for ``"logistic"``, the softmax of the scores."""
-        X = self._new_rows(X)
-        return self._per_class(self.solution_.predict_proba(X), 0.0)
+        return self._probabilities(X)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -93,14 +90,13 @@ class ScatterSVC(ExactClassifier):
         problem = ScatterProblem(
             X, y, mu=self.mu, loss=self.loss, conjugate=self.conjugate, **self._common(weights)
         )
-        return announce(refuse_collapse(problem._solve(self.solver, **self._limits())))
+        return announce(refuse_collapse(interface.solve(problem, self.solver, **self._limits())))
 
 
 class _Ridge(ExactClassifier):
     def predict_proba(self, X: Any) -> Array:
         """Class probabilities by [MPRS] (7), projected onto the probability simplex."""
-        X = self._new_rows(X)
-        return self._per_class(self.solution_.predict_proba(X), 0.0)
+        return self._probabilities(X)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -159,10 +155,10 @@ class SimplexPegasos(Classifier):
         )
         options = {"batch_size": self.batch_size, "average": self.average, "seed": self._seed()}
         epochs = checks.count("epochs", self.epochs)
-        solution = problem._solve("pegasos", max_iter=epochs, solver_options=options)
+        solution = interface.solve(problem, "pegasos", max_iter=epochs, solver_options=options)
         notes: list[str] = [note for note in solution.notes if not isinstance(note, NotOptimal)]
         if solution.gap > ROUGH_GAP:
-            cure = Advice(problem._data)(
+            cure = interface.statement_of(problem).advice(
                 "raise epochs", "lower C", "use SimplexSVC(kernel='linear')"
             )
             far = (

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .problems.base import Problem
-    from .programs.program import Program
+    from .problems.programs import Program
 
 #: A name; a loss of (scores, own); or a function of (X, y) that returns a problem or a program.
 Formulation = str | Callable[..., Any]
@@ -130,7 +130,7 @@ def bound_arguments(formulation: Formulation) -> dict[str, Any]:
 def call(function: Callable[..., Any], X: Any, y: Any, arguments: dict[str, Any]) -> Any:
     """Build a problem or a program with a user's function."""
     from .problems.base import Problem
-    from .programs.program import Program
+    from .problems.programs import Program
 
     built = function(X, y, **accepted(function, arguments))
     if not isinstance(built, Problem | Program):

@@ -1,10 +1,9 @@
 """A solved model with its certificate."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from scipy import sparse
 from scipy.special import softmax
 
 from .basics import checks, display
@@ -37,6 +36,28 @@ class Inputs:
 
     def scaled(self, X: Matrix) -> Matrix:
         return X if self.mean is None else (dense(X) - self.mean) / self.scale
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Internal:
+    """What the library keeps with a solution, to predict, compare and save. It is not public."""
+
+    kernel: Kernel
+    basis: Matrix  # the support rows, where the kernel needs them
+    inputs: Inputs
+    arguments: dict[str, Any] = field(default_factory=dict)  # the formulation's own, and tol
+    multipliers: Array | None = None  # of the hull, n×T; NaN for a score that is free
+    fingerprint: tuple[float, ...] = ()  # of the data, and of what the user wrote in CVXPY
+    attached: dict[str, Any] = field(default_factory=dict)  # carried for `files`, and never read
+
+
+def _migrated(state: dict[str, Any]) -> Internal:
+    """Before 0.3 these were private fields of a solution. Take them out of its pickled state."""
+    kept = {name: state.pop(f"_{name}") for name in Internal.__annotations__ if f"_{name}" in state}
+    inputs = vars(kept["inputs"])  # the first release kept there what is now attached
+    attached = {name: inputs[name] for name in inputs.keys() - Inputs.__annotations__}
+    kept.setdefault("attached", attached)
+    return Internal(**kept)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -99,32 +120,24 @@ class Solution:
     notes: tuple[str, ...]
     violation: float = 0.0
     estimated_gap: float
-    _arguments: dict[str, Any] = field(default_factory=dict)  # the formulation's own, and tol
-    _multipliers: Array | None = None  # of the hull, n×T; NaN for a score that is free
-    _fingerprint: tuple[float, ...] = ()  # of the data, and of what the user wrote in CVXPY
-    _kernel: Kernel = field()
-    _basis: Matrix = field()  # the support rows, where the kernel needs them
-    _inputs: Inputs = field()
-    _attached: dict[str, Any] = field(default_factory=dict)  # carried for `files`, and never read
+    internal: Internal
 
     def __post_init__(self) -> None:
-        for value in vars(self).values():
+        for value in (*vars(self).values(), *vars(self.internal).values()):
             if isinstance(value, np.ndarray):
                 value.setflags(write=False)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # The first release kept what is now attached among the inputs.
-        inputs = vars(state["_inputs"])
-        attached = {name: inputs[name] for name in inputs.keys() - Inputs.__annotations__}
-        later = {"violation": 0.0, "estimated_gap": state["gap"], "_arguments": {}}
-        vars(self).update(later | {"_attached": attached} | state)
+        if "internal" not in state:
+            state["internal"] = _migrated(state)
+        vars(self).update({"violation": 0.0, "estimated_gap": state["gap"]} | state)
         self.__post_init__()
 
     def __repr__(self) -> str:
         polish = f" to {self.solver_gap:.1e}, then polished" if self.polished else ""
         gap = "estimated gap" if self.status == "uncertified" else "gap"
         return (
-            f"<Solution {self._title}: {self.status}, objective {self.objective:.7g}, "
+            f"<Solution {title_of(self)}: {self.status}, objective {self.objective:.7g}, "
             f"{gap} {self.estimated_gap:.1e}, by {self.solver}{polish}>"
         )
 
@@ -140,7 +153,7 @@ class Solution:
             "support": f"{len(self.support):,} of {len(self.scores):,} rows",
             "classes": display.abridged(self.classes.tolist()),
         }
-        title = f"Solution of {self._title}"
+        title = f"Solution of {title_of(self)}"
         return display.fields_as_html(title, fields | self.parameters, self.notes)
 
     @property
@@ -171,12 +184,18 @@ class Solution:
 
         A solution from a release that did not keep them has only the kernel's and the intercept.
         """
-        return self._arguments | self._kernel.arguments | {"fit_intercept": self.fit_intercept}
+        return (
+            self.internal.arguments
+            | self.internal.kernel.arguments
+            | {"fit_intercept": self.fit_intercept}
+        )
 
     @property
     def half_squared_norm(self) -> float:
         """The objective's term ½‖f‖²."""
-        values = self.coef if self._kernel.name == "linear" else (self.scores - self.intercept).T
+        values = (
+            self.coef if self.internal.kernel.name == "linear" else (self.scores - self.intercept).T
+        )
         return float(np.vdot(self.coef, values)) / self._apart()
 
     @property
@@ -193,7 +212,7 @@ class Solution:
         One binds if its score is within 1e-4 of −m or, under a soft hull, below. A row at a corner
         of the hull has many sets of multipliers: these are the least.
         """
-        if self._multipliers is None:
+        if self.internal.multipliers is None:
             raise ValueError(
                 "This solution has no multipliers of a hull. Solve a constrained problem, or solve "
                 "it again if an earlier release did. For an extended program, read "
@@ -202,7 +221,7 @@ class Solution:
         if not len(self.scores):
             raise ValueError("This model was saved without its training rows: solve it again.")
         binds = self.scores <= ON_THE_HULL - 1 / (len(self.classes) - 1)
-        labels, multipliers = self.classes.tolist(), self._multipliers
+        labels, multipliers = self.classes.tolist(), self.internal.multipliers
         return [
             {"row": i, "class": labels[c], "multiplier": float(multipliers[i, c])}
             for i, c in np.argwhere(binds & ~np.isnan(multipliers)).tolist()
@@ -214,16 +233,19 @@ class Solution:
 
     def decision_function(self, X: Any) -> Array:
         """The n×T scores of new rows. A precomputed kernel takes k(new, training)."""
-        X = self._inputs.check(X)
+        X = self.internal.inputs.check(X)
         scores = np.tile(self.intercept, (X.shape[0], 1))
-        if self._kernel.name in ("linear", "precomputed"):
+        if self.internal.kernel.name in ("linear", "precomputed"):
             features, coef = (lambda rows: rows), self.coef
         elif self.support.size:
-            features, coef = self._kernel.against(self._basis), self.coef[:, self.support]
+            features, coef = (
+                self.internal.kernel.against(self.internal.basis),
+                self.coef[:, self.support],
+            )
         else:
             return scores
         for rows in blocks(X.shape[0], max(coef.shape[1], X.size // X.shape[0])):
-            scores[rows] += features(self._inputs.scaled(X[rows])) @ coef.T
+            scores[rows] += features(self.internal.inputs.scaled(X[rows])) @ coef.T
         return scores
 
     def predict(self, X: Any) -> Array:
@@ -247,12 +269,14 @@ class Solution:
                 "Solve with fit_intercept=False."
             )
         ranked = np.sort(self.decision_function(X), axis=1)
-        if (self._kernel.name == "precomputed") != (diagonal is not None):
+        if (self.internal.kernel.name == "precomputed") != (diagonal is not None):
             raise ValueError(
                 "Pass diagonal=, the values k(x, x), for a precomputed kernel and for no other."
             )
         if diagonal is None:
-            diagonal = self._kernel.diagonal(self._inputs.scaled(self._inputs.check(X)))
+            diagonal = self.internal.kernel.diagonal(
+                self.internal.inputs.scaled(self.internal.inputs.check(X))
+            )
         diagonal = np.asarray(diagonal, dtype=float)
         if diagonal.shape != (len(ranked),) or not (diagonal >= 0).all():
             raise ValueError(f"diagonal must be {len(ranked)} values k(x, x) >= 0, one per row.")
@@ -262,30 +286,18 @@ class Solution:
         # ‖f − f*‖² ≤ 2·excess
         return ranked[:, -1] - ranked[:, -2] > np.sqrt(2 * excess * diagonal * self._apart())
 
-    @property
-    def _title(self) -> str:
-        return self.formulation + "+extension" * ("extended" in self._arguments)
-
-    def _widened(self, n_features: int) -> Self:
-        """The same model, had its training rows had more features, all 0."""
-        inputs, more = self._inputs, n_features - self._inputs.n_features
-        if more <= 0 or self._kernel.name == "precomputed":
-            return self
-        inputs = replace(inputs, n_features=n_features, names=None)
-        if inputs.mean is not None and inputs.scale is not None:
-            mean, scale = np.r_[inputs.mean, np.zeros(more)], np.r_[inputs.scale, np.ones(more)]
-            inputs = replace(inputs, mean=mean, scale=scale)
-        if self._kernel.name == "linear":
-            return replace(self, _inputs=inputs, coef=np.pad(self.coef, [(0, 0), (0, more)]))
-        if not sparse.issparse(self._basis):
-            return replace(self, _inputs=inputs, _basis=np.pad(self._basis, [(0, 0), (0, more)]))
-        zeros = sparse.csr_array((len(self.support), more))
-        return replace(self, _inputs=inputs, _basis=sparse.hstack([self._basis, zeros], "csr"))
-
     def _apart(self) -> float:
         """The squared distance between two classes' codes."""
         T = len(self.classes)
         return 2 * T / (T - 1)
+
+
+def title_of(solution: Solution) -> str:
+    return solution.formulation + "+extension" * ("extended" in solution.internal.arguments)
+
+
+def with_internal(solution: Solution, **changes: Any) -> Solution:
+    return replace(solution, internal=replace(solution.internal, **changes))
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

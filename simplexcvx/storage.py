@@ -1,7 +1,5 @@
 """`save` and `load`, which take both kinds of stored result: solutions and studies."""
 
-from dataclasses import replace
-
 import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
@@ -10,7 +8,7 @@ from .basics.atomic import PathLike
 from .classifier import Classifier
 from .comparison.findings import Study, read_study
 from .files import model
-from .solution import Inputs, Solution
+from .solution import Inputs, Solution, with_internal
 
 
 def save(solution: Solution | Study | Classifier | Pipeline, path: PathLike) -> None:
@@ -57,7 +55,7 @@ def _of_pipeline(pipeline: Pipeline) -> Solution:
     solution = _of_estimator(pipeline[-1])
     if not steps:
         return solution
-    scaler, p = steps[0], solution._inputs.n_features
+    scaler, p = steps[0], solution.internal.inputs.n_features
     if getattr(scaler, "n_features_in_", None) != p:
         raise ValueError(
             f"The StandardScaler is not fitted to the estimator's {p} features. Fit the pipeline."
@@ -65,7 +63,7 @@ def _of_pipeline(pipeline: Pipeline) -> Solution:
     names_in = tuple(getattr(scaler, "feature_names_in_", ())) or None
     mean = scaler.mean_ if scaler.with_mean else np.zeros(p)  # it has mean_ in either case
     scale = scaler.scale_ if scaler.with_std else np.ones(p)
-    return replace(solution, _inputs=Inputs(p, names_in, mean, scale))
+    return with_internal(solution, inputs=Inputs(p, names_in, mean, scale))
 
 
 def load(path: PathLike) -> Solution | Study:

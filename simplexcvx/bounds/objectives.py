@@ -16,7 +16,7 @@ from ..data.data import Data
 
 
 @dataclass(frozen=True)
-class Trial:
+class Scored:
     """A model before its loss is charged. No exact score is further than `error` from ours."""
 
     coef: Array
@@ -34,13 +34,13 @@ class Trial:
         """How far each of the scores marked in `hull` may be below −m."""
         return np.maximum(-m - (self.scores - self.error), 0) * hull
 
-    def inside(self, hull: Array, m: float) -> "Trial":
+    def inside(self, hull: Array, m: float) -> "Scored":
         """θ·(f, b) with none below. f = 0 is strictly feasible, so shrinking always gets there."""
         theta = m / (m + self.below(hull, m).max())
         violation = -m - self.scores[hull].min(initial=-m)
         return replace(self.times(theta), violation=violation, shrunk=theta)
 
-    def times(self, theta: float) -> "Trial":
+    def times(self, theta: float) -> "Scored":
         """θ·(f, b). The allowances have room for one such product."""
         linear = ("coef", "intercept", "scores", "error", "signal")
         return replace(
@@ -50,7 +50,7 @@ class Trial:
             **{name: theta * getattr(self, name) for name in linear},
         )
 
-    def at_face_value(self) -> "Trial":
+    def at_face_value(self) -> "Scored":
         return replace(self, error=0 * self.error, norm_error=0.0, face_value=True)
 
     def charged(self, *terms: Array | float, slack: Array, rho: float = 0.0) -> Model:
@@ -93,13 +93,13 @@ class Objectives:
     data: Data
     scale: float
     cost: Array
-    upper: Callable[[Trial], Model]
+    upper: Callable[[Scored], Model]
     lower: Callable[[Candidate], DualPoint]
 
-    def bounds(self, candidate: Candidate, tol: float, may_resize: bool = True) -> Bounds:
+    def bounds(self, candidate: Candidate, tol: float = 0.0, may_resize: bool = True) -> Bounds:
         point = self.lower(candidate)
         coef, intercept = self._model(candidate, point.B)
-        dual_bound, f = self.dual_bound(point), self.trial(coef, intercept)
+        dual_bound, f = self.dual_bound(point), self.scored(coef, intercept)
         bounds = Bounds(self.upper(f), dual_bound)
         if bounds.optimal(tol):
             return bounds
@@ -112,7 +112,7 @@ class Objectives:
             return Bounds(replace(bounds.model, allowance=allowance), dual_bound)
         if dual_bound.allowance > tol / 4 * bounds.size:
             dual_bound = self.dual_bound(point, np.longdouble)
-        f = self.trial(coef, intercept, np.longdouble)
+        f = self.scored(coef, intercept, np.longdouble)
         bounds = bounds.best(Bounds(self.upper(f), dual_bound))
         # On a hard margin, C multiplies every allowance. A slightly larger model clears them all.
         # Where the loss is flat, an intercept can be needlessly huge. A smaller one rounds less.
@@ -141,7 +141,7 @@ class Objectives:
         theta = 1.0
         for _ in range(3):
             kept = theta * coef
-            f = self.trial(
+            f = self.scored(
                 centre_fully(kept.astype(np.longdouble)), theta * intercept, np.longdouble
             )
             model = self.upper(replace(f, coef=kept))
@@ -153,7 +153,7 @@ class Objectives:
     def zero(self) -> Model:
         """f = 0, which is feasible in every formulation."""
         T = self.data.T
-        return self.upper(self.trial(np.zeros((self.data.gram.width, T)), np.zeros(T)))
+        return self.upper(self.scored(np.zeros((self.data.gram.width, T)), np.zeros(T)))
 
     def at_zero(self) -> Bounds:
         point = self.lower(Candidate(np.zeros(self.data.own.shape)))
@@ -168,13 +168,13 @@ class Objectives:
             intercept = np.zeros(self.data.T)
         return centre_fully(coef), centre_fully(intercept)
 
-    def trial(self, coef: Array, intercept: Array, dtype: Any = float) -> Trial:
+    def scored(self, coef: Array, intercept: Array, dtype: Any = float) -> Scored:
         values, error, norm, norm_error = self.data.gram.evaluate(coef, dtype)
         scores, half = values + intercept, 1 / (2 * self.scale)
         error = (error + rounding.finished_scores(scores, intercept)).astype(float)[:, None]
         norm, norm_error = float(norm), float(norm_error)
         signal = max(norm / self.scale, self.cost @ np.abs(values).max(axis=1))
-        return Trial(coef, intercept, scores, error, half * norm, half * norm_error, signal)
+        return Scored(coef, intercept, scores, error, half * norm, half * norm_error, signal)
 
     def dual_bound(self, point: DualPoint, dtype: Any = float) -> DualBound:
         gram, scale = self.data.gram, self.scale

@@ -5,9 +5,11 @@ from typing import Any
 
 from ..basics import memory
 from ..comparison import solutions
-from ..comparison.report import Record, columns
+from ..comparison.records import Record, columns
 from ..files.dataset import Dataset
+from ..files.layout import widened
 from ..files.output import json_text
+from ..problems import interface
 from ..solution import Solution
 from ..solvers.registry import FAST
 from .console import say, show
@@ -29,7 +31,7 @@ def run(args: Namespace) -> int:
     for problem in problems:  # refuse now what would be refused later
         try:
             for solver in (reference, args.solver or "auto"):
-                problem._solvers(solver)
+                interface.require_solver(problem, solver)
         except memory.TooLarge as error:
             raise ValueError(f"{error} Here: pass --rows 300, or use `fit`.") from None
     records: list[Record] = []
@@ -38,7 +40,7 @@ def run(args: Namespace) -> int:
         pair: list[Solution] = []
         for solver in (reference, args.solver):
             solution = solve(problem, solver, data, args) if solver else _fast(problem, data, args)
-            pair.append(solution._widened(test.X.shape[1]) if test else solution)
+            pair.append(widened(solution, test.X.shape[1]) if test else solution)
             comparison = solutions.compare(*pair, X=X, y=y)
             if not args.json:
                 _show_row(comparison.to_records()[-1], args, first=not records and len(pair) == 1)
@@ -47,7 +49,9 @@ def run(args: Namespace) -> int:
         for note in dict.fromkeys(note for each in pair for note in each.notes):
             say(f"warning: {problem.formulation}: {note}")
         records += [record | {"agree": comparison.agree} for record in comparison.to_records()]
-        objections += [f"{problem.formulation}: {comparison._verdict()}"] * (not comparison.agree)
+        objections += [f"{problem.formulation}: {solutions.verdict(comparison)}"] * (
+            not comparison.agree
+        )
     verdict = "The solutions agree: in each pair, both are optimal and their bounds overlap."
     show(json_text(records) if args.json else "\n".join(objections) or verdict)
     return 3 if objections else 0
@@ -55,7 +59,7 @@ def run(args: Namespace) -> int:
 
 def _fast(problem: Any, data: Dataset, args: Namespace) -> Solution:
     try:
-        problem._solvers("pg")
+        interface.require_solver(problem, "pg")
     except ValueError:
         failure = "does not take this problem"
     else:

@@ -9,14 +9,15 @@ import numpy as np
 from ..basics.coding import Array
 from ..basics.display import abridged
 from ..comparison import solutions, tuning
-from ..comparison.report import Record, tabulate
-from ..comparison.splits import copies_note
+from ..comparison.records import Record, tabulate
+from ..comparison.splitting.splits import copies_note
 from ..data.equal_rows import first_copies
 from ..files import model
 from ..files.dataset import Dataset
 from ..files.output import json_text
-from ..solution import Solution
-from ..solving.outcome import refuse_collapse
+from ..operations.outcome import refuse_collapse
+from ..problems import interface
+from ..solution import Solution, with_internal
 from .console import say, show
 from .flags import build, limits, output_path, refuse_unused, row_weights, scaled, solve, training
 
@@ -63,9 +64,10 @@ def run(args: Namespace) -> int:
 
 def _without_rows(solution: Solution) -> Solution:
     """A linear model needs no training rows, and their scores could give the rows away."""
-    names = ("scores", "alpha", "slack", "support", "_multipliers")
-    arrays = {name: getattr(solution, name) for name in names}
-    return replace(solution, **{name: x[:0] for name, x in arrays.items() if x is not None})
+    empty = {name: getattr(solution, name)[:0] for name in ("scores", "alpha", "slack", "support")}
+    multipliers = solution.internal.multipliers
+    multipliers = None if multipliers is None else multipliers[:0]
+    return with_internal(replace(solution, **empty), multipliers=multipliers)
 
 
 def _found(data: Dataset) -> str:
@@ -94,11 +96,11 @@ def _cross_validate(data: Dataset, weights: Array, args: Namespace) -> list[Reco
     def path(*arguments: Any) -> list[Solution]:
         built = problem(*arguments)
         if args.C:
-            return built._path(Cs, args.solver, **limits(args))
-        return [built._solve(args.solver, **limits(args))]
+            return interface.path(built, Cs, args.solver, **limits(args))
+        return [interface.solve(built, args.solver, **limits(args))]
 
     for gamma in gammas:  # refuse now what the last fit would refuse
-        problem(data.X, data.y, weights, gamma)._solvers(args.solver)
+        interface.require_solver(problem(data.X, data.y, weights, gamma), args.solver)
     options = {"standardize": args.standardize, "seed": args.seed, "Cs": Cs, "gammas": gammas}
     copies = first_copies(data.X)
     for note in copies_note(copies):

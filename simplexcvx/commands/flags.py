@@ -21,6 +21,7 @@ from ..files import dataset
 from ..files.dataset import Dataset
 from ..files.labels import parsed, plain
 from ..files.layout import Format, Layout
+from ..problems import interface
 from ..solution import Inputs, Solution
 from .console import say
 
@@ -132,5 +133,7 @@ def limits(args: Namespace) -> dict[str, Any]:
 
 
 def solve(problem: Any, solver: str, data: Dataset, args: Namespace, **options: Any) -> Solution:
-    solution = problem._solve(solver, verbose=sys.stderr.isatty(), **limits(args) | options)
+    solution = interface.solve(
+        problem, solver, verbose=sys.stderr.isatty(), **limits(args) | options
+    )
     return data.layout.attach_to(solution)

@@ -8,7 +8,7 @@ from scipy.special import softmax
 from ..basics.coding import Array
 from ..files import model
 from ..files.labels import plain
-from ..files.layout import Layout
+from ..files.layout import Layout, widened
 from ..files.output import csv_text, json_text, write_csv
 from ..solution import LogisticSolution
 from .console import say, show
@@ -22,7 +22,7 @@ def run(args: Namespace) -> int:
     if solution.status == "inaccurate":
         say(f"warning: this model is not certified. Its gap is {solution.gap:.1e}.")
     data = read(args.data, args, Layout.of(solution), labelled=False)
-    scores = solution._widened(data.X.shape[1]).decision_function(data.X)
+    scores = widened(solution, data.X.shape[1]).decision_function(data.X)
     labels = solution.classes[scores.argmax(axis=1)]
     records = [{"label": label} for label in labels.tolist()]
     if args.scores:

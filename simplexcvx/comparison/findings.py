@@ -10,9 +10,9 @@ from typing import Any
 from ..basics import checks, display
 from ..basics.atomic import PathLike
 from ..files.output import json_text, write_csv, write_text
-from .main_table import main_table
-from .report import Record, Tables
-from .scores import ACCURACIES
+from .records import Record, Tables
+from .reporting.main_table import main_table
+from .scoring.scores import ACCURACIES
 
 # Version 1 is these tables. Optional keys may join them; any other change needs a new version.
 FORMAT, VERSION = "simplexcvx-study", 1
@@ -36,6 +36,16 @@ class Study:
     _fingerprint: tuple[float, ...] = ()  # of the data; a stored study may lack it
     _metric_is_known: bool = True  # if not, it is one of the two accuracies
     _scorer: str = ""  # describes one that has no name
+
+    @property
+    def metric(self) -> str:
+        """The name of the score that tuned the methods and drew the conclusions."""
+        return self._metric
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        """The names of the parameters that `grid` tuned, other than C and gamma."""
+        return self._parameters
 
     def to_records(self, table: str = "fits") -> list[Record]:
         """A table as dicts, as ``pandas.DataFrame`` takes them.

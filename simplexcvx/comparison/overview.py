@@ -12,10 +12,10 @@ from ..basics import checks, display, fingerprint
 from ..basics.atomic import PathLike
 from ..basics.display import Column
 from ..files.output import write_csv, write_text
+from .estimation.intervals import LEVEL
 from .findings import Study
-from .intervals import LEVEL
-from .report import Record, Tables, cell, listed
-from .scores import ACCURACIES
+from .records import Record, Tables, cell, listed
+from .scoring.scores import ACCURACIES
 
 DIGITS = 12  # equal means of folds can differ by their rounding, and that must count as a tie
 
@@ -30,6 +30,11 @@ class Overview:
     _tables: Tables
     conclusions: tuple[str, ...]
     _metric: str
+
+    @property
+    def metric(self) -> str:
+        """The name of the studies' score."""
+        return self._metric
 
     def to_records(self, table: str = "scores") -> list[Record]:
         """A table as dicts, as ``pandas.DataFrame`` takes them.

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from ..basics import checks, display, fingerprint
-from ..solution import Solution
-from .report import Record, columns
+from ..solution import Solution, title_of
+from .records import Record, columns
 
 PRINTED = "formulation solver form polished status objective gap score_difference agreement"
 PRINTED += " accuracy seconds"
@@ -34,23 +34,24 @@ class Comparison:
         return [dict(record) for record in self._records]
 
     def __repr__(self) -> str:
-        return f"{display.as_text(self._columns())}\n{self._verdict()}"
+        return f"{display.as_text(self._columns())}\n{verdict(self)}"
 
     def _repr_html_(self) -> str:
-        return f"<div>{display.as_html(self._columns())}<p>{escape(self._verdict())}</p></div>"
+        return f"<div>{display.as_html(self._columns())}<p>{escape(verdict(self))}</p></div>"
 
     def _columns(self) -> list[display.Column]:
         first, *rest = PRINTED.split()
         several = len({record["C"] for record in self._records}) > 1
         return columns(self._records, [first, *["C"] * several, *rest])
 
-    def _verdict(self) -> str:
-        if self._objection:
-            return f"The solutions are not shown to agree. {self._objection}"
-        down, up = (Context(8, side).create_decimal for side in (ROUND_FLOOR, ROUND_CEILING))
-        lower = down(max(record["lower_bound"] for record in self._records))
-        upper = up(min(record["objective"] for record in self._records))
-        return f"The solutions agree: all are optimal, and the optimum is in [{lower}, {upper}]."
+
+def verdict(comparison: Comparison) -> str:
+    if comparison._objection:
+        return f"The solutions are not shown to agree. {comparison._objection}"
+    down, up = (Context(8, side).create_decimal for side in (ROUND_FLOOR, ROUND_CEILING))
+    lower = down(max(record["lower_bound"] for record in comparison._records))
+    upper = up(min(record["objective"] for record in comparison._records))
+    return f"The solutions agree: all are optimal, and the optimum is in [{lower}, {upper}]."
 
 
 def _objection(solutions: Sequence[Solution]) -> str | None:
@@ -75,13 +76,15 @@ def _differences(one: Solution, other: Solution) -> list[str]:
         if name != "tol" and not _equal(value, theirs.get(name, value))
     ]
     names += ["C"] * (one.C != other.C and "mu" not in names)
-    if one._fingerprint and other._fingerprint:
+    if one.internal.fingerprint and other.internal.fingerprint:
         parts = {
             "the data": fingerprint.OF_DATA,
             "a loss or an extension of yours": fingerprint.OF_USER,
         }
         for name, part in parts.items():
-            if not fingerprint.match(one._fingerprint[part], other._fingerprint[part]):
+            if not fingerprint.match(
+                one.internal.fingerprint[part], other.internal.fingerprint[part]
+            ):
                 names.append(name)
     return names
 
@@ -129,7 +132,7 @@ def compare(*solutions: Solution, X: Any = None, y: Any = None) -> Comparison:
         records.append(
             summary(solution)
             | {
-                "formulation": solution._title,
+                "formulation": title_of(solution),
                 "score_difference": float(np.abs(own - scores[0]).max()),
                 "agreement": float(np.mean(best == scores[0].argmax(axis=1))),
                 "accuracy": None if y is None else float(np.mean(first.classes[best] == truth)),

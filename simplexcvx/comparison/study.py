@@ -6,16 +6,16 @@ from typing import Any
 
 from ..basics import checks, memory
 from ..formulations import STUDIED
-from . import runner
-from .conclusions import conclusions
 from .findings import Study
-from .grids import Options, checked_Cs, checked_widths
-from .jobs import Plan
-from .methods import methods
-from .protocol import Protocol
-from .sample import checked_sample
-from .scores import Scoring
-from .tables import Tabulator, grid_parameters
+from .fitting import runner
+from .fitting.jobs import Experiment
+from .methods.grids import Options, checked_Cs, checked_widths
+from .methods.methods import methods
+from .reporting.conclusions import conclusions
+from .reporting.tables import Tabulator, grid_parameters
+from .scoring.scores import Scoring
+from .splitting.protocol import Protocol
+from .splitting.sample import checked_sample
 
 FLOATS_PER_PREDICTION = 4.0  # its label and distance from the hull, with room for a grid to grow
 
@@ -106,9 +106,9 @@ def study(
     for method in compared:
         method.refuse_now(sample, smallest, protocol.timed_rows, scoring)
 
-    plan = Plan(sample, scoring, protocol.timed_rows)
-    everyone = runner.run(plan, compared, nested, n_jobs, verbose)
-    tables = Tabulator(plan, protocol, parameters).tables(everyone, against)
+    experiment = Experiment(sample, scoring, protocol.timed_rows)
+    everyone = runner.run(experiment, compared, nested, n_jobs, verbose)
+    tables = Tabulator(experiment, protocol, parameters).tables(everyone, against)
     said = conclusions(tables, everyone, scoring.name, protocol)
     said += protocol.notes if tuned or not sample.has_test_set else []
     header = scoring.name, str(protocol), parameters, sample.fingerprint

@@ -10,9 +10,9 @@ from ..basics.checks import Matrix
 from ..basics.coding import Array
 from ..solution import Solution
 from .progress import progress_bar
-from .report import Record
-from .sample import scaled
-from .splits import splits
+from .records import Record
+from .splitting.sample import scaled
+from .splitting.splits import splits
 
 #: Takes X, y, the rows' weights and gamma, and returns a solution for each C.
 Path = Callable[[Matrix, Array, Array, Any], list[Solution]]

@@ -14,6 +14,7 @@ from ..basics import checks, fingerprint, memory
 from ..basics.checks import Matrix, dense, stacked
 from ..basics.coding import Array, simplex_code
 from ..solution import Inputs
+from .equal_rows import first_equal
 from .gram import FeatureGram, Gram, KernelGram
 
 
@@ -143,12 +144,8 @@ class Data:
     @cached_property
     def _equals(self) -> Array:
         """A number for each row, which the equal rows of its class share."""
-        rows = self.gram.matrix if self.X is None else self.X
-        probe = np.random.default_rng(0).random(rows.shape[1])
-        # Row by row, since a matrix product may round equal rows differently.
-        parts = kernels.blocks(self.n, rows.size // self.n)
-        marks = np.concatenate([(rows[part] * probe).sum(axis=1) for part in parts])
-        return np.unique(np.c_[marks, self.y], axis=0, return_inverse=True)[1].ravel()
+        equals = first_equal(self.gram.matrix if self.X is None else self.X)
+        return np.unique(equals * self.T + self.y, return_inverse=True)[1]
 
     @cached_property
     def fingerprint(self) -> tuple[float, ...]:

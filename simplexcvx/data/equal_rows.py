@@ -5,6 +5,7 @@ will repeat the training rows too, and to hold out all equal rows at once would 
 """
 
 from collections.abc import Iterator
+from hashlib import sha256
 from math import comb
 from typing import Any
 
@@ -25,6 +26,14 @@ def first_copies(X: Matrix, *, precomputed: bool = False) -> Array:
     """For each row, the index of the first row that it is a copy of, or else its own."""
     if precomputed:
         return _first_at_distance_0(X)
+    copies = first_equal(X)
+    counts = np.bincount(copies)[copies]
+    by_chance = counts.max() == 1 or _equal_by_chance(X, counts)
+    return np.arange(len(copies)) if by_chance else copies
+
+
+def first_equal(X: Matrix) -> Array:
+    """For each row, the index of the first row that is equal to it."""
     if sparse.issparse(X):
         X = checks.unambiguous(X)  # a copy, with sorted indices
         X.eliminate_zeros()
@@ -33,10 +42,8 @@ def first_copies(X: Matrix, *, precomputed: bool = False) -> Array:
     else:
         keys = ((row + 0.0).tobytes() for row in X)  # adding 0 turns −0 into 0
     first: dict[bytes, int] = {}
-    copies = np.array([first.setdefault(key, i) for i, key in enumerate(keys)])
-    counts = np.bincount(copies)[copies]
-    by_chance = counts.max() == 1 or _equal_by_chance(X, counts)
-    return np.arange(len(copies)) if by_chance else copies
+    # The rows may be those of a kernel matrix, so only their digests are kept.
+    return np.array([first.setdefault(sha256(key).digest(), i) for i, key in enumerate(keys)])
 
 
 def _equal_by_chance(X: Matrix, counts: Array) -> bool:

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from scipy import sparse
 
 from ..basics.coding import Array
-from ..solution import Inputs, Solution
+from ..solution import Inputs, Solution, with_internal
 
 _STORED = ("zero_based", "label", "roles", "label_index", "counters_allowed")  # in a model file
 
@@ -36,9 +37,31 @@ class Layout:
 
     @classmethod
     def of(cls, solution: Solution) -> "Layout":
-        stored = {name: solution._attached.get(name) for name in _STORED}
-        return cls(solution._inputs, classes=solution.classes, **stored)
+        stored = {name: solution.internal.attached.get(name) for name in _STORED}
+        return cls(solution.internal.inputs, classes=solution.classes, **stored)
 
     def attach_to(self, solution: Solution) -> Solution:
         stored = {name: getattr(self, name) for name in _STORED}
-        return replace(solution, _inputs=self.inputs, _attached=stored)
+        return with_internal(solution, inputs=self.inputs, attached=stored)
+
+
+def widened(solution: Solution, n_features: int) -> Solution:
+    """The same model, had its training rows had more features, all 0, as a LIBSVM file may."""
+    kernel, basis, inputs = (
+        solution.internal.kernel,
+        solution.internal.basis,
+        solution.internal.inputs,
+    )
+    if (more := n_features - inputs.n_features) <= 0 or kernel.name == "precomputed":
+        return solution
+    inputs, padding = replace(inputs, n_features=n_features, names=None), [(0, 0), (0, more)]
+    if inputs.mean is not None and inputs.scale is not None:
+        mean, scale = np.r_[inputs.mean, np.zeros(more)], np.r_[inputs.scale, np.ones(more)]
+        inputs = replace(inputs, mean=mean, scale=scale)
+    if kernel.name == "linear":
+        solution = replace(solution, coef=np.pad(solution.coef, padding))
+    elif sparse.issparse(basis):
+        basis = sparse.hstack([basis, sparse.csr_array((len(solution.support), more))], "csr")
+    else:
+        basis = np.pad(basis, padding)
+    return with_internal(solution, inputs=inputs, basis=basis)

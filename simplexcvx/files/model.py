@@ -5,7 +5,7 @@ import math
 import os
 import zipfile
 from collections.abc import Iterator
-from dataclasses import fields, replace
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from ..basics.coding import Array
 from ..certificate import Step
 from ..formulations import facts_of
 from ..kernels import NAMES, Kernel
-from ..solution import Inputs, Solution
+from ..solution import Inputs, Internal, Solution
 
 FORMAT, VERSION = "simplexcvx-model", 1
 # Version 1 is these names. Optional keys may join them; any other change needs a new version.
@@ -63,17 +63,28 @@ def load(path: PathLike) -> Solution:
 
 
 def _take_apart(solution: Solution) -> tuple[dict[str, Any], dict[str, Any]]:
-    kernel, inputs, basis = solution._kernel, solution._inputs, solution._basis
+    kernel, inputs, basis = (
+        solution.internal.kernel,
+        solution.internal.inputs,
+        solution.internal.basis,
+    )
     if kernel.name == "callable":
         cure = "Train with kernel='precomputed', or pickle the solution."
         raise ValueError(f"A model file cannot hold a callable kernel. {cure}")
-    meta = {"format": FORMAT, "version": VERSION, "parameters": solution._arguments}
-    meta["fingerprint"] = solution._fingerprint
+    meta = {"format": FORMAT, "version": VERSION, "parameters": solution.internal.arguments}
+    meta["fingerprint"] = solution.internal.fingerprint
     meta |= {name: value for name, value in vars(solution).items() if name in _FLOATS + _PLAIN}
     meta["kernel"] = {name: getattr(kernel, name) for name in ("name", "gamma", "degree", "coef0")}
-    meta["inputs"] = {"n_features": inputs.n_features, "names": inputs.names} | solution._attached
+    meta["inputs"] = {
+        "n_features": inputs.n_features,
+        "names": inputs.names,
+    } | solution.internal.attached
     arrays = {name: value for name, value in vars(solution).items() if name in _ARRAYS}
-    arrays |= {"mean": inputs.mean, "scale": inputs.scale, "multipliers": solution._multipliers}
+    arrays |= {
+        "mean": inputs.mean,
+        "scale": inputs.scale,
+        "multipliers": solution.internal.multipliers,
+    }
     if sparse.issparse(basis):
         arrays |= {name: getattr(basis, part) for name, part in _SPARSE.items()}
     else:
@@ -116,18 +127,21 @@ def _assemble(meta: dict[str, Any], arrays: dict[str, Any]) -> Solution:
     meta["history"] = tuple(Step(*step[:2], *map(float, step[2:])) for step in meta["history"])
     kind = getattr(solutions, facts_of(meta["formulation"]).solution)
     own = {field.name for field in fields(kind)}  # only Scatter has rho and prototypes
-    solution = kind(
+    internal = Internal(
+        arguments=meta.get("parameters", {}),
+        fingerprint=tuple(map(float, meta.get("fingerprint", ()))),
+        multipliers=arrays.get("multipliers"),
+        kernel=kernel,
+        basis=arrays.get("basis"),
+        inputs=inputs,
+        attached=details,
+    )
+    return kind(
         **{name: float(meta[name]) for name in _FLOATS if name in own},
         **{name: meta[name] for name in _PLAIN},
         **{name: arrays[name] for name in _ARRAYS if name in own},
-        _arguments=meta.get("parameters", {}),
-        _fingerprint=tuple(map(float, meta.get("fingerprint", ()))),
-        _multipliers=arrays.get("multipliers"),
-        _kernel=kernel,
-        _basis=arrays.get("basis"),
-        _inputs=inputs,
+        internal=internal,
     )
-    return replace(solution, _attached=details)
 
 
 def _check(arrays: dict[str, Any], kernel: str, p: int) -> None:

@@ -16,17 +16,17 @@ from ..basics.coding import Array, centre
 from ..data.data import AllLabels, Data
 from ..expressions.copies import substituted
 
-Loss = Callable[..., Any]
+LossFunction = Callable[..., Any]
 BY_POSITION = "The loss treats its columns by position"
 NAME_CLASSES = "Define it as loss(scores, own, classes), and it gets the label of each column"
 
 
-def with_classes(loss: Loss, classes: Array) -> Loss:
+def with_classes(loss: LossFunction, classes: Array) -> LossFunction:
     """The loss as a function of (scores, own)."""
     return partial(loss, classes=classes.copy()) if _names_classes(loss) else loss
 
 
-def require_stable_columns(loss: Loss, data: Data, labels: AllLabels | None) -> None:
+def require_stable_columns(loss: LossFunction, data: Data, labels: AllLabels | None) -> None:
     """`labels` is None where the rows may be a fold of other rows, whose labels we cannot know."""
     if _names_classes(loss):
         return
@@ -38,12 +38,12 @@ def require_stable_columns(loss: Loss, data: Data, labels: AllLabels | None) -> 
         _require_order(loss, data, labels.values[np.isin(labels.values, data.classes)])
 
 
-def _names_classes(loss: Loss) -> bool:
+def _names_classes(loss: LossFunction) -> bool:
     is_bound = isinstance(loss, partial) and "classes" in loss.keywords
     return "classes" in signature(loss).parameters and not is_bound
 
 
-def _require_no_shift(loss: Loss, classes: Array, missing: Array) -> None:
+def _require_no_shift(loss: LossFunction, classes: Array, missing: Array) -> None:
     if missing.size and missing[0] < classes[-1] and _would_shift(loss, len(classes)):
         raise ValueError(
             f"{BY_POSITION}, and the classes {missing.tolist()} have no row of positive weight "
@@ -59,7 +59,7 @@ def _require_no_shift(loss: Loss, classes: Array, missing: Array) -> None:
         )
 
 
-def _require_order(loss: Loss, data: Data, order: Array) -> None:
+def _require_order(loss: LossFunction, data: Data, order: Array) -> None:
     columns = np.searchsorted(data.classes, order)
     if (np.diff(columns) < 0).any() and _changes_with(loss, data.own, [columns]):
         raise ValueError(
@@ -69,7 +69,7 @@ def _require_order(loss: Loss, data: Data, order: Array) -> None:
         )
 
 
-def _require_numbered(loss: Loss, classes: Array) -> None:
+def _require_numbered(loss: LossFunction, classes: Array) -> None:
     """Consecutive whole numbers show by themselves that no class between them is missing."""
     T, consecutive = len(classes), _are_whole(classes) and (np.diff(classes) == 1).all()
     if consecutive and (classes[0] == 0 or not _counts_from_the_first(loss, T)):
@@ -86,7 +86,7 @@ def _are_whole(labels: Array) -> bool:
     return labels.dtype.kind in "iuf" and not (labels % 1).any()
 
 
-def _would_shift(loss: Loss, T: int) -> bool:
+def _would_shift(loss: LossFunction, T: int) -> bool:
     """Whether the loss goes by position when it is given one more class.
 
     A loss that fails then was written for just these T classes. A swap and a cycle of the columns
@@ -96,7 +96,7 @@ def _would_shift(loss: Loss, T: int) -> bool:
     return _changes_with(loss, _some_rows(T + 1), orders)
 
 
-def _counts_from_the_first(loss: Loss, T: int) -> bool:
+def _counts_from_the_first(loss: LossFunction, T: int) -> bool:
     """Whether it matters if a class without rows comes before the others or after them."""
     own = np.pad(_some_rows(T), [(0, 0), (0, 1)])
     return _changes_with(loss, own, [np.roll(np.arange(T + 1), 1)], last_score=-1e3)
@@ -106,7 +106,9 @@ def _some_rows(T: int) -> Array:
     return np.tile(np.eye(T, dtype=bool), (8, 1))
 
 
-def _changes_with(loss: Loss, own: Array, orders: list[Array], last_score: float = 0.0) -> bool:
+def _changes_with(
+    loss: LossFunction, own: Array, orders: list[Array], last_score: float = 0.0
+) -> bool:
     """Whether one of these orders of the columns changes the loss, at seeded scores.
 
     `last_score` is added to the scores of the last class.
@@ -120,7 +122,7 @@ def _changes_with(loss: Loss, own: Array, orders: list[Array], last_score: float
     return not all(each is not None and np.allclose(first, each, equal_nan=True) for each in others)
 
 
-def _values(loss: Loss, own: Array, S: Array) -> Array | None:
+def _values(loss: LossFunction, own: Array, S: Array) -> Array | None:
     """The user's own variables, and parameters without a value, are taken as 1."""
     try:
         stated = loss(cp.Constant(S), own.copy())

@@ -20,7 +20,7 @@ Numeric = Callable[[Array], Array]
 
 
 @dataclass(frozen=True)
-class Loss:
+class ScatterLoss:
     """A convex, non-decreasing l, and its conjugate l* on the interval of l's slopes."""
 
     name: str
@@ -44,14 +44,16 @@ class Loss:
     def __reduce__(self) -> tuple[Any, ...]:  # the lambdas of our own losses do not pickle
         if self.name in BUILT_IN:
             return resolve, (self.name, None, 0)
-        return Loss, tuple(vars(self).values())
+        return ScatterLoss, tuple(vars(self).values())
 
 
 BUILT_IN = {
     loss.name: loss
     for loss in (
-        Loss("hinge", (0, 1), lambda t: np.maximum(t, 0), np.zeros_like, cp.pos, lambda s: 0 * s),
-        Loss(
+        ScatterLoss(
+            "hinge", (0, 1), lambda t: np.maximum(t, 0), np.zeros_like, cp.pos, lambda s: 0 * s
+        ),
+        ScatterLoss(
             "squared_hinge",
             (0, np.inf),
             lambda t: np.maximum(t, 0) ** 2,
@@ -59,7 +61,7 @@ BUILT_IN = {
             lambda t: cp.square(cp.pos(t)),
             lambda s: cp.square(s) / 4,
         ),
-        Loss(
+        ScatterLoss(
             "logistic",
             (0, 1),
             lambda t: np.logaddexp(0, t),
@@ -71,7 +73,7 @@ BUILT_IN = {
 }
 
 
-def resolve(loss: Any, conjugate: Any, n: int) -> Loss:
+def resolve(loss: Any, conjugate: Any, n: int) -> ScatterLoss:
     """A loss of the user's own is then fixed, as an expression of n entries."""
     if not callable(loss):
         checks.choice("loss", loss, BUILT_IN)
@@ -91,7 +93,7 @@ def resolve(loss: Any, conjugate: Any, n: int) -> Loss:
         least, near, far = np.diff(ends)[::2] / [2**20, 2**10, 2**20]
     slopes = (max(least, 0.0), far if far < 2 * near else np.inf)
     if conjugate is None:
-        return Loss("custom", slopes, stated.values, None, stated, None)
+        return ScatterLoss("custom", slopes, stated.values, None, stated, None)
     dual = _stated("conjugate", conjugate, n)
     if stated.expression.parameters() or dual.expression.parameters():
         raise ValueError(
@@ -99,7 +101,7 @@ def resolve(loss: Any, conjugate: Any, n: int) -> Loss:
             "Use a number, or leave conjugate out."
         )
     _check_conjugate(value, _numeric(conjugate), slopes)
-    return Loss("custom", slopes, stated.values, dual.values, stated, dual)
+    return ScatterLoss("custom", slopes, stated.values, dual.values, stated, dual)
 
 
 def _stated(name: str, function: Symbolic, n: int) -> Stated:

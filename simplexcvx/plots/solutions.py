@@ -94,7 +94,7 @@ def outside_hull(*solutions: Solution, X: Any, ax: Axes | None = None) -> Axes:
 
 def regions(solution: Solution, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
     """The predicted class across the plane, for a model of two features, under the rows of X."""
-    X, T = checks.dense(solution._inputs.check(X)), len(solution.classes)
+    X, T = checks.dense(solution.internal.inputs.check(X)), len(solution.classes)
     if X.shape[1] != 2:
         raise ValueError(f"Regions need a model of 2 features; this one has {X.shape[1]}.")
     ax = axes(ax, 3, T // 2)
@@ -104,7 +104,7 @@ def regions(solution: Solution, X: Any, y: Any, *, ax: Axes | None = None) -> Ax
     colours = ListedColormap([0.75 + 0.25 * np.array(style(k)["color"]) for k in range(T)])
     ax.pcolormesh(u, v, best.reshape(u.shape), cmap=colours, clim=(-0.5, T - 0.5), rasterized=True)
     _scatter(ax, solution, X, y)
-    names = [*map(text, solution._inputs.names or ())] or ["$x_1$", "$x_2$"]
+    names = [*map(text, solution.internal.inputs.names or ())] or ["$x_1$", "$x_2$"]
     ax.set_title(solution.formulation, size=TEXT + 1)
     ax.set(xlabel=names[0], ylabel=names[1])
     return legend(ax, "class")

@@ -12,8 +12,8 @@ from matplotlib.patches import Rectangle
 from ..basics import checks
 from ..comparison.findings import Study
 from ..comparison.overview import Overview
-from ..comparison.report import Record, cell
-from ..comparison.scores import ACCURACIES
+from ..comparison.records import Record, cell
+from ..comparison.scoring.scores import ACCURACIES
 from .style import COLUMN, DPI, LINES, TEXT, PaperFigure, axes, legend, shifted, style, text
 
 _LABELS = {
@@ -41,11 +41,11 @@ def differences(
     :param metric: by default the study's score. For one study, also ``"accuracy"`` or
         ``"balanced_accuracy"``.
     """
-    metric = study._metric if metric is None else metric
+    metric = study.metric if metric is None else metric
     if isinstance(study, Overview):
-        checks.choice("metric", metric, [study._metric])
+        checks.choice("metric", metric, [study.metric])
         return _across_studies(study, ax)
-    checks.choice("metric", metric, dict.fromkeys([*ACCURACIES, study._metric]))
+    checks.choice("metric", metric, dict.fromkeys([*ACCURACIES, study.metric]))
     if not (rows := _differences(study, metric)):
         raise ValueError("This study has no two methods to compare: add one to formulations.")
     ax, unit = axes(ax, _height_of_differences(rows)), 100 if metric in ACCURACIES else 1
@@ -69,7 +69,7 @@ def _across_studies(table: Overview, ax: Axes | None) -> Axes:
     pairs = list(dict.fromkeys((row["first"], row["second"]) for row in rows))
     ax = axes(ax, 1.2 + len(labels) * (0.12 + 0.1 * len(pairs)), 2 * len(pairs))
     ax.axvline(0, color="0.5", lw=0.8)
-    unit = 100 if table._metric in ACCURACIES else 1
+    unit = 100 if table.metric in ACCURACIES else 1
     for row in rows:
         k = pairs.index((row["first"], row["second"]))
         place = labels.index(row["study"]) + 0.7 * ((k + 0.5) / len(pairs) - 0.5)
@@ -77,7 +77,7 @@ def _across_studies(table: Overview, ax: Axes | None) -> Axes:
     for k, (first, second) in enumerate(pairs):
         ax.plot([], [], ms=5, label=text(f"{first} − {second}"), **style(k))
     ax.set_yticks(range(len(labels)), [text(label, 18) for label in labels])
-    return legend(_framed(ax, table._metric, len(labels), joint=False))
+    return legend(_framed(ax, table.metric, len(labels), joint=False))
 
 
 def _interval(ax: Axes, row: Record, place: float, factor: float, look: dict[str, Any]) -> None:
@@ -103,7 +103,7 @@ def over_grid(study: Study, metric: str | None = None, *, ax: Axes | None = None
 
     :param metric: by default the study's score; or another column of the table ``"fits"``.
     """
-    metric = study._metric if metric is None else metric
+    metric = study.metric if metric is None else metric
     fits = _fits(study, metric, varying=("C", "gamma"))
     lines, Cs = _grid_lines(fits), sorted({row["C"] for row in fits} - {None}, key=float)
     ax = axes(ax, _height_of_grid(fits))
@@ -153,7 +153,7 @@ def over_C(study: Study, metric: str | None = None, *, ax: Axes | None = None) -
 
     :param metric: by default the study's score; or another column of the table ``"fits"``.
     """
-    metric = study._metric if metric is None else metric
+    metric = study.metric if metric is None else metric
     lines = defaultdict(list)
     for row in _fits(study, metric, varying=("C",)):
         gamma = f", γ = {_width(row)}" if _width(row) else ""
@@ -176,7 +176,7 @@ def over_hull_cost(study: Study, metric: str | None = None, *, ax: Axes | None =
     All points are at one kernel width, which the soft forms chose most often. Where the study has
     ``"sh-relaxed"`` and ``"sh-reduced"``, they are the filled markers at the two ends.
     """
-    metric = study._metric if metric is None else metric
+    metric = study.metric if metric is None else metric
     fits = _fits(study, metric, varying=("C", "gamma", "hull_cost"))
     chosen = [row for row in study.to_records("tuned") if row["hull_cost"] is not None]
     # With a width for each ν, the picture would charge the width's effect to ν.
@@ -209,9 +209,9 @@ def over_hull_cost(study: Study, metric: str | None = None, *, ax: Axes | None =
 def of_command(study: Study) -> Figure:
     """The command's picture: the differences, if there are any, above the scores over the grid."""
     panels: dict[Any, float] = {}
-    if rows := _differences(study, study._metric):
+    if rows := _differences(study, study.metric):
         panels[differences] = _height_of_differences(rows)
-    panels[over_grid] = _height_of_grid(_fits(study, study._metric, varying=("C", "gamma")))
+    panels[over_grid] = _height_of_grid(_fits(study, study.metric, varying=("C", "gamma")))
     heights = list(panels.values())
     figure = PaperFigure((COLUMN, sum(heights)), dpi=DPI, layout="constrained")
     parts = figure.subfigures(len(panels), squeeze=False, height_ratios=heights)
@@ -232,9 +232,9 @@ def _differences(study: Study, metric: str) -> list[Record]:
 
 def _fits(study: Study, metric: str, varying: tuple[str, ...]) -> list[Record]:
     """The records that have the metric, with all other parameters at their usual values."""
-    checks.choice("metric", metric, dict.fromkeys([*ACCURACIES, study._metric, *_LABELS]))
+    checks.choice("metric", metric, dict.fromkeys([*ACCURACIES, study.metric, *_LABELS]))
     usual = {row["formulation"]: row for row in study.to_records("tuned")}
-    held = [key for key in ("gamma", *study._parameters) if key not in varying]
+    held = [key for key in ("gamma", *study.parameters) if key not in varying]
     fits = [
         row
         for row in study.to_records("fits")

@@ -1,16 +1,20 @@
 """The simplex cone SVM ([MPRS] C.3), also known as Lee-Lin-Wahba's."""
 
+from typing import Any
+
 import cvxpy as cp
 import numpy as np
 
 from ..basics.coding import Array, placed
-from ..bounds.objectives import DualPoint, Trial, simplex_point
+from ..bounds.objectives import DualPoint, Scored, simplex_point
 from ..bounds.repair import feasible
 from ..certificate import Model
+from ..data.data import Data
 from ..duals.box import Box, Entries
 from ..programs.function import DualFunction, PrimalFunction
-from ..programs.statement import Dual, Primal
+from ..programs.parts import DualParts, PrimalParts
 from ..solvers.request import Structure
+from ..statement import Statement
 from .base import Problem
 
 
@@ -26,18 +30,36 @@ class SCProblem(Problem):
     :param sample_weight: w_i, with C_i = C·w_i. An integer weight equals repeating the row.
     """
 
-    formulation = "sc"
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        C: float = 1.0,
+        kernel: Any = "rbf",
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
+        fit_intercept: bool = False,
+        sample_weight: Any = None,
+    ):
+        data = Data(X, y, kernel, gamma, degree, coef0, fit_intercept, sample_weight)
+        super().__init__(SC(data, C))
 
-    def _primal(self, f: PrimalFunction, C: cp.Parameter) -> Primal:
+
+class SC(Statement):
+    name = "sc"
+
+    def primal(self, f: PrimalFunction, C: cp.Parameter) -> PrimalParts:
         """The primal of [MPRS] C.3:
 
         minimise    ½‖f‖² + C Σ_i w_i Σ_y ξ_iy
         subject to  m + S_iy ≤ ξ_iy for y ≠ y_i,   ξ ≥ 0
         """
-        others, m, w = ~self._data.own, self._data.m, self._data.weights
+        others, m, w = ~self.data.own, self.data.m, self.data.weights
         xi = cp.Variable(others.shape, name="xi", nonneg=True)
         margin = m + f.scores[others] <= xi[others]
-        return Primal(
+        return PrimalParts(
             loss=cp.sum(xi, axis=1),
             minimise=lambda loss: f.squared_norm / 2 + C * (w @ loss),
             subject_to={"margin": margin},
@@ -46,51 +68,52 @@ class SCProblem(Problem):
             read_B=lambda: -placed(others, margin.dual_value),
         )
 
-    def _dual(self, C: cp.Parameter) -> Dual:
+    def dual(self, C: cp.Parameter) -> DualParts:
         """The dual of [MPRS] (24), with f from (23):
 
         maximise    m Σ α_iy − ½‖f‖²
         subject to  α_iy_i = 0,   0 ≤ α_iy ≤ C w_i
         where       a_i = −Σ_y α_iy c_y
         """
-        own, m, w = self._data.own, self._data.m, self._data.weights
+        own, m, w = self.data.own, self.data.m, self.data.weights
         alpha = cp.Variable(own.shape, name="alpha")
-        f = DualFunction(self._data, -alpha)
-        return Dual(
+        f = DualFunction(self.data, -alpha)
+        return DualParts(
             maximise=m * cp.sum(alpha) - f.squared_norm / 2,
             subject_to={
                 "own": alpha[own] == 0,
                 "lower": alpha[~own] >= 0,
-                "upper": alpha[~own] <= C * np.repeat(w, self._data.T - 1),
+                "upper": alpha[~own] <= C * np.repeat(w, self.data.T - 1),
             },
             alpha=alpha,
             f=f,
         )
 
-    def _upper(self, f: Trial) -> Model:
-        m, others = self._data.m, ~self._data.own
+    def upper(self, f: Scored) -> Model:
+        m, others = self.data.m, ~self.data.own
 
         def xi(scores: Array) -> Array:
             return np.maximum(m + scores, 0) * others
 
-        return f.charged(self._cost[:, None] * xi(f.scores + f.error), slack=xi(f.scores))
+        return f.charged(self.cost[:, None] * xi(f.scores + f.error), slack=xi(f.scores))
 
-    def _lower(self, B: Array) -> DualPoint:
-        lower = -self._cost[:, None] * ~self._data.own
+    def lower(self, B: Array) -> DualPoint:
+        lower = -self.cost[:, None] * ~self.data.own
         box = lower, np.zeros_like(lower)
-        B = feasible(self._data, B, *box)
-        return simplex_point(self._data, B, -self._data.m * B, box)
+        B = feasible(self.data, B, *box)
+        return simplex_point(self.data, B, -self.data.m * B, box)
 
-    def _structure(self) -> Structure:
-        m = self._data.m
-        box = Box.of(self._data, own=Entries(-m, 0, 0), others=Entries(-m, -self._cost, 0))
-        return Structure(self.formulation, box, pegasos_loss=self.formulation)
+    def structure(self) -> Structure:
+        m = self.data.m
+        box = Box.of(self.data, own=Entries(-m, 0, 0), others=Entries(-m, -self.cost, 0))
+        return Structure(self.name, box, pegasos_loss=self.name)
 
-    def _provable(self) -> tuple[str, str | None, float]:
+    @property
+    def exact_loss(self) -> tuple[str, str | None, float]:
         return "sc", None, 0.0
 
-    def _alpha(self, B: Array) -> Array:
+    def alpha(self, B: Array) -> Array:
         return 0.0 - B  # −B would turn zeros into −0.0
 
-    def _B(self, alpha: Array) -> Array:
+    def B(self, alpha: Array) -> Array:
         return -alpha

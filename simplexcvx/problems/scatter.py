@@ -1,27 +1,31 @@
 """The Scatter SVM ([JKZSM] Appendix S1)."""
 
 from collections.abc import Callable
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
 
-from ..basics import checks, fingerprint, rounding
+from ..basics import checks, rounding
 from ..basics.coding import Array, placed
-from ..bounds.objectives import DualPoint, Trial
+from ..bounds.objectives import DualPoint, Scored
 from ..bounds.repair import with_sums
 from ..certificate import Bounds, Model
 from ..data.data import Data
+from ..driver.advice import Advice
+from ..driver.ending import Ending, Stop
 from ..duals.box import Box
 from ..expressions.copies import Stated
 from ..losses import scatter
-from ..notices import Collapsed, NotOptimal
+from ..operations import foreign
+from ..operations.outcome import is_collapsed
 from ..programs.formula import Formula
 from ..programs.function import DualFunction, PrimalFunction
-from ..programs.statement import Dual, Primal
+from ..programs.parts import DualParts, PrimalParts
 from ..solution import ScatterSolution, Solution
 from ..solvers.request import Structure
-from ..solving.outcome import is_collapsed
+from ..statement import Statement
 from .base import Problem
 
 
@@ -39,8 +43,7 @@ class ScatterProblem(Problem):
     The other arguments are those of `SCProblem`. Solutions have ``rho`` and ``prototypes``.
     """
 
-    formulation = "scatter"
-    _cost_name = "mu"
+    _statement: "Scatter"
 
     def __init__(
         self,
@@ -58,19 +61,68 @@ class ScatterProblem(Problem):
         sample_weight: Any = None,
     ):
         data = Data(X, y, kernel, gamma, degree, coef0, fit_intercept, sample_weight)
-        self._loss = scatter.resolve(loss, conjugate, data.n)
-        # α sums to 1 over each class or, without a bias, to T over all rows.
-        self._groups = data.own if data.fit_intercept else np.ones((data.n, 1), dtype=bool)
-        self._mass = 1 if data.fit_intercept else data.T
-        self._mean_alpha = self._mass / (data.weights @ self._groups)
-        self._begin(self._feasible(4 * self._mean_alpha.max() if mu is None else mu), data)
+        usual = 4 * _mean_alpha(data).max() if mu is None else mu
+        stated = Scatter(data, usual, scatter.resolve(loss, conjugate, data.n))
+        super().__init__(stated)
         # Each of these halves the way to the least μ, whose prototypes are the class means.
-        way = (self._C - self._least_mu) * np.array([1 / 2, 1 / 4, 1 / 8, 1 / 16, 1 / 32, 0])
-        may_lower = mu is None and self._least_mu and self._may_collapse
+        way = (stated.C - stated.least_mu) * np.array([1 / 2, 1 / 4, 1 / 8, 1 / 16, 1 / 32, 0])
+        may_lower = mu is None and stated.least_mu and stated.may_collapse
         #: The values to try if the model collapses. None are left once μ is known to be right.
-        self._lower_mus = (self._least_mu + way).tolist() if may_lower else []
+        self._lower_mus = (stated.least_mu + way).tolist() if may_lower else []
 
-    def _primal(self, f: PrimalFunction, C: cp.Parameter) -> Primal:
+    @property
+    def least_mu(self) -> float:
+        """The least feasible μ. With the hinge, the prototypes there are the class means."""
+        return self._statement.least_mu
+
+    def _solve(self, solver: str = "auto", **options: Any) -> Solution:
+        solution = super()._solve(solver, **options)
+        while self._lower_mus and is_collapsed(solution):
+            self._statement = self._statement.with_C(self._lower_mus.pop(0))
+            solution = super()._solve(solver, **options)
+        if solution.objective < 0:  # so it beats w = 0, and this μ stays
+            self._lower_mus = []
+        return solution
+
+    def _final_statement(self, coef: Any = None, intercept: Any = None) -> Statement:
+        """So that the problem is the same, whether or not `solve` was called first."""
+        if self._lower_mus and (coef is None or not self._beats_zero(coef, intercept)):
+            self._solve()
+        self._lower_mus = []
+        return self._statement
+
+    def _beats_zero(self, coef: Any, intercept: Any) -> bool:
+        stated = self._statement
+        f = stated.objectives.scored(*foreign.model(stated.data, coef, intercept))
+        return stated.upper(f).objective < 0
+
+
+def _groups(data: Data) -> tuple[Array, int]:
+    """A mask of the rows in each group, and the sum of α over a group.
+
+    α sums to 1 over each class or, without a bias, to T over all rows.
+    """
+    return (data.own, 1) if data.fit_intercept else (np.ones((data.n, 1), dtype=bool), data.T)
+
+
+def _mean_alpha(data: Data) -> Array:
+    groups, mass = _groups(data)
+    return mass / (data.weights @ groups)
+
+
+@dataclass(frozen=True, eq=False)
+class Scatter(Statement):
+    """Its C is the paper's μ."""
+
+    loss: scatter.ScatterLoss
+
+    name = "scatter"
+    scale = 1.0
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "C", self._feasible(self.C))
+
+    def primal(self, f: PrimalFunction, C: cp.Parameter) -> PrimalParts:
         """The primal of [JKZSM] (5):
 
         minimise    ½ Σ_c ‖w_c − w̄‖² − Tρ + μ Σ_i v_i l(t_i)
@@ -78,11 +130,11 @@ class ScatterProblem(Problem):
 
         The variables are the w_c − w̄, which sum to 0.
         """
-        own, T, w, mu = self._data.own, self._data.T, self._data.weights, C
-        rho, t = cp.Variable(name="rho"), cp.Variable(self._data.n, name="t")
+        own, T, w, mu = self.data.own, self.data.T, self.data.weights, C
+        rho, t = cp.Variable(name="rho"), cp.Variable(self.data.n, name="t")
         margin = f.scores[own] >= rho - t
-        return Primal(
-            loss=self._loss.cvx_value(t),
+        return PrimalParts(
+            loss=self.loss.cvx_value(t),
             minimise=lambda loss: f.squared_norm / 2 - T * rho + mu * (w @ loss),
             subject_to={"margin": margin},
             slack=t,
@@ -91,7 +143,7 @@ class ScatterProblem(Problem):
             read_B=lambda: placed(own, margin.dual_value),
         )
 
-    def _dual(self, C: cp.Parameter) -> Dual:
+    def dual(self, C: cp.Parameter) -> DualParts:
         """The dual of [JKZSM] (8):
 
         maximise    −½ αᵀ𝒦α − μ Σ_i v_i l*(s_i)
@@ -99,72 +151,81 @@ class ScatterProblem(Problem):
 
         The variables are the s_i, so that μ stays a parameter.
         """
-        if self._loss.cvx_conjugate is None:
+        if self.loss.cvx_conjugate is None:
             raise ValueError("The dual needs the conjugate of the loss: pass conjugate=.")
-        data, mu, (least, most) = self._data, C, self._loss.slopes
+        data, mu, (least, most) = self.data, C, self.loss.slopes
         s = cp.Variable(data.n, name="s")
         alpha = mu * cp.multiply(data.weights, s)
-        f = DualFunction(data, alpha, self._scale, own_equalities=True)
-        mass = self._groups.T @ alpha == self._mass
+        f = DualFunction(data, alpha, self.scale, own_equalities=True)
+        groups, total = _groups(data)
+        mass = groups.T @ alpha == total
         upper = {"upper": s <= most} if most < np.inf else {}
-        return Dual(
-            maximise=-f.squared_norm / 2 - mu * (data.weights @ self._loss.cvx_conjugate(s)),
+        return DualParts(
+            maximise=-f.squared_norm / 2 - mu * (data.weights @ self.loss.cvx_conjugate(s)),
             subject_to={"lower": s >= least, "mass": mass} | upper,
             alpha=alpha,
             f=f,
             read_margins=lambda: -np.ravel(mass.dual_value) * np.ones(data.T),
         )
 
-    def _upper(self, f: Trial) -> Model:
-        T = self._data.T
-        own, cost = (f.scores - f.error)[self._data.own], self._cost
+    def upper(self, f: Scored) -> Model:
+        T = self.data.T
+        own, cost = (f.scores - f.error)[self.data.own], self.cost
 
         def rest(rho: float) -> float:
             # Rounded up, since at the least μ the exact value falls for ever, by less and less.
-            return rounding.sum_up(cost * self._loss.value(rho - own), -T * rho)
+            return rounding.sum_up(cost * self.loss.value(rho - own), -T * rho)
 
-        if self._loss.name == "hinge":  # the best ρ is a weighted quantile of the own scores
+        if self.loss.name == "hinge":  # the best ρ is a weighted quantile of the own scores
             order = np.argsort(own)
             rho = own[order[np.searchsorted(np.cumsum(cost[order])[:-1], T)]]
         else:
             with np.errstate(over="ignore"):
                 rho = scatter.minimise(rest, own.mean())[0]
-        slack = rho - f.scores[self._data.own]
-        return f.charged(-T * rho, cost * self._loss.value(rho - own), slack=slack, rho=rho)
+        slack = rho - f.scores[self.data.own]
+        return f.charged(-T * rho, cost * self.loss.value(rho - own), slack=slack, rho=rho)
 
-    def _lower(self, B: Array) -> DualPoint:
-        assert self._loss.conjugate is not None
-        data, cost, groups = self._data, self._cost, self._groups
-        lower, upper = (np.where(groups, slope * cost[:, None], 0) for slope in self._loss.slopes)
-        alpha = with_sums(groups * B[data.own][:, None], lower, upper, self._mass).sum(axis=1)
+    def lower(self, B: Array) -> DualPoint:
+        assert self.loss.conjugate is not None
+        data, cost, (groups, mass) = self.data, self.cost, _groups(self.data)
+        lower, upper = (np.where(groups, slope * cost[:, None], 0) for slope in self.loss.slopes)
+        alpha = with_sums(groups * B[data.own][:, None], lower, upper, mass).sum(axis=1)
         sums, error = rounding.column_sums(groups * alpha[:, None])
-        infeasibility = float((np.abs(sums - self._mass) + error).sum())
+        infeasibility = float((np.abs(sums - mass) + error).sum())
         # l* is convex, so it is largest at an end of the interval that α/μ may really lie in.
         ends = (
-            np.clip(alpha / cost * (1 + side * infeasibility), *self._loss.slopes)
+            np.clip(alpha / cost * (1 + side * infeasibility), *self.loss.slopes)
             for side in (-1, 1)
         )
-        gains = -cost * np.maximum(*map(self._loss.conjugate, ends))
-        box = self._B(lower.sum(axis=1)), self._B(upper.sum(axis=1))
-        return DualPoint(self._B(alpha), gains, box, infeasibility, target=0.0)
+        gains = -cost * np.maximum(*map(self.loss.conjugate, ends))
+        box = self.B(lower.sum(axis=1)), self.B(upper.sum(axis=1))
+        return DualPoint(self.B(alpha), gains, box, infeasibility, target=0.0)
 
-    def _alpha(self, B: Array) -> Array:
-        return B[self._data.own]
+    def alpha(self, B: Array) -> Array:
+        return B[self.data.own]
 
-    def _B(self, alpha: Array) -> Array:
-        return placed(self._data.own, alpha)
+    def B(self, alpha: Array) -> Array:
+        return placed(self.data.own, alpha)
 
     @property
-    def _arguments(self) -> dict[str, Any]:
-        return {"mu": self._C, "loss": self._loss.name}
+    def arguments(self) -> dict[str, Any]:
+        return {"mu": self.C, "loss": self.loss.name}
 
-    def _fingerprint(self) -> tuple[float, ...]:
-        loss = self._loss.cvx_value
-        return fingerprint.of_expressions(loss.expression) if isinstance(loss, Stated) else ()
+    @property
+    def advice(self) -> Advice:
+        advice = Advice(self.data, cost="mu")
+        if self.data.fit_intercept:  # the bias gives every class the same mass, whatever its weight
+            return advice._replace(for_unpredicted="drop the bias (fit_intercept=False)")
+        return advice
 
-    def _formula(self, form: str) -> Formula:
-        bias, formula = self._data.fit_intercept, Formula.of(getattr(self, f"_{form}"))
-        loss, domain = self._loss.formula(form)
+    @property
+    def users_expressions(self) -> tuple[cp.Expression, ...]:
+        loss = self.loss.cvx_value
+        return (loss.expression,) if isinstance(loss, Stated) else ()
+
+    def formula(self, form: str) -> Formula:
+        bias, formula = self.data.fit_intercept, Formula.of(getattr(self, form))
+        loss, domain = self.loss.formula(form)
         if form == "primal":
             equality = "Σ_c b_c = 0" if bias else "b = 0"
         else:
@@ -173,20 +234,20 @@ class ScatterProblem(Problem):
         definitions = f"{loss},   v_i is the weight of row i"
         return formula.adding("subject to", equality).adding("where", definitions)
 
-    def _structure(self) -> Structure:
-        data, name = self._data, self._loss.name
-        title = f"{self.formulation}-{name}"
+    def structure(self) -> Structure:
+        data, name = self.data, self.loss.name
+        title = f"{self.name}-{name}"
         if name == "custom":
             why = "The dual needs the conjugate of the loss: pass conjugate=."
-            no_dual = None if self._loss.conjugate else why
+            no_dual = None if self.loss.conjugate else why
             return Structure(title, quadratic=None, no_dual=no_dual, one_per_row=True)
-        cost, zeros = self._cost[:, None], np.zeros(data.own.shape)
+        cost, zeros = self.cost[:, None], np.zeros(data.own.shape)
         E = np.eye(data.T) if data.fit_intercept else np.ones((data.T, 1))
         box = Box(
             t=zeros,
             lower=zeros,
-            upper=np.where(data.own, self._loss.slopes[1] * cost, 0.0),
-            scale=self._scale,
+            upper=np.where(data.own, self.loss.slopes[1] * cost, 0.0),
+            scale=self.scale,
             E=E,
             e=E.sum(axis=0),
             curvature=data.own / (2 * cost) if name == "squared_hinge" else zeros,
@@ -196,75 +257,44 @@ class ScatterProblem(Problem):
         return Structure(title, box, quadratic=not box.entropy, one_per_row=True)
 
     @property
-    def _scale(self) -> float:
-        return 1.0
-
-    def _with_C(self, C: Any) -> Self:
-        other = super()._with_C(self._feasible(C))
-        other._lower_mus = []
-        return other
-
-    def _solve(self, *arguments: Any, **options: Any) -> Solution:
-        lower_mus, self._lower_mus = self._lower_mus, []  # or building a program would solve again
-        try:
-            solution = super()._solve(*arguments, **options)
-            while lower_mus and is_collapsed(solution):
-                self._C = lower_mus.pop(0)
-                solution = super()._solve(*arguments, **options)
-            if solution.objective < 0:  # so it beats w = 0, and this μ stays
-                lower_mus = []
-        finally:
-            self._lower_mus = lower_mus
-        return solution
-
-    def _choose_C(self, model: tuple[Array, Array] | None = None) -> None:
-        """So that the problem is the same, whether or not `solve` was called first."""
-        if self._lower_mus:
-            if model is None or self._upper(self._objectives.trial(*model)).objective >= 0:
-                self._solve()
-            self._lower_mus = []
-
-    @property
-    def _may_collapse(self) -> bool:
+    def may_collapse(self) -> bool:
         """Whether w = 0 has the objective 0, by which a dual bound shows a collapse."""
-        return self._loss.conjugate is not None and not self._loss.value(np.zeros(self._data.n))[0]
+        return self.loss.conjugate is not None and not self.loss.value(np.zeros(self.data.n))[0]
 
     @property
-    def _least_mu(self) -> float:
-        return float(self._mean_alpha.max() / self._loss.slopes[1])
+    def least_mu(self) -> float:
+        return float(_mean_alpha(self.data).max() / self.loss.slopes[1])
 
     def _feasible(self, mu: Any) -> float:
-        mu, (least, most) = checks.positive("mu", mu), self._loss.slopes
-        if mu * most < self._mean_alpha.max() * (1 - 1e-14):
+        mu, (least, most) = checks.positive("mu", mu), self.loss.slopes
+        if mu * most < _mean_alpha(self.data).max() * (1 - 1e-14):
             raise ValueError(
                 f"mu={mu:g} is infeasible: the dual has no point, and the primal is unbounded. "
-                f"The smallest feasible mu for these classes is {self._least_mu}."
+                f"The smallest feasible mu for these classes is {self.least_mu}."
             )
-        if mu * least > self._mean_alpha.min():
+        if mu * least > _mean_alpha(self.data).min():
             raise ValueError(
                 f"mu={mu:g} is infeasible for a loss whose slope is never below {least:g}. "
-                f"The largest feasible mu is {self._mean_alpha.min() / least}."
+                f"The largest feasible mu is {_mean_alpha(self.data).min() / least}."
             )
         return mu
 
-    def _hopeless(self, bounds: Bounds) -> str | None:
+    def unattainable(self, bounds: Bounds) -> Ending | None:
         # w = 0 has objective 0, so a lower bound of 0 up to rounding leaves no room for a model.
-        data = self._data
+        data = self.data
         size = data.gram.diagonal.mean() * (1e-12 * max(data.contrast, 0) + 1e-14)
-        if bounds.dual_bound.value < -size or not self._may_collapse:
+        if bounds.dual_bound.value < -size or not self.may_collapse:
             return None
-        mu, least = self._C, self._least_mu
+        mu, least = self.C, self.least_mu
         smaller = f"a smaller mu (it is {mu:.3g}, and can go down to {least:.3g}), or "
-        return (
+        return Ending(
+            Stop.COLLAPSED,
             "The Scatter SVM collapsed to w = 0 and classifies nothing: the classes' reduced hulls "
-            f"meet. Use {smaller if mu > least else ''}a more flexible kernel."
+            f"meet. Use {smaller if mu > least else ''}a more flexible kernel.",
         )
 
-    def _solution(self, model: Model, **fields: Any) -> Solution:
-        data = self._data
-        if fields["history"][-1].stage == "collapse":
-            notes = fields["notes"]
-            fields["notes"] = tuple(Collapsed(x) if isinstance(x, NotOptimal) else x for x in notes)
+    def solution(self, model: Model, **fields: Any) -> Solution:
+        data = self.data
         weights = placed(data.own, fields["alpha"][data.rows])
         prototypes = data.gram.coef_of(weights) if data.linear else data.spread(weights)
         return ScatterSolution(rho=float(model.rho), prototypes=prototypes.T, **fields)

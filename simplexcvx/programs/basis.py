@@ -5,15 +5,15 @@ rank of K, and the certificate charges for what that leaves out.
 """
 
 from functools import cached_property
-from hashlib import sha256
 from typing import cast
 
 import numpy as np
 from scipy import linalg
 
-from ..basics.checks import Matrix, dense
+from ..basics.checks import Matrix, stacked
 from ..basics.coding import Array
 from ..data.data import Data
+from ..data.equal_rows import first_equal
 from ..data.gram import KernelGram, expansion_on_pivots
 
 
@@ -24,8 +24,9 @@ class Basis:
 
     def places(self, X: Matrix) -> Array:
         """For each row of X, the index of an equal point of the basis, or else −1."""
-        place_of = {key: i for i, key in enumerate(self._keys)}
-        return np.array([place_of.get(key, -1) for key in _keys_of(X)])
+        n = self._gram.n
+        first = first_equal(stacked(self._points, X))[n:]
+        return np.where(first < n, first, -1)
 
     def coordinates(self, X: Matrix, places: Array) -> Array:
         """Of k(·, x), for each row of X."""
@@ -72,20 +73,12 @@ class Basis:
     @cached_property
     def _originals(self) -> Array:
         """For each point, the pivot point that it is a copy of, or else itself."""
-        keys, pivots = self._keys, self._gram.pivots
+        keys = first_equal(self._gram.matrix if self._points is None else self._points)
+        pivots = self._gram.pivots
         pivot_of = {keys[i]: i for i in pivots}
         originals = np.array([pivot_of.get(key, i) for i, key in enumerate(keys)])
         originals[pivots] = pivots  # a kernel with a ridge tells equal rows apart
         return originals
-
-    @cached_property
-    def _keys(self) -> list[bytes]:
-        return _keys_of(self._gram.matrix if self._points is None else self._points)
-
-
-def _keys_of(X: Matrix) -> list[bytes]:
-    """Equal rows have equal keys."""
-    return [sha256((dense(row) + 0.0).tobytes()).digest() for row in X]
 
 
 def _interpolated(gram: KernelGram, values: Array) -> Array:

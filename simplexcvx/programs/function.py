@@ -17,7 +17,7 @@ from ..basics.coding import Array, centre, centre_fully
 from ..basics.rounding import EPS
 from ..data.data import Data
 from ..expressions.owners import claim
-from ..solvers import reference
+from . import capacity
 from .basis import Basis
 
 #: Of k(x, x). If the span lacks more of a point, the user has forgotten to pass it as `extra`.
@@ -168,8 +168,8 @@ class DualFunction:
         one_per_row, scale = B.ndim == 1, scale or data.scale
         self.B = cp.multiply(B[:, None], data.own) if one_per_row else B
         self.constraints: dict[str, cp.Constraint] = {}
-        if one_per_row and reference.prefers_square(data):
-            reference.require_size(data, one_per_row=True)
+        if one_per_row and capacity.prefers_square(data):
+            capacity.require_size(data, one_per_row=True)
             H = data.gram.matrix * (scale * centre(np.eye(data.T)))[np.ix_(data.y, data.y)]
             if B.parameters():  # CVXPY would compile a quad_form of it anew for each value
                 B, given = cp.Variable(data.n, name="alpha"), B
@@ -177,7 +177,7 @@ class DualFunction:
             self.squared_norm = cp.quad_form(B, H, assume_PSD=True)
         else:
             # Whatever the classes share cancels in f. The best `shared` is their mean.
-            reference.require_size(data)
+            capacity.require_size(data)
             F = sparse.csr_array(data.gram.factor)
             shared = _mixing(data, F.shape[1]) @ cp.Variable((F.shape[1], 1), name="shared")
             centred = F.T @ self.B - shared @ np.ones((1, data.T))

@@ -13,8 +13,8 @@ from ..duals.box import Box
 from ..duals.dual import Dual
 from ..duals.piece_dual import PieceDual
 from .admm import admm
-from .newton import active
 from .pg import pg
+from .quadratic import active
 from .registry import FAST, Solver
 from .request import Candidates, Request, Structure
 from .threads import one_thread

@@ -8,9 +8,11 @@ from ..basics import checks
 from ..data.data import Data
 from ..data.gram import KernelGram, require_matrices
 from ..notices import warn
-from . import auto, external, reference
+from ..programs import capacity
+from . import auto
+from .reference import external, route
 from .registry import FAST, Solver, named
-from .request import Structure
+from .request import Request, Structure
 from .workspace import Workspace
 
 
@@ -38,18 +40,10 @@ class Plan:
                 warn(f"{name} has no {option} that we know of: it is checked only between solves.")
 
 
-def plan(
-    solver: Any,
-    form: str | None,
-    options: dict[str, Any],
-    structure: Structure,
-    data: Data,
-    workspace: Workspace,
-    built: str | None,
-) -> Plan:
+def plan(name: str, form: str | None, request: Request, built: str | None) -> Plan:
     """Check a user's choice. `built` is the form of a program that the user has built."""
     checks.choice("form", form, (None, "primal", "dual"))
-    name = str(solver).lower()
+    structure, options = request.structure, request.options
     if options and name in ("auto", "reference"):
         raise ValueError(
             f"solver_options needs a named solver, since {name!r} may pick any: name one."
@@ -59,7 +53,7 @@ def plan(
             f"A program needs a CVXPY solver such as 'clarabel'; {name!r} is for problem.solve()."
         )
     name = "reference" if built and name == "auto" else name
-    solvers = choose(name, structure, data, workspace, built or form)
+    solvers = choose(name, structure, request.data, request.workspace, built or form)
     first = solvers[0]
     if form not in (None, first.form):
         solves = "This program is" if built else f"{first.name} solves"
@@ -106,18 +100,18 @@ def _references(
     """Those of the three that are installed and take the problem. Clarabel takes the most."""
     choose("clarabel", structure, data, workspace, form)
     solvers = []
-    for name in reference.order(structure, data):
+    for name in route.order(structure, data):
         with suppress(ValueError):
             solvers += choose(name, structure, data, workspace, form)
     if solvers[0].name == "osqp":
-        solvers[0] = replace(solvers[0], budget=reference.OSQP_BUDGET)
+        solvers[0] = replace(solvers[0], budget=route.OSQP_BUDGET)
     return solvers
 
 
 def _require_size(solver: Solver, structure: Structure, data: Data, workspace: Workspace) -> None:
     if not solver.ours:
         one_per_row = structure.one_per_row and solver.form == "dual"
-        reference.require_size(data, solver.name, one_per_row=one_per_row)
+        capacity.require_size(data, solver.name, one_per_row=one_per_row)
     elif solver.name == "admm" or (solver.name == "interior" and not data.linear):
         if workspace.factor is None:  # otherwise an earlier solve holds that memory already
             require_matrices(data.n, auto.COPIES_OF_K)

@@ -7,10 +7,13 @@ from functools import partial
 from ..data.data import Data
 from ..duals.box import Box
 from ..duals.piece_dual import PieceDual
-from . import capacity, direct, external, pegasos, reference
+from ..programs import capacity
+from . import direct, pegasos
 from .admm import admm
-from .newton import active, interior, interior_pieces, smooth
+from .newton import newton
 from .pg import pg
+from .quadratic import active, interior, interior_pieces
+from .reference import external, route
 from .request import Candidates, Request, Structure
 
 
@@ -59,7 +62,7 @@ FAST = {
         Solver("admm", admm.run, _over_all_classes, max_iter=5_000, patience=25, warm=True),
         Solver("active", active.run, _quadratic, max_iter=300, patience=10, warm=True),
         Solver("interior", _interior, _box_or_pieces, max_iter=300, patience=20),
-        Solver("newton", smooth.run, _smooth, "primal", max_iter=300, patience=5, warm=True),
+        Solver("newton", newton.run, _smooth, "primal", max_iter=300, patience=5, warm=True),
         Solver("direct", direct.run, lambda structure: structure.ridge, patience=3),
         # Its gap is too noisy to detect a stall, so it runs a budget of epochs.
         Solver(
@@ -76,7 +79,7 @@ FAST = {
 def named(name: str, structure: Structure, data: Data, form: str | None = None) -> Solver:
     """The solver of this name, or a ValueError that names those that take the problem."""
     solver = FAST.get(name) or _through_cvxpy(
-        name, form or reference.better_form(name, structure, data)
+        name, form or route.better_form(name, structure, data)
     )
     if not solver.takes(structure):
         able = [other.name for other in FAST.values() if other.takes(structure)]
@@ -106,4 +109,4 @@ def _through_cvxpy(name: str, form: str) -> Solver:
     def takes(structure: Structure) -> bool:
         return name not in capacity.QP_ONLY or structure.quadratic is not False
 
-    return Solver(name, partial(reference.run, name, form), takes, form, ours=False)
+    return Solver(name, partial(route.run, name, form), takes, form, ours=False)

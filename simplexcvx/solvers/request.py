@@ -11,7 +11,9 @@ from ..basics.coding import Array
 from ..certificate import Bounds, Candidate
 from ..data.data import Data
 from ..duals.dual import Dual
+from ..duals.piece_dual import PieceDual
 from ..losses.smooth.tape import Tape
+from ..programs.built import Built
 from .workspace import Workspace
 
 Candidates = Generator[Candidate, None, None]
@@ -38,6 +40,12 @@ class Structure:
     smooth: Tape | None = None  # a differentiable loss, which needs no dual program
     ridge: bool = False  # whether it is least squares, with a closed form
     pegasos_loss: str | None = None  # one of Pegasos.LOSSES
+    pieces: PieceDual | None = None  # of a loss that was read into pieces; `dual` may be its box
+
+    @property
+    def no_dual_bound(self) -> str | None:
+        """Why a dual point alone gives no bound, if it does not."""
+        return None if self.smooth else self.no_dual
 
 
 @dataclass(frozen=True)
@@ -46,7 +54,7 @@ class Request:
     data: Data
     C: float
     workspace: Workspace
-    program: Callable[[str], Any]  # builds the CVXPY program of this form
+    program: Callable[[str], Built]  # builds the CVXPY program of this form
     tol: float  # from which a CVXPY solver's own tolerances are set
     options: dict[str, Any] = field(default_factory=dict)
     polish: bool = True  # whether a method of ours may finish for a CVXPY solver

@@ -1,9 +1,10 @@
-"""Factorisations that outlive a solve, so that a path over C pays for each once."""
+"""What outlives a solve, so that a path over C, or a series of certificates, pays for it once."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..basics.coding import Array
+from ..certificate import Candidate
 from .factor import Factor
 
 
@@ -15,7 +16,18 @@ class Spectrum(NamedTuple):
     V: Array | None  # in the feature space: the right singular vectors, times sqrt(e)
 
 
+class OwnOptimum(NamedTuple):
+    """What supplies the other bound to `certify`. It is a point, since a bound would go stale."""
+
+    point: Candidate
+    C: float
+    tol: float
+    gap: float
+    reason: str  # why its solve fell short, if it did
+
+
 @dataclass
 class Workspace:
     factor: Factor | None = None  # ADMM's
     spectrum: Spectrum | None = None
+    optimum: OwnOptimum | None = None

@@ -38,7 +38,7 @@ def test_no_neighbours_optimum_crosses_a_bound(kernel, fit_intercept):
         best = optima[kind, 10, fit_intercept]
         assert best.gap < 1e-6
         for point in points:
-            bounds = problems[kind, 10, fit_intercept].bounds(point)
+            bounds = problems[kind, 10, fit_intercept]._statement.objectives.bounds(point)
             assert bounds.lower_bound <= best.objective, kind
             assert bounds.model.objective >= best.lower_bound, kind
 
@@ -48,7 +48,7 @@ def test_a_dual_point_is_moved_onto_its_equalities(kind):
     X, y = blobs(60, T=5, p=2, spread=1.5)
     without = quietly(make(kind, X, y, fit_intercept=False).solve)
     point = as_candidate(without, y)
-    B = make(kind, X, y, fit_intercept=True).bounds(point).dual_bound.B
+    B = make(kind, X, y, fit_intercept=True)._statement.objectives.bounds(point).dual_bound.B
     assert np.ptp(B.sum(axis=0)) < 1e-12 and np.ptp(point.B.sum(axis=0)) > 1e-2
 
 

@@ -10,7 +10,7 @@ from sklearn.model_selection import GridSearchCV, KFold
 
 import simplexcvx as sx
 from simplexcvx import plots
-from simplexcvx.solving import driver
+from simplexcvx.driver import driver
 
 y = np.arange(400) % 2
 SHARES = np.random.default_rng(0).random(400)

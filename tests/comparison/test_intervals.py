@@ -14,8 +14,8 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.neighbors import KNeighborsClassifier
 
 import simplexcvx as sx
-from simplexcvx.comparison import intervals
-from simplexcvx.comparison.intervals import RowValues
+from simplexcvx.comparison.estimation import intervals
+from simplexcvx.comparison.estimation.intervals import RowValues
 
 
 class Column(ClassifierMixin, BaseEstimator):

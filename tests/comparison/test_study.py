@@ -21,7 +21,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import simplexcvx as sx
-from simplexcvx.comparison.splits import splits
+from simplexcvx.comparison.splitting.splits import splits
 from simplexcvx.data.equal_rows import first_copies
 
 X, y = blobs(48, p=2, spread=1.3)

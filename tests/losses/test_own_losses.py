@@ -58,7 +58,7 @@ def test_both_proofs_of_balance_agree(loss, monkeypatch):
 
 
 def test_weights_that_are_off_balance_are_charged_for_it():
-    dual = sx.MarginProblem(*blobs(), loss="ww", fit_intercept=True)._piece_dual
+    dual = sx.MarginProblem(*blobs(), loss="ww", fit_intercept=True)._statement.structure().pieces
     variables = dual.upper / 2
     assert balance_proof.repair(dual, variables).moved < 1e-10
     variables[0, 0] += 0.25  # its slopes are 1 and −1

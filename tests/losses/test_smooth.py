@@ -17,7 +17,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 import simplexcvx as sx
 from simplexcvx import cli
-from simplexcvx.solvers import external
+from simplexcvx.solvers.reference import external
 
 X, y = blobs(21, spread=1.5)
 SOFT = np.random.default_rng(0).dirichlet(np.ones(3), 21)

@@ -138,8 +138,8 @@ def test_certify(loss, constraint, fit_intercept):
 @pytest.mark.parametrize("loss", ["ww", "cs", "atm", huber_cs])
 def test_the_weights_of_a_larger_C_are_brought_back(loss):
     small, large = (sx.MarginProblem(X, y, loss=loss, C=C) for C in (0.1, 0.15))
-    theirs = large.bounds(Candidate(large.solve().alpha)).dual_bound
-    bounds = small.bounds(Candidate(theirs.B, variables=theirs.variables))
+    theirs = large._statement.objectives.bounds(Candidate(large.solve().alpha)).dual_bound
+    bounds = small._statement.objectives.bounds(Candidate(theirs.B, variables=theirs.variables))
     assert bounds.lower_bound <= small.solve().objective < theirs.value
 
 

@@ -169,5 +169,5 @@ def test_scipy_is_given_only_sparse_blocks(monkeypatch):
     problem = sx.MarginProblem(*blobs(41, T=6), loss="ww", fit_intercept=True)
     problem.dual()
     problem.primal()
-    balanced(problem._piece_dual, problem._piece_dual.upper)
+    balanced(problem._statement.structure().pieces, problem._statement.structure().pieces.upper)
     assert given and all(map(sparse.issparse, given))

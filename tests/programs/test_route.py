@@ -6,7 +6,8 @@ import pytest
 from helpers import KINDS, assert_same_optimum, blobs, exact, make, needs_ecos, quietly, real
 
 import simplexcvx as sx
-from simplexcvx.solvers import reference
+from simplexcvx.operations.solve import solvers
+from simplexcvx.solvers.reference import route
 
 X, y = blobs()
 
@@ -22,7 +23,7 @@ def test_the_reference_is_a_cvxpy_solver_alone(kind, kernel):
 
 
 def test_the_reference_goes_on_to_the_next_solver_and_its_form(monkeypatch):
-    monkeypatch.setattr(reference, "OSQP_BUDGET", 2)
+    monkeypatch.setattr(route, "OSQP_BUDGET", 2)
     solution = make("sh-full", X, y).solve("reference")
     assert solution.history[0].stage == "osqp" and not solution.polished
     assert (solution.status, solution.solver, solution.form) == ("optimal", "clarabel", "primal")
@@ -58,7 +59,8 @@ def test_the_size_limit_goes_by_what_is_built(kind):
     problem = make(kind, features, labels)
     assert sum(each.size for each in problem.dual().problem.variables()) <= 2200
     assert (
-        problem._solvers("ecos" if "ECOS" in cp.installed_solvers() else "osqp")[0].form == "dual"
+        solvers(problem._statement, "ecos" if "ECOS" in cp.installed_solvers() else "osqp")[0].form
+        == "dual"
     )
     with pytest.raises(ValueError, match="Too large"):
         problem.primal()
@@ -78,6 +80,6 @@ def test_wide_linear_features_take_the_square_matrix_too(kind, fit_intercept):
 
 def test_a_time_limit_that_went_into_building_says_so(monkeypatch):
     clock = iter(np.arange(0, 1e4, 100))
-    monkeypatch.setattr(reference, "perf_counter", lambda: next(clock))
+    monkeypatch.setattr(route, "perf_counter", lambda: next(clock))
     solution = quietly(make("sc", X, y).solve, "osqp", time_limit=1e-4)
     assert "Building and factoring the program took 100 s" in solution.notes[0]

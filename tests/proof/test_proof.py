@@ -134,7 +134,7 @@ def test_a_search_that_falls_short_returns_what_it_proved(monkeypatch, capsys):
     ],
 )
 def test_refusals_come_before_any_solve(problem, digits, message, monkeypatch):
-    monkeypatch.setattr("simplexcvx.problems.base.drive", lambda *_: pytest.fail("it solved"))
+    monkeypatch.setattr("simplexcvx.driver.driver._try", lambda *_: pytest.fail("it solved"))
     monkeypatch.setattr(memory, "available", lambda: 5e8)
     with pytest.raises(ValueError, match=message):
         problem().prove(digits)

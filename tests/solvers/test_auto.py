@@ -15,6 +15,7 @@ from simplexcvx.basics.coding import centre
 from simplexcvx.certificate import Candidate
 from simplexcvx.data.gram import KernelGram
 from simplexcvx.duals.dual import Dual
+from simplexcvx.operations.solve import solvers
 from simplexcvx.solvers import auto
 from simplexcvx.solvers.admm import shrinking
 from simplexcvx.solvers.factor import Factor
@@ -68,7 +69,7 @@ def test_rows_that_are_shrunk_too_soon_come_back(kind, intercept, monkeypatch):
 
 def test_a_method_hands_over_when_its_budget_is_spent(monkeypatch):
     problem = sx.SHProblem(*real("iris"), C=10)
-    first, *rest = problem._solvers("auto")
+    first, *rest = solvers(problem._statement, "auto")
     assert first.name == "admm" and first.budget
     monkeypatch.setattr(auto, "solvers", lambda *_: [replace(first, budget=30), *rest])
     solution = problem.solve(max_iter=10**6)
@@ -111,7 +112,9 @@ def test_many_sparse_rows_get_no_square_matrix(monkeypatch):
     monkeypatch.setattr(auto, "SMALL_MATRIX", 1e5)
     X = sparse.random_array((600, 900), density=1e-2, random_state=0)
     problem = sx.SCProblem(X, np.arange(600) % 3, kernel="linear")
-    assert problem.solve(tol=1e-2).solver == "pg" and "matrix" not in vars(problem._data.gram)
+    assert problem.solve(tol=1e-2).solver == "pg" and "matrix" not in vars(
+        problem._statement.data.gram
+    )
 
 
 @pytest.mark.parametrize(("intercept", "mu"), [(True, 1 / 48), (False, 3 / 178)])
@@ -137,7 +140,7 @@ def test_nearly_equal_rows_under_a_hull(kind):
 
 
 def test_a_row_far_above_its_bounds_comes_down_in_one_step():
-    box = sx.SHProblem(np.eye(3), [0, 1, 2], C=5)._structure().dual
+    box = sx.SHProblem(np.eye(3), [0, 1, 2], C=5)._statement.structure().dual
     U = centre(np.eye(3))
     # The dual falls with a constant in the row, so the best row rests on a bound: here the own one.
     step = box.row_step(1e3, np.full((3, 3), 1e6))
@@ -146,7 +149,9 @@ def test_a_row_far_above_its_bounds_comes_down_in_one_step():
 
 def test_short_rows_keep_their_rank_beside_long_ones():
     X = blobs(60, p=2)[0] * np.geomspace(1e-3, 1e3, 60)[:, None]
-    gram = sx.SCProblem(X, np.arange(60) % 3, kernel="poly", gamma=1, coef0=1e-6)._data.gram
+    gram = sx.SCProblem(
+        X, np.arange(60) % 3, kernel="poly", gamma=1, coef0=1e-6
+    )._statement.data.gram
     lengths = np.sqrt(np.outer(gram.diagonal, gram.diagonal))
     assert_allclose(gram.factor @ gram.factor.T / lengths, gram.matrix / lengths, atol=1e-12)
 
@@ -155,7 +160,7 @@ def test_a_hard_margin_is_cleared_by_a_slightly_larger_model():
     # By symmetry f(x_i) = c_i is optimal, with ½‖f‖² = 3/2. C = 1e13 magnifies any allowance.
     problem = sx.SCProblem(np.eye(3), [0, 1, 2], kernel="linear", C=1e13)
     coef, alpha = 1.5 * centre(np.eye(3)), 1 - np.eye(3)
-    bounds = problem.bounds(Candidate(-alpha, coef), tol=1e-6)
+    bounds = problem._statement.objectives.bounds(Candidate(-alpha, coef), tol=1e-6)
     assert bounds.optimal(1e-6) and bounds.model.objective == pytest.approx(1.5)
     assert_allclose(quietly(problem.certify, coef, alpha=alpha, tol=1e-3).coef, coef, rtol=1e-12)
 
@@ -176,11 +181,13 @@ def test_large_collinear_features_under_the_interior_method():
 @pytest.mark.parametrize("kind", ["sc", "sh-full"])
 def test_a_new_kind_of_dual_needs_only_the_interface(kind, monkeypatch):
     problem = make(kind, *blobs(90), 10, fit_intercept=True)
-    structure = problem._structure()
+    structure = problem._statement.structure()
     members = [name for name in [*vars(Dual), *Dual.__annotations__] if name[0] != "_"]
     other = SimpleNamespace(**{name: getattr(structure.dual, name) for name in members})
     other.quadratic = False
-    monkeypatch.setattr(problem, "_structure", lambda: replace(structure, dual=other))
+    monkeypatch.setattr(
+        type(problem._statement), "structure", lambda _: replace(structure, dual=other)
+    )
     solution = problem.solve()
     assert (solution.solver, solution.status) == ("admm", "optimal")
     assert_same_optimum(solution, exact(kind, *blobs(90), 10, fit_intercept=True))

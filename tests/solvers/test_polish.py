@@ -9,13 +9,16 @@ from matplotlib import pyplot
 import simplexcvx as sx
 from simplexcvx import cli, plots
 from simplexcvx.problems import sh_forms
+from simplexcvx.problems.sc import SC
 
 
 @pytest.mark.parametrize("solver", REFERENCE)
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
 @pytest.mark.parametrize("kind", HINGES)
 def test_the_solver_gets_there_alone(kind, kernel, solver, monkeypatch):
-    monkeypatch.setattr("simplexcvx.solvers.polish.run", lambda *_: pytest.fail("it polished"))
+    monkeypatch.setattr(
+        "simplexcvx.solvers.reference.polish.run", lambda *_: pytest.fail("it polished")
+    )
     solution = make(kind, *real("wine", 3), kernel=kernel).solve(solver)
     assert (solution.status, solution.polished) == ("optimal", False)
     assert solution.solver_gap == solution.gap and "polish" not in repr(solution)
@@ -24,8 +27,8 @@ def test_the_solver_gets_there_alone(kind, kernel, solver, monkeypatch):
 @pytest.fixture
 def doubled_C(monkeypatch):
     for owner, name in (
-        (sx.SCProblem, "_primal"),
-        (sx.SCProblem, "_dual"),
+        (SC, "primal"),
+        (SC, "dual"),
         (sh_forms.Reduced, "primal"),
         (sh_forms.Reduced, "dual"),
     ):

@@ -31,7 +31,7 @@ PAIRS = [
     (name, kind)
     for name, solver in FAST.items()
     for kind in KINDS
-    if name != "pegasos" and solver.takes(make(kind, *blobs())._structure())
+    if name != "pegasos" and solver.takes(make(kind, *blobs())._statement.structure())
 ]
 
 
@@ -158,7 +158,7 @@ def test_a_warm_start_may_come_from_another_problem(old):
 
 @pytest.mark.parametrize(("kind", "Cs"), [("sh-relaxed", [0.02, 0.2]), ("hinge", [0.008, 0.05])])
 def test_a_larger_C_does_not_crowd_the_working_set(kind, Cs, monkeypatch):
-    monkeypatch.setattr("simplexcvx.solvers.newton.active.LARGEST", 800)
+    monkeypatch.setattr("simplexcvx.solvers.quadratic.active.LARGEST", 800)
     first, second = make(kind, *load_digits(return_X_y=True)).path(Cs, "active")
     assert len(first.support) > 1200 and second.status == "optimal"
 

@@ -14,10 +14,7 @@ MOST_PIECES = 256  # of a maximum that is multiplied out: solvers factor a matri
 
 
 class Unreadable(ValueError):
-    """Why the library cannot derive the dual of a loss."""
-
-    def __str__(self) -> str:
-        return f"The loss {self.args[0]}, so we cannot derive its dual."
+    """Why a loss cannot be read in this way. The message follows "The loss" in a sentence."""
 
 
 class Term(NamedTuple):

@@ -1,1 +1,1 @@
-"""The active-set and interior-point methods."""
+"""Newton-CG, on the primal of a smooth loss."""

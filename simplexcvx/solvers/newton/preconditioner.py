@@ -6,8 +6,8 @@ from scipy.linalg import lapack
 
 from ...basics.coding import Array
 from ...losses.smooth.tape import Expansion
+from ..quadratic.barrier import cholesky
 from ..threads import one_thread
-from .barrier import cholesky
 from .space import Space
 
 UNKNOWNS = 600  # of the system that is factored; set by trial on the benchmarks

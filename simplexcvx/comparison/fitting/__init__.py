@@ -1,0 +1,1 @@
+"""Step 3 of a study: fit every setting on every split."""

@@ -1,0 +1,1 @@
+"""Step 2 of a study: give each method its grid."""

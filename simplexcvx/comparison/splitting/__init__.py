@@ -1,0 +1,1 @@
+"""Step 1 of a study: check the data, and split the rows."""

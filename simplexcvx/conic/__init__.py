@@ -1,0 +1,1 @@
+"""The conic certificate, for a primal program whose dual we do not know."""

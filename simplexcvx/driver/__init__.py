@@ -1,0 +1,1 @@
+"""The loop that runs the solvers, checks their candidates, and decides when to stop."""

@@ -1,0 +1,154 @@
+"""A solve: choose the solvers, and the certificate that judges their candidates.
+
+A formulation with a dual, or with a smooth loss, is judged by its own two bounds. An extended
+program, or any other loss, is judged by the conic certificate.
+"""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any
+
+from ..basics import checks, memory
+from ..basics.coding import Array
+from ..conic.certifier import Certifier
+from ..driver.driver import Run, drive
+from ..driver.limits import Limits
+from ..driver.record import Evaluator
+from ..programs import capacity
+from ..programs.built import Built, BuiltPrimal
+from ..programs.compiled import CannotCompile
+from ..solution import Solution
+from ..solvers.plan import Plan, choose, plan
+from ..solvers.registry import Solver
+from ..solvers.request import Request, Structure
+from ..statement import Statement
+from . import build, outcome, points
+
+
+def solve(
+    statement: Statement,
+    solver: str = "auto",
+    *,
+    form: str | None = None,
+    warm_start: Solution | None = None,
+    solver_options: dict[str, Any] | None = None,
+    polish: bool = True,
+    program: Built | None = None,
+    **given_limits: Any,
+) -> Solution:
+    """`program` is one that the user has built. The other arguments are `Problem.solve`'s."""
+    limits, name = Limits(**given_limits), str(solver).lower()
+    extended = program is not None and program.extended
+    # The only polish of an extended program is to set its negligible coefficients to 0.
+    polish = checks.flag("polish", polish) and (extended or name != "reference")
+    if warm_start is not None and not isinstance(warm_start, Solution):
+        raise ValueError(f"warm_start must be a Solution; got {type(warm_start).__name__}.")
+    structure = primal_only(statement) if extended else statement.structure()
+    request = request_for(statement, structure, limits.tol, program)
+    request = replace(request, options=dict(solver_options or {}), polish=polish)
+    chosen = plan(name, form, request, program.form if program else None)
+    chosen.warn_of_ignored(warm_start, limits.max_iter, limits.time_limit)
+
+    first, alone = chosen.first, len({each.name for each in chosen.solvers}) == 1
+    if alone and structure.quadratic is None and not first.ours:
+        capacity.require_cones(first.name, request.program(first.form).problem_for(first.name))
+    if structure.no_dual and not first.ours:
+        return _by_cones(statement, chosen, request, limits)
+    run = _by_own_bounds(statement, chosen, request, limits, warm_start)
+    solution = outcome.solution(statement, run)
+    if name == "auto" and structure.smooth and _has_stalled(run):
+        # Newton's method can stall at the edge of a loss's domain, where a conic solver does not.
+        limits.say(f"newton stalled at a gap of {solution.gap:.1e}, so CVXPY takes over.")
+        with suppress(memory.TooLarge, CannotCompile, RuntimeError):
+            other = solve(statement, "reference", **given_limits)
+            return min(solution, other, key=lambda each: each.gap)
+    return solution
+
+
+def path(
+    statement: Statement,
+    Cs: Iterable[float],
+    solver: str,
+    *,
+    warm_start: Solution | None = None,
+    starts: Sequence[Solution | None] = (),
+    **options: Any,
+) -> list[Solution]:
+    """Each solve starts from the one at the next lower C, or from its own entry in `starts`."""
+    statements = [statement.with_C(C) for C in checks.grid("Cs", Cs)]
+    warm = solvers(statement, solver)[0].warm
+    own_starts, solutions = dict(zip(statements, starts)) if warm else {}, {}
+    for each in sorted(statements, key=lambda each: each.C):
+        solutions[each] = solve(
+            each, solver, warm_start=own_starts.get(each, warm_start), **options
+        )
+        warm_start = solutions[each] if warm else None
+    return [solutions[each] for each in statements]
+
+
+def sharp(statement: Statement) -> tuple[Solution, Array]:
+    """A solution that is accurate enough to export, or to start a proof from, and its B."""
+    solution = solve(statement, tol=1e-9)
+    return solution, statement.B(solution.alpha[statement.data.rows])
+
+
+def solvers(statement: Statement, name: str) -> list[Solver]:
+    """Those that would run, or the error that `solve` would raise."""
+    return choose(str(name).lower(), statement.structure(), statement.data, statement.workspace)
+
+
+def primal_only(statement: Statement) -> Structure:
+    """Of a program that the conic certificate will judge."""
+    return Structure(statement.name, quadratic=None, no_dual="The program is extended.")
+
+
+def request_for(
+    statement: Statement, structure: Structure, tol: float, program: Built | None = None
+) -> Request:
+    built = cache(lambda form: program or build.program(statement, form))
+    return Request(structure, statement.data, statement.C, statement.workspace, built, tol)
+
+
+def evaluator_of(statement: Statement) -> Evaluator:
+    objectives = statement.objectives
+    return Evaluator(
+        objectives.bounds, lambda _: objectives.at_zero(), statement.unattainable, statement.advice
+    )
+
+
+def _by_cones(statement: Statement, chosen: Plan, request: Request, limits: Limits) -> Solution:
+    primal = request.program("primal")
+    assert isinstance(primal, BuiltPrimal)
+    certifier = Certifier(
+        primal, statement.scale, statement.advice._replace(provable=False), limits
+    )
+    run, notes = certifier.solve(chosen.solvers, request, chosen.alternative)
+    return outcome.solution(statement, run, notes, program=primal)
+
+
+def _by_own_bounds(
+    statement: Statement, chosen: Plan, request: Request, limits: Limits, old: Solution | None
+) -> Run:
+    data, structure, evaluator = statement.data, request.structure, evaluator_of(statement)
+    if old is not None and chosen.first.warm:
+        evaluate = partial(statement.objectives.bounds, tol=limits.tol)
+        start = points.warm_start(old, data, structure.dual, statement.C, evaluate)
+        request = replace(request, start=start)
+    if (request.polish or chosen.first.ours) and not structure.smooth:
+        pruned = partial(points.pruned, evaluator.bounds, data, structure.dual, limits.tol)
+        evaluator = evaluator._replace(pruned=pruned)
+    run = drive(evaluator, chosen.solvers, request, limits, chosen.alternative)
+    if not run.optimal and (ending := statement.unattainable(run.bounds)):
+        at_zero = run.bounds._replace(model=statement.objectives.zero())
+        return replace(run, ending=ending).then(at_zero, "collapse")
+    return run
+
+
+def _has_stalled(run: Run) -> bool:
+    """Whether neither the user's limits nor rounding explain why the gap is still open."""
+    limits = run.limits
+    unlimited = limits.max_iter is None and limits.time_limit is None
+    is_open = run.bounds.gap > max(limits.tol, Limits.tol)
+    return unlimited and is_open and not run.bounds.mostly_rounding
