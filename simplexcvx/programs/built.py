@@ -195,7 +195,8 @@ class BuiltPrimal:
     def answer(self, solver: str) -> Answer:
         """Once solved: all that the solver has returned, for the conic certificate."""
         self.f.clear_unused(self.problem)
-        return Answer.of(self.problem_for(solver), solver, self.f.slopes(), self.f.spare)
+        B = self.f.slopes() if self.extended else self.parts.read_B()
+        return Answer.of(self.problem_for(solver), solver, B, self.f.spare)
 
 
 Built = BuiltPrimal | BuiltDual
