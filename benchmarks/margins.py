@@ -5,6 +5,8 @@ The part `rehline` needs `pip install rehline`.
 """
 
 import warnings
+from functools import partial
+from itertools import product
 
 import cvxpy as cp
 import numpy as np
@@ -54,6 +56,33 @@ def functions(folder):
         report(work, "`sc`", theirs, *timed(solve, X, y, loss, repeats=3))
 
 
+def row_losses(n, T):
+    """Pairs of losses: one with data for each row, and its version without."""
+    rng = np.random.default_rng(0)
+    by_row = rng.uniform(0.5, 1.5, (n, 1)), rng.uniform(0.5, 1.5, (n, T)), rng.normal(size=(n, T))
+
+    def sc(margin, cost, slope, S, own):
+        hinges = cp.multiply(cost * ~own, cp.pos(S + margin / (T - 1)))
+        return cp.sum(hinges + cp.multiply(slope / 100, S), axis=1)
+
+    def cs(margin, cost, slope, S, own):
+        worst = cp.max(cp.multiply(cost, S - S[own][:, None] + margin * ~own), axis=1)
+        return worst + cp.sum(cp.multiply(slope / 100, S), axis=1)
+
+    plain = [1, 1, 0]
+    for loss, (k, name) in product((sc, cs), enumerate(["a margin", "costs", "a linear term"])):
+        varied = [*plain[:k], by_row[k], *plain[k + 1 :]]
+        yield f"`{loss.__name__}` with {name}", partial(loss, *varied), partial(loss, *plain)
+
+
+def rows(folder):
+    X, y = load(folder, "landsat-train", 1000, standardize=True)
+    for (name, varied, plain), intercept in product(row_losses(len(y), len(set(y))), (False, True)):
+        theirs, _ = timed(solve, X, y, plain, fit_intercept=intercept, repeats=5)
+        ours = timed(solve, X, y, varied, fit_intercept=intercept, repeats=5)
+        report(f"landsat, {name}{', intercept' * intercept}", "without", theirs, *ours)
+
+
 def rehline(_):
     from rehline import ReHLine
 
@@ -89,7 +118,7 @@ def reading(_):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (letter, functions, rehline, reading)}
+    parts = {part.__name__: part for part in (letter, functions, rows, rehline, reading)}
     arguments = parser(__doc__)
     arguments.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     args = arguments.parse_args()

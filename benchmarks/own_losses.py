@@ -19,27 +19,30 @@ STEPS = 10 ** np.arange(-6, 16, 0.5)  # by which a challenger's intercept moves
 
 @dataclass
 class Term:
-    """weight·shape(z), where the row's class y gives z = slopes[y]·scores + constants[y]."""
+    """weight_i·shape(z) for row i, where z = slopes[i]·scores + constants[i]."""
 
     shape: str
-    weight: float
-    slopes: np.ndarray  # T×J×T
-    constants: np.ndarray  # T×J
+    weight: np.ndarray
+    slopes: np.ndarray  # n×J×T
+    constants: np.ndarray  # n×J
     Q: np.ndarray  # J×J, for a quad_form
 
-    def in_cvxpy(self, S, own):
-        pieces = zip(self.slopes.transpose(1, 0, 2), self.constants.T)
-        z = cp.vstack([cp.sum(cp.multiply(own @ D, S), axis=1) + own @ t for D, t in pieces])
-        if self.shape == "quad_form":
-            return self.weight * cp.hstack([cp.quad_form(each, self.Q) for each in z.T])
-        if self.shape == "maximum":
-            return self.weight * cp.pos(cp.max(z, axis=0))
-        each = {"hinges": cp.pos(z), "squared hinges": cp.pos(z) ** 2, "squares": z**2}[self.shape]
-        return self.weight * cp.sum(each, axis=0)
+    def in_cvxpy(self, S):
+        return cp.multiply(self.weight, self._unweighted(S))
 
-    def value(self, S, y, number):
+    def _unweighted(self, S):
+        pieces = zip(self.slopes.transpose(1, 0, 2), self.constants.T)
+        z = cp.vstack([cp.sum(cp.multiply(D, S), axis=1) + t for D, t in pieces])
+        if self.shape == "quad_form":
+            return cp.hstack([cp.quad_form(each, self.Q) for each in z.T])
+        if self.shape == "maximum":
+            return cp.pos(cp.max(z, axis=0))
+        each = {"hinges": cp.pos(z), "squared hinges": cp.pos(z) ** 2, "squares": z**2}[self.shape]
+        return cp.sum(each, axis=0)
+
+    def value(self, S, number):
         """For scores of shape (..., n, T), in the arithmetic that `number` converts to."""
-        z = (number(self.slopes)[y] * S[..., None, :]).sum(axis=-1) + number(self.constants)[y]
+        z = (number(self.slopes) * S[..., None, :]).sum(axis=-1) + number(self.constants)
         hinges = np.maximum(z, number(0))
         if self.shape == "quad_form":
             return number(self.weight) * ((z @ number(self.Q)) * z).sum(axis=-1)
@@ -60,14 +63,14 @@ class Case:
 
     def problem(self):
         def loss(S, own):
-            return 1 + sum(term.in_cvxpy(S, own) for term in self.terms)
+            return 1 + sum(term.in_cvxpy(S) for term in self.terms)
 
         return sx.MarginProblem(
             self.X, self.y, loss=loss, C=self.C, fit_intercept=True, **self.kernel
         )
 
     def total_loss(self, S, number):
-        return number(self.C) * (1 + sum(t.value(S, self.y, number) for t in self.terms)).sum(-1)
+        return number(self.C) * (1 + sum(t.value(S, number) for t in self.terms)).sum(-1)
 
 
 def directions(T):
@@ -102,14 +105,31 @@ def draw(seed):
         Q = np.eye(J) + np.round(10 ** rng.uniform(0, 13)) * np.outer(v, v)
         weight = 10 ** rng.uniform(-13, 13) if k and shape != "quad_form" else 1.0
         constants = rng.choice([0.5, 1, 1, 2, -1], (T, J))
-        terms.append(Term(shape, weight, draw_slopes(rng, J, T, style), constants, Q))
+        slopes = draw_slopes(rng, J, T, style)
+        terms.append(Term(shape, np.full(len(y), weight), slopes[y], constants[y], Q))
     kernel = [{"kernel": "linear"}, {"kernel": "rbf", "gamma": 0.5}][rng.integers(2)]
     options = {
         "solver": rng.choice(["auto", "auto", "clarabel", "admm", "active", "interior"]),
         "tol": rng.choice([1e-2, 1e-6, 1e-9]),
         "max_iter": int(rng.choice([1, 3, 10])) if rng.random() < 0.2 else 200,
     }
-    return Case(kind, X, y, 10 ** rng.uniform(-2, 2), kernel, terms), options
+    C = 10 ** rng.uniform(-2, 2)
+    if seed % 10 in (0, 4, 7):
+        kind, terms = f"{kind}, by row", varied_by_row(rng, terms)
+    return Case(kind, X, y, C, kernel, terms), options
+
+
+def varied_by_row(rng, terms):
+    """With a margin, a cost or a linear term for each row, or with several of them."""
+    n, _, T = terms[0].slopes.shape
+    margin, cost, linear = np.unpackbits(np.uint8(rng.integers(1, 8)))[-3:]
+    for term in terms:
+        term.constants = term.constants + margin * rng.normal(size=term.constants.shape)
+        term.weight = term.weight * 10 ** (cost * rng.uniform(-2, 2, n))
+    # This hinge is linear for all but large scores, and keeps the loss bounded below.
+    slopes = rng.normal(size=(n, 1, T)) * 10 ** rng.uniform(-6, 0)
+    tilt = Term("hinges", np.ones(n), slopes, np.full((n, 1), 10.0), np.eye(1))
+    return [*terms, *[tilt] * linear]
 
 
 def objectives(case, coef, intercept):

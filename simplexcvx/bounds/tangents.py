@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 from ..basics import rounding
 from ..basics.coding import Array, centre
 from ..data.data import Data
-from ..losses.smooth.tape import Tape
+from ..losses.tape import Tape
 from .objectives import DualPoint
 
 ROOM = 0.4  # a blend takes between ½ − ROOM and ½ + ROOM of either tangent

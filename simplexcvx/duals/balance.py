@@ -26,32 +26,34 @@ def _inside(dual: PieceDual, variables: Array, miss: Array) -> Array:
     shares = grouped / np.maximum(grouped.sum(axis=2, keepdims=True), 1e-300)
 
     def change(force: Array) -> Array:
-        push = np.ascontiguousarray((D @ force)[dual.data.y])
+        push = np.ascontiguousarray((D @ force)[dual.kind])
         dual.groups(push)[:] -= (shares * dual.groups(push)).sum(axis=2, keepdims=True)
         return room * push
 
-    effects = [np.einsum("yj,yjc->c", dual.data.own.T @ change(code), D) for code in dual.E.T]
+    effects = [dual.by_kind(change(code), D).sum(axis=0) for code in dual.E.T]
     step = change(dual.E @ np.linalg.lstsq(np.transpose(effects), -miss, rcond=1e-12)[0])
     return variables + step / max(1.0, np.max(np.abs(step) / np.where(room > 0, room, 1)))
 
 
 def _blended(dual: PieceDual, variables: Array, miss: Array) -> Array:
-    """a_i ← (1 − θ_y) a_i + C_i u_y, where u_y/θ_y is a feasible row of class y and cost 1.
+    """a_i ← (1 − θ_k) a_i + C_i u_k, where u_k/θ_k is a feasible row of kind k and cost 1.
 
-    The least such blend is a linear program in T(J + 1) unknowns, whatever n is. It has a solution
+    The least such blend is a linear program with J + 1 unknowns for each kind. It has a solution
     exactly if the dual has one.
     """
-    pieces, y, own = dual.pieces, dual.data.y, dual.data.own
-    (T, J), total = pieces.t.shape, dual.cost.sum()
-    mass, unit = own.T @ dual.cost[:, 0] / total, np.abs(miss).max() / total
-    directions = pieces.D @ dual.E
-    present = np.einsum("yj,yjc->cy", own.T @ variables / total, directions)
-    balance = np.hstack([-present, (mass[:, None, None] * directions).reshape(T * J, -1).T])
+    pieces, kind, total = dual.pieces, dual.kind, dual.cost.sum()
+    (K, J), unit = pieces.t.shape, np.abs(miss).max() / total
+    mass, directions = np.bincount(kind, dual.cost[:, 0]) / total, pieces.D @ dual.E
+    present = (
+        np.array([np.bincount(kind, x) for x in dual.by_kind(variables, directions).T]) / total
+    )
+    balance = np.hstack([-present, (mass[:, None, None] * directions).reshape(K * J, -1).T])
 
     def against_theta(sums: Array, limits: Array) -> sparse.csr_array:
-        """The rows  sums·u_y − limits[y]·θ_y."""
-        thetas = sparse.block_diag([sparse.csr_array(-limit[:, None]) for limit in limits])
-        return sparse.hstack([thetas, sparse.block_diag([sparse.csr_array(sums)] * T)], "csr")
+        """The rows  sums·u_k − limits[k]·θ_k."""
+        each = sparse.eye_array(K)
+        thetas = -limits.reshape(-1, 1) * sparse.kron(each, np.ones((len(sums), 1)), "csr")
+        return sparse.hstack([thetas, sparse.kron(each, sparse.csr_array(sums), "csr")], "csr")
 
     capped = pieces.upper < np.inf
     caps = against_theta(np.eye(J), np.where(capped, pieces.upper, 0))[np.flatnonzero(capped)]
@@ -62,9 +64,9 @@ def _blended(dual: PieceDual, variables: Array, miss: Array) -> Array:
         b_ub=np.zeros(caps.shape[0]),
         A_eq=sparse.vstack([sparse.csr_array(balance), groups]),
         b_eq=np.r_[-miss @ dual.E / (total * unit), np.zeros(groups.shape[0])],
-        bounds=[(0, 1 / unit)] * T + [(0, None)] * (T * J),
+        bounds=[(0, 1 / unit)] * K + [(0, None)] * (K * J),
     )
     if not found.success:
         return variables
-    theta, u = unit * found.x[:T, None], unit * found.x[T:].reshape(T, J)
-    return (1 - theta[y]) * variables + dual.cost * u[y]
+    theta, u = unit * found.x[:K, None], unit * found.x[K:].reshape(K, J)
+    return (1 - theta[kind]) * variables + dual.cost * u[kind]

@@ -103,8 +103,8 @@ class Box:
 
     def subproblem(self, x: Array, rows: Array, entries: Array) -> Subproblem:
         directions = np.eye(x.shape[1])[entries]
-        bend = np.sqrt(self.curvature[rows]) * directions
-        return Subproblem(directions, bend, self.upper[rows, entries])
+        R = np.sqrt(self.curvature[rows]) * directions
+        return Subproblem(directions, R, self.upper[rows, entries])
 
     def moved(self, x: Array, rows: Array, entries: Array, values: Array) -> Array:
         x = x.copy()

@@ -63,7 +63,7 @@ class Subproblem(NamedTuple):
     """Some variables that may move while the others stay. Each array has a row for each."""
 
     directions: Array  # the change in its row of B, for a unit change of the variable
-    bend: Array  # within a row, the gain's Hessian is minus the Gram matrix of these vectors
+    R: Array  # within a row, the gain's Hessian is −R Rᵀ
     highest: Array  # the value up to which the variable may go
 
 

@@ -1,6 +1,6 @@
 """The dual of a loss that was read into pieces.
 
-    maximise    ⟨t, a⟩ − Σ_i ‖a_i·bend‖²/(2 C_i) − ½‖f_B‖² + const,   B_i = C_i D0 + a_i·D
+    maximise    ⟨t, a⟩ − Σ_i ‖a_i·R‖²/(2 C_i) − ½‖f_B‖² + const,   B_i = C_i D0 + a_i·D
     subject to  0 ≤ a ≤ upper,   each group adds up to its total,   Eᵀ(column sums of B) = 0
 
 The variables a are n×J. A `Box` is the case in which each variable is one entry of B.
@@ -14,10 +14,11 @@ import numpy as np
 from ..basics.coding import Array, centre
 from ..certificate import Candidate, DualBound
 from ..data.data import Data
+from ..losses.pieces.kinds import ByKind
 from ..losses.pieces.table import Pieces
 from .box import Box
 from .dual import Subproblem
-from .row_prox import ByClass, RowProx
+from .row_prox import RowProx
 
 NO_GROUP = -1
 
@@ -27,17 +28,17 @@ class PieceDual:
 
     def __init__(self, pieces: Pieces, data: Data, cost: Array, rows: Array | slice = slice(None)):
         self.pieces, self.data, self.scale = pieces, data, data.scale
-        self.y, self.cost = y, cost = data.y[rows], cost[rows, None]
-        self.t, self.upper = pieces.t[y], cost * pieces.upper[y]
+        self.kind, self.cost = kind, cost = pieces.kind[rows], cost[rows, None]
+        self.t, self.upper = pieces.t[kind], cost * pieces.upper[kind]
         self.lower = np.broadcast_to(0.0, self.t.shape)
-        self.totals, self.B0 = cost * pieces.totals[y], cost * pieces.D0[y]
+        self.totals, self.B0 = cost * pieces.totals[kind], cost * pieces.D0[kind]
         self.first_grouped = self.t.shape[1] - self.totals.shape[1] * pieces.width
         self.sums, self.H = pieces.sums, pieces.H
         self.E = data.codes if data.fit_intercept else np.empty((data.T, 0))
-        self.by_class = ByClass(y)
+        self.by_kind = ByKind(kind)
         single = np.arange(self.t.shape[1]) < self.first_grouped
-        #: For each class, the variables that are multipliers of hard constraints.
-        self.hard_pieces = np.isinf(pieces.upper) & ~pieces.bend.any(axis=2) & single
+        #: For each kind, the variables that are multipliers of hard constraints.
+        self.hard_pieces = np.isinf(pieces.upper) & ~pieces.R.any(axis=2) & single
         self.hard = bool(self.hard_pieces.any())
 
     def variables(self, point: Candidate | DualBound | None) -> Array:
@@ -46,7 +47,7 @@ class PieceDual:
         return self.variables_of(point.B) if point.variables is None else point.variables.copy()
 
     def B(self, x: Array) -> Array:
-        return self.B0 + self.by_class(x, self.pieces.D)
+        return self.B0 + self.by_kind(x, self.pieces.D)
 
     def candidate(self, x: Array, coef: Array | None, intercept: Array, n_iter: int) -> Candidate:
         return Candidate(self.B(x), coef, intercept, n_iter, variables=x)
@@ -55,16 +56,16 @@ class PieceDual:
         return type(self)(self.pieces, self.data, self.cost[:, 0], rows)
 
     def row_step(self, rho: Array | float, x: Array) -> RowProx:
-        return RowProx(self.pieces, self.y, self.cost, rho, x)
+        return RowProx(self.pieces, self.kind, self.cost, rho, x)
 
     def gap_estimate(self, x: Array, S: Array) -> float:
         """Each row's loss, less the lower bound on it that the row's variables give."""
         pieces = self.pieces
-        curved = (self.by_class(x, pieces.bend) ** 2 / (2 * self.cost)).sum()
-        bound = np.vdot(self.t, x) + np.vdot(self.cost, pieces.t0[self.y]) - curved
-        gap = np.vdot(self.cost, pieces.loss(S, self.y)) - (bound - np.vdot(self.B(x), S))
+        curved = (self.by_kind(x, pieces.R) ** 2 / (2 * self.cost)).sum()
+        bound = np.vdot(self.t, x) + np.vdot(self.cost, pieces.t0[self.kind]) - curved
+        gap = np.vdot(self.cost, pieces.loss(S, self.by_kind)) - (bound - np.vdot(self.B(x), S))
         if self.hard:  # a model is shrunk by its worst violation, which moves every score
-            hard = self.hard_pieces[self.y]
+            hard = self.hard_pieces[self.kind]
             gap += max(-self.gradient(x, S)[hard].min(), 0) * x[hard].sum()
         return float(gap)
 
@@ -88,17 +89,17 @@ class PieceDual:
         return gradient, basic == np.arange(x.shape[1])
 
     def subproblem(self, x: Array, rows: Array, entries: Array) -> Subproblem:
-        y, basic = self.y[rows], self._basic(x)[rows, entries]
+        kind, basic = self.kind[rows], self._basic(x)[rows, entries]
         grouped = basic != NO_GROUP
-        directions, bend = (
-            table[y, entries] - grouped[:, None] * table[y, basic]
-            for table in (self.pieces.D, self.pieces.bend)
+        directions, R = (
+            table[kind, entries] - grouped[:, None] * table[kind, basic]
+            for table in (self.pieces.D, self.pieces.R)
         )
         # The variables of a group may each take an equal share of the basic one.
         _, group, members = np.unique(rows * (x.shape[1] + 1) + basic + 1, False, True, True)
         share = x[rows, basic] / members[group]
         highest = np.where(grouped, x[rows, entries] + share, self.upper[rows, entries])
-        return Subproblem(directions, bend / np.sqrt(self.cost[rows]), highest)
+        return Subproblem(directions, R / np.sqrt(self.cost[rows]), highest)
 
     def moved(self, x: Array, rows: Array, entries: Array, values: Array) -> Array:
         new, basic = x.copy(), self._basic(x)[rows, entries]
@@ -122,13 +123,13 @@ class PieceDual:
     def mass(self, variables: Array) -> float:
         """The absolute sum of the terms that make up B."""
         slopes = np.abs(self.pieces.D).sum(axis=2, keepdims=True)
-        return float(self.by_class(variables, slopes).sum() + np.abs(self.B0).sum())
+        return float(self.by_kind(variables, slopes).sum() + np.abs(self.B0).sum())
 
     def gradient(self, variables: Array, S: Array) -> Array:
         """Of the negated dual, given centred scores with their intercept."""
-        gradient = self.by_class(S, self.pieces.D.transpose(0, 2, 1)) - self.t
-        if self.pieces.bend.size:
-            gradient += self.by_class(variables, self.H) / self.cost
+        gradient = self.by_kind(S, self.pieces.D.transpose(0, 2, 1)) - self.t
+        if self.pieces.R.size:
+            gradient += self.by_kind(variables, self.H) / self.cost
         return gradient
 
     def inside(self, variables: Array) -> Array:
@@ -148,12 +149,12 @@ class PieceDual:
         data, D = self.data, self.pieces.D
         live = (self.pieces.upper > 0)[:, :, None]
         touches = (D != 0) & live
-        if self.totals.size or self.pieces.bend.size or touches.sum(axis=1).max() != 1:
+        if self.totals.size or self.pieces.R.size or touches.sum(axis=1).max() != 1:
             return None
         if (touches.sum(axis=2, keepdims=True) != live).any():
             return None
-        slope = (D * touches).sum(axis=1)[data.y]
-        entry = touches.argmax(axis=1)[data.y]
+        slope = (D * touches).sum(axis=1)[self.kind]
+        entry = touches.argmax(axis=1)[self.kind]
         reach = np.where(slope != 0, np.take_along_axis(self.upper, entry, axis=1), 0) * slope
         t = np.take_along_axis(self.t, entry, axis=1) * (slope != 0) / np.where(slope, slope, 1)
         lower, upper = self.B0 + np.minimum(reach, 0), self.B0 + np.maximum(reach, 0)
@@ -182,7 +183,7 @@ class PieceDual:
         if box is None or (B < box.lower).any() or (B > box.upper).any():
             return None
         inverse = np.divide(1, D, out=np.zeros_like(D), where=D != 0)
-        return self.by_class(B - self.B0, inverse.transpose(0, 2, 1))
+        return self.by_kind(B - self.B0, inverse.transpose(0, 2, 1))
 
     def imbalance(self, variables: Array) -> Array:
         """Σ_i B_i, centred. An intercept asks for 0."""

@@ -1,4 +1,4 @@
-"""For each row, the variables a that minimise ρ/2·‖centre(B) − U‖² − ⟨t, a⟩ + ‖a·bend‖²/(2 C_i).
+"""For each row, the variables a that minimise ρ/2·‖centre(B) − U‖² − ⟨t, a⟩ + ‖a·R‖²/(2 C_i).
 
 This is a primal active-set method (Nocedal and Wright, *Numerical Optimization*, section 16.5), run
 on all rows at once. Each row keeps the inverse of its system in the free variables, so a row whose
@@ -9,24 +9,12 @@ import numpy as np
 
 from ..basics import memory
 from ..basics.coding import Array, centre
+from ..losses.pieces.kinds import ByKind
 from ..losses.pieces.table import Pieces
 
 # A system is singular if its free variables can move without changing B. Each step starts from the
 # last point, so this ridge does not bias the answer.
 RIDGE = 1e-9
-
-
-class ByClass:
-    """Multiplies each row of an array by the matrix of that row's class."""
-
-    def __init__(self, y: Array):
-        self._members = [(c, np.flatnonzero(y == c)) for c in np.unique(y)]
-
-    def __call__(self, A: Array, matrices: Array) -> Array:
-        result = np.empty((len(A), matrices.shape[2]))
-        for c, rows in self._members:
-            result[rows] = A[rows] @ matrices[c]
-        return result
 
 
 def row_times(matrices: Array, vectors: Array) -> Array:
@@ -62,18 +50,18 @@ def row_inverses(systems: Array, sums: Array, free: Array, ridge: Array | float)
 
 
 class RowProx:
-    def __init__(self, pieces: Pieces, y: Array, cost: Array, rho: Array | float, a: Array):
-        """The rows have the classes y and these costs. The first call starts from a."""
+    def __init__(self, pieces: Pieces, kind: Array, cost: Array, rho: Array | float, a: Array):
+        """The rows have these kinds and these costs. The first call starts from a."""
         J, G = pieces.sums.shape
-        what = f"the systems of {len(y):,} rows with {J:,} pieces each"
-        memory.require(5.0 * len(y) * (J + G) ** 2, what, "Use fewer rows, or a simpler loss.")
-        D, self._by_class = centre(pieces.D), ByClass(y)
+        what = f"the systems of {len(kind):,} rows with {J:,} pieces each"
+        memory.require(5.0 * len(kind) * (J + G) ** 2, what, "Use fewer rows, or a simpler loss.")
+        D, self._by_kind = centre(pieces.D), ByKind(kind)
         self._Dt = D.transpose(0, 2, 1)
-        self._offset = pieces.t[y] / rho - self._by_class(cost * pieces.D0[y], self._Dt)
-        self._upper, self._totals = cost * pieces.upper[y], cost * pieces.totals[y]
-        self._systems = bordered(D @ self._Dt, pieces.sums)[y]
+        self._offset = pieces.t[kind] / rho - self._by_kind(cost * pieces.D0[kind], self._Dt)
+        self._upper, self._totals = cost * pieces.upper[kind], cost * pieces.totals[kind]
+        self._systems = bordered(D @ self._Dt, pieces.sums)[kind]
         self._A = self._systems[:, :J, :J]
-        self._A += pieces.H[y] / (rho * cost)[:, :, None]
+        self._A += pieces.H[kind] / (rho * cost)[:, :, None]
         self._sums, self._a, self._Aa = pieces.sums, a.copy(), row_times(self._A, a)
         self._free = (0 < a) & (a < self._upper)
         self._inverse = row_inverses(self._systems, self._sums, self._free, RIDGE)
@@ -81,7 +69,7 @@ class RowProx:
     def __call__(self, U: Array, passes: int = 0) -> Array:
         """By default the passes are few, since the next call goes on from where this one ends."""
         # Each row minimises ½ aᵀA a − qᵀa.
-        q, J = self._by_class(U, self._Dt) + self._offset, self._a.shape[1]
+        q, J = self._by_kind(U, self._Dt) + self._offset, self._a.shape[1]
         noise, ones = 1e-13 * np.sqrt(np.einsum("ij,ij->i", q, q))[:, None], np.ones(J)
         rows: slice | Array = slice(None)
         for _ in range(passes or 2 * J + 5):

@@ -27,7 +27,7 @@ MOST_VARIABLES = 12_000  # P is dense, and a .mat file holds 2 GB in one matrix
 
 
 class QuadraticProgram(NamedTuple):
-    """maximise  constant + ⟨t, x⟩ − ½ Σ_rows ‖Σ x·bend‖² − ½‖f_B‖²,   B = offset + Σ x·directions.
+    """maximise  constant + ⟨t, x⟩ − ½ Σ_rows ‖Σ x·R‖² − ½‖f_B‖²,   B = offset + Σ x·directions.
 
     The first eight fields have one entry for each variable.
     """
@@ -37,7 +37,7 @@ class QuadraticProgram(NamedTuple):
     classes: Array
     directions: Array
     t: Array
-    bend: Array
+    R: Array
     lower: Array
     upper: Array
     A: Any  # the equalities are A x = b
@@ -109,32 +109,32 @@ def _of_box(box: Box, point: DualPoint, B: Array, signs: Array) -> QuadraticProg
     ends = np.sort([sign * np.asarray(end)[rows, classes] for end in point.box], axis=0) + 0.0
     terms = box.t * point.B - box.curvature * point.B**2 / 2
     x, directions, t = sign * B[rows, classes], sign[:, None] * units, sign * box.t[rows, classes]
-    bend, A = np.sqrt(box.curvature[rows]) * units, (directions @ box.E).T
+    R, A = np.sqrt(box.curvature[rows]) * units, (directions @ box.E).T
     constant = float(point.gains.sum() - terms.sum())
     return QuadraticProgram(
-        x, rows, classes, directions, t, bend, ends[0], ends[1], A, box.e, constant
+        x, rows, classes, directions, t, R, ends[0], ends[1], A, box.e, constant
     )
 
 
 def _of_pieces(dual: PieceDual, variables: Array) -> QuadraticProgram:
     """A variable's class is the one whose score raises its piece most, or −1 if none does."""
     rows, entries = np.nonzero(dual.upper > 0)
-    pieces, y, live = dual.pieces, dual.y[rows], (rows, entries)
-    directions, bend = pieces.D[y, entries], pieces.bend[y, entries] / np.sqrt(dual.cost[rows])
+    pieces, kind, live = dual.pieces, dual.kind[rows], (rows, entries)
+    directions, R = pieces.D[kind, entries], pieces.R[kind, entries] / np.sqrt(dual.cost[rows])
     classes = np.where(directions.min(axis=1) < 0, directions.argmin(axis=1), -1)
     groups = sparse.kron(sparse.eye_array(len(variables)), dual.sums.T, format="csc")
     A = sparse.vstack(
         [groups[:, np.flatnonzero(dual.upper > 0)], sparse.csr_array((directions @ dual.E).T)]
     )
     b = np.r_[dual.totals.ravel(), -dual.B0.sum(axis=0) @ dual.E]
-    terms = directions, dual.t[live], bend, dual.lower[live], dual.upper[live]
-    constant = float(np.vdot(dual.cost, pieces.t0[dual.y]))
+    terms = directions, dual.t[live], R, dual.lower[live], dual.upper[live]
+    constant = float(np.vdot(dual.cost, pieces.t0[dual.kind]))
     return QuadraticProgram(variables[live], rows, classes, *terms, A, b, constant, dual.B0)
 
 
 def _contents(data: Data, scale: float, solution: Solution, qp: QuadraticProgram) -> dict[str, Any]:
     K, rows, d, size = data.gram.matrix, qp.rows, centre(qp.directions), len(qp.x)
-    P = K[np.ix_(rows, rows)] * (scale * d @ d.T) + (rows[:, None] == rows) * (qp.bend @ qp.bend.T)
+    P = K[np.ix_(rows, rows)] * (scale * d @ d.T) + (rows[:, None] == rows) * (qp.R @ qp.R.T)
     offset = np.zeros(data.own.shape) if qp.offset is None else centre(qp.offset)
     scores = scale * K @ offset
     limits = (np.clip(np.r_[each, qp.b], -INFINITY, INFINITY) for each in (qp.lower, qp.upper))

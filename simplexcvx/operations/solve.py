@@ -58,7 +58,7 @@ def solve(
         return _by_cones(statement, chosen, request, limits)
     run = _by_own_bounds(statement, chosen, request, limits, warm_start)
     solution = outcome.solution(statement, run)
-    if name == "auto" and structure.smooth and _has_stalled(run):
+    if name == "auto" and structure.by_tangents and _has_stalled(run):
         # Newton's method can stall at the edge of a loss's domain, where a conic solver does not.
         limits.say(f"newton stalled at a gap of {solution.gap:.1e}, so CVXPY takes over.")
         with suppress(memory.TooLarge, CannotCompile, RuntimeError):
@@ -136,7 +136,7 @@ def _by_own_bounds(
         evaluate = partial(statement.objectives.bounds, tol=limits.tol)
         start = points.warm_start(old, data, structure.dual, statement.C, evaluate)
         request = replace(request, start=start)
-    if (request.polish or chosen.first.ours) and not structure.smooth:
+    if (request.polish or chosen.first.ours) and not structure.by_tangents:
         pruned = partial(points.pruned, evaluator.bounds, data, structure.dual, limits.tol)
         evaluator = evaluator._replace(pruned=pruned)
     run = drive(evaluator, chosen.solvers, request, limits, chosen.alternative)

@@ -1,6 +1,7 @@
 """The three kinds of loss that a `MarginProblem` can have: conic, smooth and piecewise."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NoReturn
@@ -21,8 +22,9 @@ from ..duals.balance import balanced
 from ..duals.piece_dual import PieceDual
 from ..losses import named
 from ..losses.pieces.table import Pieces
-from ..losses.reading import MarginLoss, Unreadable
-from ..losses.smooth.tape import Tape
+from ..losses.reading import MarginLoss
+from ..losses.smooth import require_smooth
+from ..losses.tape import Tape, Unreadable
 from ..programs.formula import Formula
 from ..programs.function import DualFunction, PrimalFunction
 from ..programs.parts import DualParts, PrimalParts
@@ -32,7 +34,7 @@ from ..statement import Statement
 
 
 def statement_for(data: Data, C: float, loss: MarginLoss, constraint: str | None) -> Statement:
-    """The first kind that the loss can be read as."""
+    """The first kind that the loss can be read as. It never changes afterwards."""
     try:
         return Piecewise(data, C, loss, constraint, loss.pieces(data, constraint))
     except Unreadable as why:
@@ -40,7 +42,8 @@ def statement_for(data: Data, C: float, loss: MarginLoss, constraint: str | None
     try:
         if constraint:
             raise Unreadable("has a hull")
-        return Smooth(data, C, loss, None, no_dual, loss.smooth_tape())
+        require_smooth(loss.tape)
+        return Smooth(data, C, loss, None, no_dual)
     except Unreadable as why:
         no_newton = f"Newton's method cannot take it, since it {why}."
     return Conic(data, C, loss, constraint, f"{no_dual} {no_newton}")
@@ -129,10 +132,8 @@ class Conic(Margin):
 class Smooth(Conic):
     """A differentiable loss. It has no dual program either, but its tangents give a lower bound."""
 
-    tape: Tape
-
     def upper(self, f: Scored) -> Model:
-        loss, worst = self.tape.values(f.scores, f.error)
+        loss, worst = self.loss.tape.values(f.scores, f.error)
         return f.charged(self.cost * (loss if f.face_value else worst), slack=loss)
 
     def lower(self, B: Array) -> DualPoint:
@@ -140,11 +141,11 @@ class Smooth(Conic):
 
     def dual_point(self, candidate: Candidate) -> DualPoint:
         S = candidate.variables
-        S = tangents.scores_of(self.tape, self.cost, candidate.B) if S is None else S
-        return tangents.dual_point(self.tape, self.data, self.cost, S)
+        S = tangents.scores_of(self.loss.tape, self.cost, candidate.B) if S is None else S
+        return tangents.dual_point(self.loss.tape, self.data, self.cost, S)
 
     def structure(self) -> Structure:
-        return Structure(self.name, quadratic=None, no_dual=self.no_dual, smooth=self.tape)
+        return Structure(self.name, quadratic=None, no_dual=self.no_dual, smooth=self.loss.tape)
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,20 +163,20 @@ class Piecewise(Margin):
         where       piece j is t_j − Σ_y D_jy S_iy,   the affine part is t_0 − Σ_y D_y S_iy
         where       cap_j is the weight of piece j in the loss,   q_j is its curvature
 
-        These are the `Pieces` of each row's class, and q is their `bend`.
+        These are the `Pieces` of each row's kind, and q is their `R`.
         """
-        dual, y, w = self._piece_dual, self.data.y, self.data.weights
+        dual, kind, w = self._piece_dual, self.pieces.kind, self.data.weights
         pieces, u = dual.pieces, cp.Variable(dual.t.shape, name="u")
-        B = C * cp.multiply(w[:, None], pieces.D0[y] + _row_by_row(u, pieces.D[y]))
+        B = C * cp.multiply(w[:, None], pieces.D0[kind] + _row_by_row(u, pieces.D[kind]))
         f = DualFunction(self.data, B)
-        gain = w @ pieces.t0[y] + cp.sum(cp.multiply(w[:, None] * dual.t, u))
-        if pieces.bend.size:
-            gain -= cp.sum_squares(_row_by_row(u, np.sqrt(w)[:, None, None] * pieces.bend[y])) / 2
+        gain = w @ pieces.t0[kind] + cp.sum(cp.multiply(w[:, None] * dual.t, u))
+        if pieces.R.size:
+            gain -= cp.sum_squares(_row_by_row(u, np.sqrt(w)[:, None, None] * pieces.R[kind])) / 2
         constraints = {"lower": u >= 0}
-        if (capped := pieces.upper[y] < np.inf).any():
-            constraints["upper"] = u[capped] <= pieces.upper[y][capped]
+        if (capped := pieces.upper[kind] < np.inf).any():
+            constraints["upper"] = u[capped] <= pieces.upper[kind][capped]
         if dual.totals.size:
-            constraints["groups"] = u @ dual.sums == pieces.totals[y]
+            constraints["groups"] = u @ dual.sums == pieces.totals[kind]
         return DualParts(
             maximise=C * gain - f.squared_norm / 2,
             subject_to=constraints,
@@ -187,8 +188,10 @@ class Piecewise(Margin):
     def upper(self, f: Scored) -> Model:
         """The user's own expression, raised by what the pieces say that rounding can add."""
         f = f.inside(self._hull, self.data.m)
-        pieces, y, loss = self.pieces, self.data.y, self.loss.stated.values(f.scores)
-        worst = loss if f.face_value else np.maximum(loss, pieces.loss(f.scores, y, f.error))
+        by_kind, loss = self._piece_dual.by_kind, self.loss.stated.values(f.scores)
+        worst = (
+            loss if f.face_value else np.maximum(loss, self.pieces.loss(f.scores, by_kind, f.error))
+        )
         return f.charged(self.cost * worst, slack=loss)
 
     def lower(self, B: Array) -> DualPoint:
@@ -203,8 +206,8 @@ class Piecewise(Margin):
             if (near := balanced(dual, variables)) is not None:
                 variables = near
                 moved, lost = balance_proof.repair(dual, variables) or (moved, lost)
-        curved = dual.by_class(variables, pieces.bend) ** 2 / (2 * dual.cost)
-        gains = np.hstack([dual.t * variables, dual.cost * pieces.t0[data.y, None], -curved])
+        curved = dual.by_kind(variables, pieces.R) ** 2 / (2 * dual.cost)
+        gains = np.hstack([dual.t * variables, dual.cost * pieces.t0[dual.kind, None], -curved])
         B, infeasibility = (
             dual.B(variables),
             rounding.piece(variables.shape[1]) * dual.mass(variables) + moved,
@@ -216,7 +219,9 @@ class Piecewise(Margin):
 
     def structure(self) -> Structure:
         dual = self._piece_dual
-        return Structure(self.name, dual.box or dual, quadratic=None, pieces=dual)
+        return Structure(
+            self.name, dual.box or dual, quadratic=None, pieces=dual, smooth=self._smooth
+        )
 
     def unattainable(self, bounds: Bounds) -> Ending | None:
         dual = self._piece_dual
@@ -235,12 +240,21 @@ class Piecewise(Margin):
             return None
         dual = self._piece_dual
         of_hull = dual.pieces.D * dual.hard_pieces[:, :, None]
-        multipliers = self.data.pooled(dual.by_class(dual_bound.variables, of_hull))
+        multipliers = self.data.pooled(dual.by_kind(dual_bound.variables, of_hull))
         return np.where(self._hull, multipliers, np.nan)
 
     @property
     def exact_loss(self) -> tuple[str, str | None, float] | None:
         return (self.loss.name, self.constraint, 0.0) if self.loss.is_ours else None
+
+    @cached_property
+    def _smooth(self) -> Tape | None:
+        """The tape, if the pieces meet without a kink, so that Newton's method takes them too."""
+        with suppress(Unreadable):
+            if self.pieces.R.size and not self.constraint:
+                require_smooth(self.loss.tape)
+                return self.loss.tape
+        return None
 
     @cached_property
     def _piece_dual(self) -> PieceDual:

@@ -12,7 +12,7 @@ from ..certificate import Bounds, Candidate
 from ..data.data import Data
 from ..duals.dual import Dual
 from ..duals.piece_dual import PieceDual
-from ..losses.smooth.tape import Tape
+from ..losses.tape import Tape
 from ..programs.built import Built
 from .workspace import Workspace
 
@@ -37,10 +37,15 @@ class Structure:
     quadratic: bool | None = True  # whether its programs are QPs; None: ask the built program
     no_dual: str | None = None  # why only the primal can be solved
     one_per_row: bool = False  # whether its dual program has one variable for each row
-    smooth: Tape | None = None  # a differentiable loss, which needs no dual program
+    smooth: Tape | None = None  # if the loss is differentiable
     ridge: bool = False  # whether it is least squares, with a closed form
     pegasos_loss: str | None = None  # one of Pegasos.LOSSES
     pieces: PieceDual | None = None  # of a loss that was read into pieces; `dual` may be its box
+
+    @property
+    def by_tangents(self) -> bool:
+        """Whether its lower bound comes from the tangents of a smooth loss, and not from a dual."""
+        return self.smooth is not None and self.dual is None
 
     @property
     def no_dual_bound(self) -> str | None:

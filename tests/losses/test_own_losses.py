@@ -13,7 +13,7 @@ from simplexcvx.losses import named
 X, y = real("iris")
 
 
-@pytest.mark.parametrize("seed", [1, 2, 3, 5, 6, 9, 26, 53, 56, 1938])
+@pytest.mark.parametrize("seed", [1, 2, 3, 5, 6, 7, 9, 10, 26, 53, 56, 1938])
 def test_no_model_attains_less_than_the_lower_bound(seed):
     case, options = own_losses.draw(seed)
     assert quietly(lambda: own_losses.overreach(case, case.problem().solve(**options))) <= 0

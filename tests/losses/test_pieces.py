@@ -8,7 +8,8 @@ import pytest
 from helpers import blobs, quietly
 
 import simplexcvx as sx
-from simplexcvx.losses.pieces.loss import Loss
+from simplexcvx.losses import atoms, flatten
+from simplexcvx.solvers.registry import FAST
 
 X, y = blobs(18)
 OWN, W = np.eye(3, dtype=bool)[y], np.linspace(0.5, 1, 18)
@@ -76,6 +77,9 @@ WAYS = {
         cp.multiply(own[:, 0], cp.abs(S[own] - 1)) + cp.pos(own[:, 1] - S[own]) ** 2
     ),
     "large": lambda S, own: cp.pos(1e3 - 1e3 * S[own]) / 1e3,
+    "a weight for each row": lambda S, own: cp.multiply(W, cp.pos(1 - S[own])),
+    "a mean over the rows": lambda S, own: cp.pos(1 - S[own]) / len(own),
+    "one odd row": lambda S, own: cp.pos(1 - 1e-7 * (np.arange(len(own)) == 9) - S[own]),
     "power 1": lambda S, own: cp.power(cp.pos(1 - S[own]), 1),
     "row by row": lambda S, own: cp.hstack(
         [
@@ -88,7 +92,8 @@ WAYS = {
 
 @pytest.mark.parametrize("way", WAYS)
 def test_ways_to_write_a_loss(way):
-    assert solved(WAYS[way]).status == "optimal"
+    solution = solved(WAYS[way])
+    assert solution.status == "optimal" and solution.solver in FAST
 
 
 @pytest.mark.parametrize(
@@ -102,10 +107,7 @@ def test_ways_to_write_a_loss(way):
         (lambda S, own: cp.pos(1 - S[own] + cp.Parameter(value=0.5)), "parameters"),
         (lambda S, own: cp.pos(1 - S[own] - cp.mean(S[own]) / 9), "mixes the scores"),
         (lambda S, own: cp.pos(1 - cp.cumsum(S[own])), "mixes the scores"),
-        (lambda S, own: cp.multiply(W, cp.pos(1 - S[own])), "number of rows"),
-        (lambda S, own: cp.pos(1 - S[own]) / len(own), "differs between rows"),
-        (lambda S, own: cp.pos(1 - 1e-7 * (np.arange(len(own)) == 9) - S[own]), "differs"),
-        (lambda S, own: cp.pos(1 - S[own] - (len(own) > 3) * S[0, 0] / 99), "differs"),
+        (lambda S, own: cp.pos(1 - S[own] - (len(own) > 3) * S[0, 0] / 99), "mixes the scores"),
     ],
 )
 def test_what_cannot_be_read_says_why_and_goes_to_cvxpy(loss, why):
@@ -122,7 +124,8 @@ def test_one_piece_of_one_row_is_found():
         margins[40:41, 7] = 0.5
         return cp.max(S + margins, axis=1) - S[own]
 
-    assert sx.MarginProblem(rows, labels, loss=loss, kernel="linear").solve().solver == "clarabel"
+    pieces = sx.MarginProblem(rows, labels, loss=loss)._statement.pieces
+    assert len(pieces.t) == 13 and np.count_nonzero(pieces.kind == pieces.kind[40]) == 1
 
 
 def test_a_piece_that_is_on_top_only_in_a_narrow_window_is_found():
@@ -130,7 +133,7 @@ def test_a_piece_that_is_on_top_only_in_a_narrow_window_is_found():
         heights = np.where(np.arange(len(own)) < 3, 0.2501, -9)
         return cp.maximum(0, 1 - S[own], heights - S[own] / 4)
 
-    assert solved(loss).solver == "clarabel"
+    assert solved(loss).solver in FAST
 
 
 def test_a_maximum_over_two_axes():
@@ -142,13 +145,9 @@ def test_a_maximum_over_two_axes():
         assert solved(loss).status == "optimal"
 
 
-def test_a_misreading_that_shows_only_at_the_answer_is_caught(monkeypatch):
-    def other(S, own):
-        return cp.pos(1 - S[own]) / 3
-
-    pieces = Loss.of(other, OWN).pieces(other, np.zeros((3, 3), bool))
-    monkeypatch.setattr(Loss, "pieces", lambda *_: pieces)
-    assert solved(lambda S, own: cp.pos(1 - S[own]) / len(own)).solver == "clarabel"
+def test_an_atom_that_is_misread_goes_to_cvxpy(monkeypatch):
+    monkeypatch.setitem(flatten.PLAIN, "logistic", atoms.Maximum())
+    assert solved(lambda S, own: cp.logistic(-S[own])).solver == "clarabel"
 
 
 def random_loss(seed):

@@ -1,20 +1,17 @@
 """Convex functions of one row's scores, as sums of maxima of affine pieces.
 
-A piece is an array of T + 1 numbers: the coefficient of each score, and then a constant.
+A piece has T + 1 numbers: the coefficient of each score, and then a constant. Each object here
+stands for all the kinds of one pattern at once, so a piece is an array of kinds × (T + 1).
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from ...basics.coding import Array
-
-MOST_PIECES = 256  # of a maximum that is multiplied out: solvers factor a matrix this wide per row
-
-
-class Unreadable(ValueError):
-    """Why a loss cannot be read in this way. The message follows "The loss" in a sentence."""
+from ..tape import MOST_PIECES, Unreadable
 
 
 class Term(NamedTuple):
@@ -25,8 +22,8 @@ class Term(NamedTuple):
     """
 
     pieces: Array
-    cap: float
-    curvature: float = 0.0
+    cap: Array | float  # for each kind, or for all
+    curvature: Array | float = 0.0
 
 
 @dataclass(frozen=True)
@@ -37,11 +34,12 @@ class Convex:
     maxima: tuple[Array, ...] = ()
     curved: tuple[Term, ...] = ()
 
-    def times(self, weight: float) -> "Convex":
-        if weight == 1:
+    def times(self, weights: Array) -> "Convex":
+        if (weights == 1).all():
             return self
-        curved = (Term(pieces, cap * weight, q / weight) for pieces, cap, q in self.curved)
-        return Convex(weight * self.affine, tuple(weight * m for m in self.maxima), tuple(curved))
+        curved = (Term(pieces, cap * weights, q / weights) for pieces, cap, q in self.curved)
+        maxima = (weights[:, None] * pieces for pieces in self.maxima)
+        return Convex(weights[:, None] * self.affine, tuple(maxima), tuple(curved))
 
     def pieces(self) -> Array:
         """As a single maximum. A sum of maxima is the maximum over every choice of pieces."""
@@ -49,18 +47,23 @@ class Convex:
             raise Unreadable("takes a maximum or a square over a sum that has a square in it")
         pieces = self.affine[None]
         for maximum in self.maxima:
-            pieces = _distinct((pieces[:, None] + maximum).reshape(-1, len(self.affine)))
+            pieces = _distinct(one + other for one in pieces for other in maximum)
         return pieces
 
-    def terms(self, at: Array) -> tuple[Array, list[Term]]:
-        """As an affine part and terms, such that no maximum adds to it at the scores `at`."""
-        affine, terms = self.affine, list(self.curved)
+    def linear_part(self, at: Array) -> Array:
+        """The affine part, with the piece of each maximum that is on top at the scores `at`."""
+        tops = (pieces[_top(pieces, at), np.arange(len(at))] for pieces in self.maxima)
+        return sum(tops, self.affine)
+
+    def terms(self, at: Array) -> list[Term]:
+        """What is left besides `linear_part`. None of its maxima adds anything at `at`."""
+        terms, kinds = list(self.curved), np.arange(len(at))
         for pieces in self.maxima:
-            top = int((pieces @ at).argmax())
-            others = np.concatenate([pieces[:top], pieces[top + 1 :]])
-            affine = affine + pieces[top]
-            terms.append(Term(others - pieces[top], cap=1.0))
-        return affine, terms
+            top, others = _top(pieces, at), np.arange(len(pieces) - 1)[:, None]
+            terms.append(
+                Term(pieces[others + (others >= top), kinds] - pieces[top, kinds], cap=1.0)
+            )
+        return terms
 
 
 def total(affine: Array, parts: list[Convex]) -> Convex:
@@ -75,41 +78,45 @@ def maximum(parts: list[Convex]) -> Convex:
     zero = np.zeros_like(parts[0].affine)
     if any(part.curved for part in parts):
         return Convex(zero, curved=(_maximum_of_squares(parts),))
-    pieces = _distinct(np.concatenate([part.pieces() for part in parts]))
+    pieces = _distinct(piece for part in parts for piece in part.pieces())
     return Convex(zero, maxima=(pieces,)) if len(pieces) > 1 else Convex(pieces[0])
 
 
 def huber(part: Convex, M: float) -> Convex:
     """x² up to M and linear beyond, of an x that is never negative. M = ∞ gives the square."""
     pieces = part.pieces()
-    pieces = pieces[pieces[:, :-1].any(axis=1) | (pieces[:, -1] > 0)]
+    pieces = pieces[pieces[..., :-1].any(axis=(1, 2)) | (pieces[..., -1] > 0).any(axis=1)]
     terms = (Term(pieces, cap=2 * M, curvature=0.5),) if len(pieces) and M else ()
     return Convex(np.zeros_like(part.affine), curved=terms)
 
 
+def _top(pieces: Array, at: Array) -> Array:
+    return np.einsum("jkc,kc->jk", pieces, at).argmax(axis=0)
+
+
 def _maximum_of_squares(parts: list[Convex]) -> Term:
     """It is the square of the maximum."""
-    pieces = []
+    pieces: list[Array] = []
     for part in parts:
-        if not (part.curved or part.maxima or part.affine[:-1].any()) and part.affine[-1] <= 0:
+        is_constant = not (part.curved or part.maxima or part.affine[:, :-1].any())
+        if is_constant and part.affine[:, -1].max() <= 0:
             continue
-        if part.maxima or part.affine.any() or [term.cap for term in part.curved] != [np.inf]:
+        if part.maxima or part.affine.any() or [np.min(x.cap) for x in part.curved] != [np.inf]:
             raise Unreadable("takes the maximum of a square and something that is no square")
-        pieces.append(part.curved[0].pieces / np.sqrt(2 * part.curved[0].curvature))
-    return Term(_distinct(np.concatenate(pieces)), cap=np.inf, curvature=0.5)
+        square = part.curved[0]
+        pieces.extend(square.pieces / np.sqrt(2 * np.reshape(square.curvature, (-1, 1))))
+    return Term(_distinct(pieces), cap=np.inf, curvature=0.5)
 
 
-def _distinct(pieces: Array) -> Array:
-    """Of parallel pieces, only the highest."""
+def _distinct(pieces: Iterable[Array]) -> Array:
+    """Of parallel pieces, only the highest. A piece that −∞ masks goes, unless all are masked."""
     highest: dict[bytes, Array] = {}
-    for piece in pieces + 0.0:  # −0.0 has other bytes than 0.0
-        if piece[-1] == -np.inf and len(pieces) > 1:
-            continue
-        slope = piece[:-1].tobytes()
-        if slope not in highest or piece[-1] > highest[slope][-1]:
-            highest[slope] = piece
-    if len(highest) > max(MOST_PIECES, 2 * pieces.shape[1]):
-        raise Unreadable(
-            f"has a maximum or a square that multiplies out to over {MOST_PIECES} pieces"
-        )
-    return np.array([*highest.values()] or pieces[:1])
+    for piece in pieces:
+        if piece[0, -1] > -np.inf:
+            slope = (piece[:, :-1] + 0.0).tobytes()  # −0.0 has other bytes than 0.0
+            highest[slope] = np.maximum(highest.get(slope, piece), piece) + 0.0
+        if len(highest) > max(MOST_PIECES, 2 * piece.shape[1]):
+            raise Unreadable(
+                f"has a maximum or a square that multiplies out to over {MOST_PIECES} pieces"
+            )
+    return np.array([*highest.values()] or [piece])

@@ -13,7 +13,7 @@ import numpy as np
 
 from ...basics.coding import Array
 from ...certificate import Candidate
-from ...losses.smooth.tape import Expansion
+from ...losses.tape import Expansion
 from ..request import Candidates, GaveUp, Request
 from .preconditioner import Preconditioner
 from .space import Space
@@ -32,7 +32,7 @@ def run(request: Request) -> Candidates:
         size = abs(2 * here.value + space.inner(v, v, intercept=False)) or 1.0
         guess = abs(space.inner(gradient, gradient)) / size
         if guess <= wanted or request.at_limit(n_iter) or n_iter % 20 == 19:
-            yield _candidate(space, v, here, n_iter)
+            yield _candidate(request, space, v, here, n_iter)
             wanted = min(wanted, max(guess / 10, 1e-16))
             v = space.refreshed(v)
         if steps > STALE:
@@ -41,12 +41,13 @@ def run(request: Request) -> Candidates:
         try:
             v, here = _line_search(space, v, step, space.inner(gradient, step))
         except GaveUp:
-            yield _candidate(space, v, here, n_iter)
+            yield _candidate(request, space, v, here, n_iter)
             raise
 
 
-def _candidate(space: Space, v: Array, here: Expansion, n_iter: int) -> Candidate:
-    return Candidate(-here.gradient, *space.model(v), n_iter, variables=space.scores(v))
+def _candidate(request: Request, space: Space, v: Array, here: Expansion, n_iter: int) -> Candidate:
+    scores = space.scores(v) if request.structure.by_tangents else None
+    return Candidate(-here.gradient, *space.model(v), n_iter, variables=scores)
 
 
 def _newton_step(
@@ -62,11 +63,11 @@ def _newton_step(
     direction = precondition(residual)
     first = size = space.inner(residual, direction)
     for k in range(1, MOST_CG + 1):
-        bent = space.gradient(direction, here.hessian_times(space.scores(direction)))
-        if not (curvature := space.inner(direction, bent)) > 0:
+        curved = space.gradient(direction, here.hessian_times(space.scores(direction)))
+        if not (curvature := space.inner(direction, curved)) > 0:
             return step if k > 1 else direction, MOST_CG
         step += size / curvature * direction
-        residual -= size / curvature * bent
+        residual -= size / curvature * curved
         improved, last = precondition(residual), size
         size = space.inner(residual, improved)
         if size <= np.clip(guess, 1e-4, 0.03) * first or request.seconds_left() <= 0:

@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.linalg import lapack
 
 from ...basics.coding import Array
-from ...losses.smooth.tape import Expansion
+from ...losses.tape import Expansion
 from ..quadratic.barrier import cholesky
 from ..threads import one_thread
 from .space import Space

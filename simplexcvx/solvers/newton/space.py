@@ -8,7 +8,7 @@ import numpy as np
 
 from ...basics.coding import Array
 from ...certificate import Bounds
-from ...losses.smooth.tape import Expansion
+from ...losses.tape import Expansion
 from ..request import Request
 
 

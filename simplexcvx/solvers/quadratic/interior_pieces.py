@@ -36,8 +36,8 @@ def run(request: Request) -> Candidates:
     memory.require(shared + by_row, what, way_out)
     # The model is W·basisᵀ, with an orthonormal basis of the centred scores.
     basis, ridge = data.codes / np.sqrt(data.scale), (np.arange(F.shape[1]) < p) / data.scale
-    d = (dual.pieces.D @ basis)[data.y]
-    systems = bordered(dual.H[data.y] / dual.cost[:, :, None], sums)
+    d = (dual.pieces.D @ basis)[dual.kind]
+    systems = bordered(dual.H[dual.kind] / dual.cost[:, :, None], sums)
 
     start = np.where(dual.upper < np.inf, dual.upper / 2, dual.cost)
     dual.groups(start)[:] = (dual.totals / (live @ sums))[:, :, None]

@@ -13,15 +13,15 @@ def solve_over(
 ) -> tuple[Array, Array, Array]:
     """Optimise x[rows, entries]. Return the new x, and the changes of B and of the multipliers."""
     now = x[rows, entries]
-    directions, bend, highest = dual.subproblem(x, rows, entries)
+    directions, R, highest = dual.subproblem(x, rows, entries)
     lowest, centred = dual.lower[rows, entries], centre(directions)
     distinct, place = np.unique(rows, return_inverse=True)
     Q = request.data.gram.block(distinct)
     Q = Q if len(distinct) == len(rows) else Q[place][:, place]
     Q *= dual.scale * centred @ centred.T
-    if bend.any():
+    if R.any():
         i, j = np.nonzero(rows[:, None] == rows)
-        Q[i, j] += np.einsum("ik,ik->i", bend[i], bend[j])
+        Q[i, j] += np.einsum("ik,ik->i", R[i], R[j])
 
     equalities = directions @ dual.E, dual.shortfall(x)
     qp = SmallQP(Q, gradient[rows, entries], lowest - now, highest - now, *equalities)

@@ -1,8 +1,8 @@
 """A loss as a sequence of atoms with sparse affine maps between them.
 
-A vector z starts with the scores, class by class. Each step appends  atom(A z + c)  to it, and the
-rows' losses are an affine map of the whole. Gradients and Hessian products then follow by reverse
-and forward differentiation.
+A vector z starts with the scores, class by class. Each operation appends  atom(A z + c)  to it, and
+the rows' losses are an affine map of the whole. Gradients and Hessian products then follow by
+reverse and forward differentiation.
 """
 
 from dataclasses import dataclass
@@ -12,9 +12,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ...basics import rounding
-from ...basics.coding import Array
+from ..basics import rounding
+from ..basics.coding import Array
 from .atoms import Atom, Entropy, LogSumExp
+
+MASKED = -1e300  # stands for a constant of −∞, which is a usual way to mask a class
+MOST_PIECES = 256  # of a maximum that is multiplied out: solvers factor a matrix this wide per row
+
+
+class Unreadable(ValueError):
+    """Why a loss cannot be read in some way. The message follows "The loss" in a sentence."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +64,7 @@ class Affine:
         return rounding.piece(int(np.diff(self.A.indptr).max(initial=0)))
 
 
-class Step(NamedTuple):
+class Operation(NamedTuple):
     atom: Atom
     argument: Affine
     places: Array | slice  # of its values in z
@@ -66,9 +73,13 @@ class Step(NamedTuple):
 @dataclass(frozen=True)
 class Tape:
     shape: tuple[int, int]  # of the scores
-    size: int  # of z
-    steps: list[Step]
+    operations: list[Operation]
     total: Affine
+    row_of: Array  # for each entry of z; −1 for a value that a mask removes
+
+    @property
+    def size(self) -> int:
+        return len(self.row_of)
 
     def at(self, S: Array, cost: Array) -> "Expansion":
         return Expansion(self, S, cost)
@@ -77,7 +88,7 @@ class Tape:
     def values(self, S: Array, error: Array) -> tuple[Array, Array]:
         """Each row's loss, and the most that it is if the scores are off by `error`."""
         z, off = self.start(S), self.start(np.broadcast_to(error, S.shape))
-        for atom, argument, places in self.steps:
+        for atom, argument, places in self.operations:
             x, reach = argument(z), argument.error(z, off)
             # An atom rises or falls in all its arguments at once, so the corners are the worst.
             z[places], low, high = (atom(x + side * reach)[0] for side in (0, -1, 1))
@@ -102,9 +113,9 @@ class Expansion:
     def __init__(self, tape: Tape, S: Array, cost: Array):
         self._tape, self._cost, self._z = tape, cost, tape.start(S)
         self._derivatives = []
-        for step in tape.steps:
-            self._z[step.places], slopes, bend = step.atom(step.argument(self._z))
-            self._derivatives.append((step, slopes, bend))
+        for step in tape.operations:
+            self._z[step.places], slopes, curve = step.atom(step.argument(self._z))
+            self._derivatives.append((step, slopes, curve))
         self.losses = np.nan_to_num(tape.total(self._z), nan=np.inf, posinf=np.inf)
         self._adjoint = tape.total.A.T @ cost
         for step, slopes, _ in reversed(self._derivatives):
@@ -114,15 +125,15 @@ class Expansion:
 
     @np.errstate(all="ignore")
     def hessian_times(self, change: Array) -> Array:
-        dz, result, bent = self._tape.start(change), np.zeros(self._tape.size), []
-        for step, slopes, bend in self._derivatives:
+        dz, result, curved = self._tape.start(change), np.zeros(self._tape.size), []
+        for step, slopes, curve in self._derivatives:
             dx = step.argument.times(dz)
-            if step is not self._tape.steps[-1]:
+            if step is not self._tape.operations[-1]:
                 dz[step.places] = np.einsum("km,km->m", slopes, dx)
-            bent.append(self._adjoint[step.places] * bend(dx))
+            curved.append(self._adjoint[step.places] * curve(dx))
         for step, slopes, _ in reversed(self._derivatives):
-            pulled = bent.pop()
-            if step is not self._tape.steps[-1]:
+            pulled = curved.pop()
+            if step is not self._tape.operations[-1]:
                 pulled += result[step.places] * slopes
             step.argument.add_transposed(pulled, to=result)
         return self._tape.scores_in(result)

@@ -1,4 +1,4 @@
-"""The atoms of a smooth loss. Each is a small class, and `reader` says which CVXPY atom it serves.
+"""The atoms of a tape. Each is a small class, and `flatten` says which CVXPY atom it serves.
 
 An atom maps a matrix x to one value for each column. It returns the values, their slopes in x, and
 the map from a change of x to the change of the slopes. Outside its domain it gives NaN.
@@ -11,12 +11,16 @@ from typing import Protocol
 import numpy as np
 from scipy import special
 
-from ...basics.coding import Array
+from ..basics.coding import Array
 
 Derivatives = tuple[Array, Array, Callable[[Array], Array]]
 
 
 class Atom(Protocol):
+    @property
+    def name(self) -> str:
+        """For messages."""
+
     def __call__(self, x: Array) -> Derivatives: ...
 
 
@@ -26,28 +30,38 @@ def _entrywise(values: Array, slopes: Array, curvature: Array | float) -> Deriva
 
 
 class Exp:
+    name = "exp"
+
     def __call__(self, x: Array) -> Derivatives:
         values = np.exp(x)
         return _entrywise(values, values, values)
 
 
 class Logistic:
+    name = "logistic"
+
     def __call__(self, x: Array) -> Derivatives:
         slopes = special.expit(x)
         return _entrywise(np.logaddexp(0, x), slopes, slopes * (1 - slopes))
 
 
 class Log:
+    name = "log"
+
     def __call__(self, x: Array) -> Derivatives:
         return _entrywise(np.log(x), 1 / x, -1 / x**2)
 
 
 class Entropy:
+    name = "entr"
+
     def __call__(self, x: Array) -> Derivatives:
         return _entrywise(-x * np.log(x), -1 - np.log(x), -1 / x)
 
 
 class LogSumExp:
+    name = "log_sum_exp"
+
     def __call__(self, x: Array) -> Derivatives:
         top = x.max(axis=0)
         p = np.exp(x - top)
@@ -62,6 +76,10 @@ class Root:
 
     p: float
 
+    @property
+    def name(self) -> str:
+        return f"power with p = {self.p:g}"
+
     def __call__(self, x: Array) -> Derivatives:
         values = np.where(x > 0, x, np.nan) ** self.p
         return _entrywise(values, self.p * values / x, self.p * (self.p - 1) * values / x**2)
@@ -72,6 +90,10 @@ class PowerOfHinge:
     """max(0, x) to a power above 1."""
 
     p: float
+
+    @property
+    def name(self) -> str:
+        return f"power with p = {self.p:g}"
 
     def __call__(self, x: Array) -> Derivatives:
         p, x = self.p, np.maximum(x, 0)
@@ -86,6 +108,8 @@ class HuberOfHinge:
 
     M: float
 
+    name = "huber"
+
     def __call__(self, x: Array) -> Derivatives:
         inner = np.clip(x, 0, self.M)
         return _entrywise(inner * (2 * x - inner), 2 * inner, 2.0 * ((0 < x) & (x < self.M)))
@@ -94,14 +118,23 @@ class HuberOfHinge:
 class NormOfHinges:
     """The 2-norm of max(0, x). It is smooth if a positive constant is among its arguments."""
 
+    name = "pnorm"
+
     def __call__(self, x: Array) -> Derivatives:
         norms = np.linalg.norm(np.maximum(x, 0), axis=0)
         unit = np.maximum(x, 0) / norms
         return norms, unit, lambda d: ((x > 0) * d - unit * (unit * d).sum(axis=0)) / norms
 
 
-class Hinge:
-    """max(0, x). It may stand only inside a power or a Huber function, which smooths its kink."""
+@dataclass(frozen=True)
+class Maximum:
+    """In a smooth loss, it may stand only inside an atom that hides its kink."""
+
+    name = "maximum"
 
     def __call__(self, x: Array) -> Derivatives:
-        return _entrywise(np.maximum(x, 0), 1.0 * (x > 0), 0.0)
+        on_top = np.arange(len(x))[:, None] == x.argmax(axis=0)
+        return x.max(axis=0), 1.0 * on_top, np.zeros_like
+
+
+SQUARE = PowerOfHinge(2.0)

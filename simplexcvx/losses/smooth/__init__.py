@@ -1,1 +1,0 @@
-"""A differentiable loss, read from CVXPY into values, gradients and Hessian products."""
