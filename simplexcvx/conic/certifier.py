@@ -222,7 +222,7 @@ class Certifier:
         finished = best.error_beside(dual_bound.value) < self._limits.tol
         worst = given.objective + 1e-2 * abs(given.objective) if finished else np.inf
         feasible, notes = model.objective < worst, []
-        if not feasible and not self._obstacle and self._primal.middle is None:
+        if not feasible and not self._obstacle and self._primal.interior_point is None:
             _require_feasible(self._program.problem, self._hint)
         if not (feasible and 0 <= run.bounds.gap < np.inf):
             model = model if feasible else given
@@ -244,12 +244,12 @@ class Certifier:
         return replace(run, bounds=Bounds(model, replace(dual_bound, B=B))), notes
 
     def _is_forced_to_zero(self, model: Model) -> bool:
-        """Whether not only this model is 0, but also the middle of the feasible set."""
+        """Whether not only this model is 0, but also an interior point."""
 
         def is_zero(v: Array | None) -> bool:
             return v is not None and np.abs(self._points.coef_of(v)).max() < NEGLIGIBLE
 
-        return bool(self._hint) and is_zero(model.point) and is_zero(self._primal.middle)
+        return bool(self._hint) and is_zero(model.point) and is_zero(self._primal.interior_point)
 
     def _why_not(self, feasible: bool, violation: float) -> str:
         if self._obstacle:

@@ -22,8 +22,8 @@ from ..expressions.owners import ids_in
 from ..programs.built import BuiltPrimal
 from .magnitude import error_of
 from .obstacles import is_plain
+from .repair import Equations
 from .representer import Representer
-from .settle import Equations
 
 EQUALITIES = (Zero, Equality)
 

@@ -18,8 +18,8 @@ from ..solvers.reference import external
 from ..solvers.request import GaveUp
 from .magnitude import error_of
 from .points import EQUALITIES, Points, domain_of
+from .repair import repaired
 from .representer import Representer
-from .settle import settled
 
 
 class PrimalSide:
@@ -66,8 +66,12 @@ class PrimalSide:
         return points.assign(v)
 
     @cached_property
-    def middle(self) -> Array | None:
-        """With no objective every feasible point is optimal, so Clarabel ends in their middle."""
+    def interior_point(self) -> Array | None:
+        """A point in the relative interior of the feasible set, or None if Clarabel finds none.
+
+        With no objective every feasible point is optimal, and an interior-point method ends in the
+        relative interior of the optimal set.
+        """
         program = self._program
         for x in self.points.others:
             x.save_value(np.zeros(x.shape))  # for those that no constraint mentions
@@ -80,18 +84,21 @@ class PrimalSide:
         return None
 
     def _repairs(self, v: Array, zeros: bool) -> Iterator[Array]:
-        """Feasible points near v, the cheapest first. f = 0 often serves as the middle."""
+        """Feasible points near v, from a blend with f = 0 and then with `interior_point`.
+
+        f = 0 comes first because it is often strictly feasible, and costs no solve.
+        """
         points = self.points
         v, size = points.assign(v), points.coef.size
         kept = (points.coef_of(v) != 0) | (not zeros)
         equations = points.equations(v, np.r_[kept.ravel("F"), np.ones(len(v) - size)])
         self._program.f.assign_intercept(np.zeros(kept.shape[1]))
         origin = points.read(np.zeros(kept.shape))
-        for use_middle in (False, True):
-            far = self.middle if use_middle else origin
+        for use_origin in (True, False):
+            far = origin if use_origin else self.interior_point
             if far is not None and zeros:
                 far = np.r_[sparse_centred(points.coef_of(far), kept).ravel("F"), far[size:]]
-            found = settled(v, far, equations, partial(points.is_feasible, equations=equations))
+            found = repaired(v, far, equations, partial(points.is_feasible, equations=equations))
             if found is not None:
                 yield found
             if found is v:

@@ -24,7 +24,7 @@ from scipy import sparse
 from sklearn.metrics.pairwise import pairwise_kernels
 
 import simplexcvx as sx
-from simplexcvx.conic.settle import Equations, settled
+from simplexcvx.conic.repair import Equations, repaired
 from simplexcvx.programs.answer import ConicPoint
 
 X, y = blobs(p=5)
@@ -389,12 +389,12 @@ def test_a_point_next_to_a_training_row_is_outside_the_span():
         make("sc", X, y, gamma=0.25).primal().scores_at(X[:1] + np.array([1e-4, 0, 0, 0, 0]))
 
 
-def test_only_a_feasible_point_counts_as_settled():
-    def settle(rows, h, middle):
+def test_only_a_feasible_point_counts_as_repaired():
+    def repair(rows, h, interior):
         equations = Equations(sparse.csr_array(rows), np.array(h), np.ones(2))
-        return settled(np.array([1.2, -0.1]), middle, equations, lambda v: (v >= 0).all())
+        return repaired(np.array([1.2, -0.1]), interior, equations, lambda v: (v >= 0).all())
 
-    found = settle([[1.0, 1]], [1.0], np.array([0.5, 0.5]))
+    found = repair([[1.0, 1]], [1.0], np.array([0.5, 0.5]))
     assert found.min() >= 0 and found.sum() == pytest.approx(1, abs=1e-14)
-    assert settle([[1.0, 1]], [1.0], None) is None  # no middle to blend with
-    assert settle([[1.0, 1], [1, 1]], [2.0, 3.0], np.ones(2)) is None  # no solution
+    assert repair([[1.0, 1]], [1.0], None) is None  # no interior point to blend with
+    assert repair([[1.0, 1], [1, 1]], [2.0, 3.0], np.ones(2)) is None  # no solution
