@@ -163,12 +163,12 @@ class Certifier:
         # A constraint on coefficients may hold only where they are exactly 0.
         if not (model and model.objective <= good_enough):
             large = sparse_centred(coef, np.abs(coef) > NEGLIGIBLE * np.abs(coef).max())
-            other = best_model(self._with_coef(given, large), np.inf, zeros=True)
+            other = best_model(self._with_coef(given, large), np.inf, keep_zeros=True)
             if other and (not model or other.objective < model.objective):
                 model = other
         # Where the optimum is f = 0, no solver would come near enough to resolve f.
         if model and model.signal < SMALL_F * (model.objective - lower) < np.inf:
-            zero = best_model(self._with_coef(model, 0 * coef), np.inf, zeros=True)
+            zero = best_model(self._with_coef(model, 0 * coef), np.inf, keep_zeros=True)
             if zero and zero.objective <= model.objective:
                 model = zero
         return model
@@ -195,7 +195,7 @@ class Certifier:
             if kept.all() and coef is choices[-1]:
                 return best
             v = self._with_coef(model, sparse_centred(coef, kept))
-            if found := primal.best_model(v, wanted, zeros=True):
+            if found := primal.best_model(v, wanted, keep_zeros=True):
                 bounds = Bounds(found, dual_bound)
                 if bounds.optimal(self._limits.tol) and bounds.resolves_f(self._limits.tol):
                     return bounds

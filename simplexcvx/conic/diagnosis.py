@@ -33,7 +33,7 @@ from .upper import PrimalSide, side_problem
 SUREST = "clarabel"  # the most reliable of the solvers that are always installed
 
 #: An uncertified solve is reported as unfinished if its estimated gap is over this many times
-#: `tol`, or if its violation is over the second number. A converged one stays well below both.
+#: `tol`, or if its violation is over the second number. Converged solves are usually well below.
 UNFINISHED_GAP = 100
 UNFINISHED_VIOLATION = 1e-4
 #: A converged point is nearly feasible, so its repair should cost little. A repair that adds this

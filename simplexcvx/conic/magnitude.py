@@ -1,7 +1,13 @@
 """The rounding error of a user's expression.
 
 Under cancellation, that error is proportional to the size of the terms that the value is made of,
-and not to the value itself.
+and not to the value itself. So each node of the expression gets a size, and the error is SUM times
+the size of the root. This is a first-order estimate, by these rules:
+
+- A variable or a constant has its absolute value. A variable also has any error that it came with.
+- An affine atom is applied to the sizes of its arguments, so that terms add up and do not cancel.
+- xᵀQx has the size of its terms, and that of x times the gradient 2Qx.
+- Any other atom has its absolute value, and what the errors of its arguments can change in it.
 """
 
 from contextlib import suppress
@@ -55,7 +61,8 @@ def _value_and_size(node: Any, errors: dict[int, Any]) -> tuple[Any, Any]:
 def _carried(atom: Any, value: Array, values: list[Any], sizes: list[Any]) -> Array:
     """How far its arguments' rounding can move an atom, in units of SUM.
 
-    The arguments are moved all up, all down, and all away from 0.
+    The arguments are moved all up, all down, and all away from 0. That is a heuristic, which suits
+    an atom that is monotone in its arguments or in their absolute values.
     """
     change = np.zeros(np.shape(value))
     for direction in (np.ones_like, lambda x: -np.ones_like(x), np.sign):

@@ -1,4 +1,9 @@
-"""What keeps a program from having bounds: above all, a function that CVXPY would alter."""
+"""What keeps a program from having bounds, whatever point a solver returns.
+
+The upper bound needs CVXPY to evaluate the user's program exactly, up to rounding: see
+`unevaluable`. The lower bound also needs the solver's multipliers, and a conic program that is
+equivalent to the user's. So each expression is searched for an atom that CVXPY would alter.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -17,6 +22,9 @@ from ..programs.quadratic_forms import is_semidefinite
 INEXACT = ("partial_optimize", "suppfunc", "quantum_rel_entr", "von_neumann_entr")
 #: CVXPY can tell exactly whether a point satisfies these.
 CHECKABLE = {Inequality, NonNeg, NonPos, Equality, Zero, SOC, PSD}
+#: CVXPY turns each exponent into a fraction. A change of a few roundings, as from the float 1/3 to
+#: the fraction, is taken as no change.
+EXPONENT_ROUNDING = 4 * EPS
 
 
 def obstacle(problem: cp.Problem, solver: str) -> str | None:
@@ -44,6 +52,7 @@ def _obstacles(problem: cp.Problem, solver: str) -> Iterator[str]:
     for constraint in problem.constraints:
         for argument in constraint.args:
             yield from _in_expression(argument, as_matrix=False)
+    # ECOS takes no quadratic objective, so it gets every quad_form as a cone.
     yield from _in_expression(problem.objective.expr, as_matrix=solver != "ecos")
 
 
@@ -55,16 +64,15 @@ def _in_expression(node: Any, as_matrix: bool) -> Iterator[str]:
     if name in INEXACT:
         yield f"CVXPY only approximates {name}. Write it with other atoms."
         return
-    if getattr(node, "approx_error", 0) > 4 * EPS:
+    if getattr(node, "approx_error", 0) > EXPONENT_ROUNDING:
         yield (
             "CVXPY rounds an exponent to a fraction, and so solves another problem. Use an "
             "exponent with a small denominator, such as 1.5."
         )
     if name == "quad_form" and not is_semidefinite(dense(node.args[1].value)):
         yield "The matrix of a quad_form is not semidefinite. Correct it, or use sum_squares."
-    if (
-        name == "quad_form" and not as_matrix
-    ):  # its matrix has a parameter, or it is in a perspective
+    # We factor the other forms ourselves. This one has a parameter, or is in a perspective.
+    if name == "quad_form" and not as_matrix:
         yield (
             "CVXPY factors the matrix of this quad_form and drops its small pivots, and so solves "
             "another problem. Write it as sum_squares(R @ x)."

@@ -26,9 +26,15 @@ from .repair import Equations
 from .representer import Representer
 
 EQUALITIES = (Zero, Equality)
+#: CVXPY adds up an equality's terms in another order than the projection does, and so rounds
+#: differently. Its residual may be this many times the projection's allowance. The factor is a
+#: heuristic, and the upper bound is charged for the residual that is left.
+LEEWAY = 4
 
 
 class Points:
+    """The user's `cost`, `loss` and `constraints`, restated in the variables that v determines."""
+
     def __init__(self, program: BuiltPrimal, representer: Representer):
         self._f, self._representer, self.coef = program.f, representer, representer.coef
         exact = representer.replacements
@@ -42,6 +48,7 @@ class Points:
         added = [substituted(each, exact) for each in program.added]
         self.constraints = [*stated, *added, *domain_of(self.cost, added)]
 
+        # v holds every variable in use that does not follow from the coefficients.
         parts = self.cost, *stated, *added, self._f.intercept
         used = {x.id: x for each in parts for x in each.variables()}
         self.uses_coef = self.coef.id in used and not program.data.linear
@@ -53,10 +60,10 @@ class Points:
         symmetry = [x == cp.swapaxes(x, -1, -2) for x in self.others if _is_symmetric(x)]
         self._equalities = [each for each in self.constraints if isinstance(each, EQUALITIES)]
         self._equalities += symmetry
-        self._raised = slacks & set(used) - ids_in(
-            *(e for e in stated if isinstance(e, EQUALITIES))
-        )
-        self._open = slacks & set(used)
+        # A slack variable in v is raised to its least value, unless an equality ties it to others.
+        self._slacks_in_v = slacks & set(used)
+        tied = ids_in(*(each for each in stated if isinstance(each, EQUALITIES)))
+        self._raised = self._slacks_in_v - tied
         # `assign` meets the inequalities that define the slack variables.
         met = {id(each) for each in stated if ids_in(each) & slacks}
         self._inequalities = [
@@ -85,14 +92,14 @@ class Points:
             x.save_value(np.clip(value, *x.get_bounds()))
         self._representer.assign(self.coef_of(v))
         for x, least in self._least:
-            if x.id not in self._open:
+            if x.id not in self._slacks_in_v:
                 x.save_value(least.value)
             elif x.id in self._raised:
                 x.save_value(np.maximum(x.value, least.value))
         return self.read(self.coef_of(v))
 
     def violation(self) -> float:
-        """Of any constraint, at the present values."""
+        """The largest violation of any constraint, at the present values."""
         return max([0.0, *(np.nanmax(each.violation(), initial=0) for each in self.constraints)])
 
     def relative_violation(self) -> float:
@@ -102,19 +109,18 @@ class Points:
         return max([0.0, *(np.max(np.nan_to_num(each), initial=0) for each in shares)])
 
     def has_unresolved_equality(self) -> bool:
-        """Every model would meet such an equality to rounding, whatever the user meant by it."""
+        """Whether an equality compares points so near that every model meets it to rounding."""
         return any(self._representer.is_unresolved(_slopes(x.expr)) for x in self._equalities)
 
     def is_feasible(self, v: Array, equations: Equations) -> bool:
-        """Whether the user's own expressions say so, and the objective is finite."""
+        """Whether v meets the constraints as CVXPY evaluates them, and has a finite objective."""
         if not np.isfinite(v).all():
             return False
         allowed = equations.allowed(self.assign(v))
         if not all(np.all(each.violation() <= 0) for each in self._inequalities):
             return False
         residuals = np.abs(self._residuals())
-        # They are computed in another order than the projection's, and so get some leeway.
-        holds = (residuals <= 4 * allowed[: len(residuals)]).all()
+        holds = (residuals <= LEEWAY * allowed[: len(residuals)]).all()
         return bool(holds and np.isfinite(np.sum(self.cost.value)))
 
     def equations(self, v: Array, weights: Array) -> Equations:
@@ -133,7 +139,7 @@ class Points:
         return Equations(M, h, weights, np.r_[sizes, np.full(width, np.abs(self.coef.value).max())])
 
     def _sizes(self, expression: cp.Expression) -> Array:
-        """Of the terms of each entry, at the present values.
+        """The size of the terms of each entry, at the present values.
 
         Each entry of a variable counts as its largest, or x[0] == 0 would have no size.
         """
@@ -145,7 +151,7 @@ class Points:
 
     @cached_property
     def _jacobian(self) -> Any:
-        """Of the equalities, in v."""
+        """The Jacobian of the equalities in v. They are affine, so it is computed once."""
         blocks = []
         for each in self._equalities:
             slopes = _slopes(each.expr)
@@ -160,7 +166,7 @@ class Points:
 
 
 def domain_of(cost: cp.Expression, constraints: Any) -> list[cp.Constraint]:
-    """Outside its domain an atom may still give a number, as power(x, 3) does."""
+    """The atoms' domains. Outside its domain an atom may give a number, as power(x, 3) does."""
     parts = [cost, *(argument for each in constraints for argument in each.args)]
     return [each for part in parts for each in part.domain]
 

@@ -1,7 +1,11 @@
 """f at every point that a program mentions, computed from the kernel itself.
 
-A solver sees f through a rounded factor of the kernel matrix. Here a model's coefficients give its
-scores as they do in prediction, and the lower bound is charged for what the factor has lost.
+A solver sees f through a rounded factor of the kernel matrix, so its program is not quite the
+user's. Each bound makes up for that:
+
+- For the upper bound, `assign` computes a model's scores from its coefficients, as in prediction.
+  `errors` and `norm_error` bound the rounding of that.
+- The lower bound is charged for what the factor has lost: `lost_by_dual` and `lost_by_coef`.
 """
 
 from functools import cached_property
@@ -18,9 +22,11 @@ from ..expressions.copies import Replacements
 from ..programs.built import BuiltPrimal
 from ..programs.function import PROBE
 
-HARMLESS = 1e-9  # as a share of ‖f‖²: an error that is far below the usual `tol`
-#: If an equation's coefficients cancel to this share of their terms, the rounding that it is
-#: allowed is over a thousandth of all that it says.
+#: An error below this share of ‖f‖² is far below the usual `tol`, so it is charged as it is. A
+#: larger one is worth computing again in extended precision.
+HARMLESS = 1e-9
+#: An equality is unresolved if its coefficients cancel to this share of their terms. The number is
+#: a heuristic: the rounding that the equality is allowed then leaves it fewer than five digits.
 RESOLVED = 1e-10
 
 
@@ -102,7 +108,7 @@ class Representer:
         return terms
 
     def is_unresolved(self, slopes: dict[int, Any]) -> bool:
-        """Whether equations with this Jacobian compare points too near for float64 to part."""
+        """Whether equations with this Jacobian compare points too near to tell apart."""
         if not any(block.scores.id in slopes for block in self._blocks[1:]):
             return False
         used = [block for block in self._blocks if block.scores.id in slopes]

@@ -1,4 +1,12 @@
-"""An upper bound: a model that satisfies the user's constraints, and the user's objective there."""
+"""An upper bound: a model that satisfies the user's constraints, and the user's objective there.
+
+1. The solver's point is repaired (`repair`), until the user's own expressions say that it is
+   feasible (`points`).
+2. The user's objective is evaluated at that model, with scores from the kernel (`representer`).
+3. Allowances are added for the rounding of ‖f‖² and of the objective (`magnitude`). Rounding may
+   also hide a small violation of a constraint. To first order that lowers the objective by its size
+   times the constraint's multiplier, so this product is added too.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -21,16 +29,25 @@ from .points import EQUALITIES, Points, domain_of
 from .repair import repaired
 from .representer import Representer
 
+#: The accuracy to which Clarabel chooses the other variables of a given model. It lies far below
+#: the usual `tol`, so that the model is not blamed for our choice.
+VARIABLES_TOL = 1e-10
+
 
 class PrimalSide:
+    """The primal's feasible set, and the objective at a point v, whose layout `points` states."""
+
     def __init__(self, program: BuiltPrimal, representer: Representer):
         self._program, self._representer = program, representer
         self.points = Points(program, representer)
 
-    def best_model(self, v: Array, good_enough: float, zeros: bool = False) -> Model | None:
-        """The best feasible model that was found near v. With `zeros`, its zeros stay."""
+    def best_model(self, v: Array, good_enough: float, keep_zeros: bool = False) -> Model | None:
+        """The best feasible model that was found near v. The search ends at `good_enough`.
+
+        With `keep_zeros`, the coefficients that are 0 in v stay 0.
+        """
         best = None
-        for model in map(self.model, self._repairs(v, zeros)):
+        for model in map(self.model, self._repairs(v, keep_zeros)):
             best = model if best is None or model.objective < best.objective else best
             if best.objective <= good_enough:
                 break
@@ -45,10 +62,10 @@ class PrimalSide:
         slack = program.parts.slack if "margin" in program.in_use else points.loss
         objective = float(np.sum(points.cost.value)) + self._allowance()
         # The gap should be small beside f's part of the objective, unless f is exactly 0.
-        f, signal = program.f, np.inf
+        f, f_part = program.f, np.inf
         if points.coef_of(v).any():
-            signal = max(f.squared_norm.value, np.abs(f.slopes() * (S - intercept)).sum())
-        parts = coef, intercept, S, np.array(slack.value, dtype=float), objective, signal
+            f_part = max(f.squared_norm.value, np.abs(f.slopes() * (S - intercept)).sum())
+        parts = coef, intercept, S, np.array(slack.value, dtype=float), objective, f_part
         return Model(*parts, program.rho, extra if extra.size else None, point=v)
 
     def with_best_variables(self, v: Array) -> Array:
@@ -61,7 +78,9 @@ class PrimalSide:
         constraints = [each for each in constraints if each.variables()]
         if cost.variables() or constraints:
             with suppress(GaveUp):
-                solve_aside(cost, constraints, external.settings_for("clarabel", 1e-10))
+                solve_side_problem(
+                    cost, constraints, external.settings_for("clarabel", VARIABLES_TOL)
+                )
                 return points.read(points.coef_of(v))
         return points.assign(v)
 
@@ -79,29 +98,31 @@ class PrimalSide:
         # Without an objective, Clarabel's usual factorisation can fail. QDLDL is slower, and surer.
         for settings in ({}, {"direct_solve_method": "qdldl"}):
             with suppress(GaveUp, TooLarge):
-                solve_aside(cp.Constant(0), [*program.problem.constraints, *domain], settings)
+                solve_side_problem(
+                    cp.Constant(0), [*program.problem.constraints, *domain], settings
+                )
                 return self.points.solved()
         return None
 
-    def _repairs(self, v: Array, zeros: bool) -> Iterator[Array]:
+    def _repairs(self, v: Array, keep_zeros: bool) -> Iterator[Array]:
         """Feasible points near v, from a blend with f = 0 and then with `interior_point`.
 
         f = 0 comes first because it is often strictly feasible, and costs no solve.
         """
         points = self.points
         v, size = points.assign(v), points.coef.size
-        kept = (points.coef_of(v) != 0) | (not zeros)
+        kept = (points.coef_of(v) != 0) | (not keep_zeros)
         equations = points.equations(v, np.r_[kept.ravel("F"), np.ones(len(v) - size)])
         self._program.f.assign_intercept(np.zeros(kept.shape[1]))
         origin = points.read(np.zeros(kept.shape))
         for use_origin in (True, False):
             far = origin if use_origin else self.interior_point
-            if far is not None and zeros:
+            if far is not None and keep_zeros:
                 far = np.r_[sparse_centred(points.coef_of(far), kept).ravel("F"), far[size:]]
             found = repaired(v, far, equations, partial(points.is_feasible, equations=equations))
             if found is not None:
                 yield found
-            if found is v:
+            if found is v:  # v was feasible as it came, so another blend would change nothing
                 return
 
     def error_of_expressions(self, errors: dict[int, Array]) -> float:
@@ -136,7 +157,7 @@ def sparse_centred(coef: Array, kept: Array) -> Array:
     if kept.all():
         return centre_fully(coef)
     counts = np.maximum(kept.sum(axis=1, keepdims=True), 1)
-    for _ in range(2):
+    for _ in range(2):  # as in `centre_fully`, the second pass removes the rounding of the first
         coef = (coef - (coef * kept).sum(axis=1, keepdims=True) / counts) * kept
     return coef + 0.0
 
@@ -147,7 +168,8 @@ def side_problem(cost: cp.Expression | float, constraints: list[cp.Constraint]) 
     return Interruptible(cp.Minimize(cost), copies)
 
 
-def solve_aside(
+def solve_side_problem(
     cost: cp.Expression, constraints: list[cp.Constraint], settings: dict[str, Any]
 ) -> None:
+    """Leave the solution in the variables, or raise GaveUp."""
     external.call(side_problem(cost, constraints), "clarabel", settings, None, np.inf, {})
