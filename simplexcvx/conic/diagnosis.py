@@ -31,6 +31,7 @@ from .obstacles import obstacle
 from .upper import PrimalSide, side_problem
 
 SUREST = "clarabel"  # the most reliable of the solvers that are always installed
+UNBOUNDED = cp.UNBOUNDED, cp.UNBOUNDED_INACCURATE, cp.settings.INFEASIBLE_OR_UNBOUNDED
 
 #: An uncertified solve is reported as unfinished if its estimated gap is over this many times
 #: `tol`, or if its violation is over the second number. Converged solves are usually well below.
@@ -137,7 +138,7 @@ class Diagnosis:
         if claim is None:
             self.require_finite_constants()
             raise RuntimeError(reason)
-        if "unbounded" in claim:
+        if claim in UNBOUNDED:
             raise ValueError(
                 f"The program is {claim}, according to {SUREST}. Bound its objective below, or "
                 "scale its constants to be near 1."
