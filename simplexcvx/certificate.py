@@ -36,7 +36,7 @@ class Model:
     scores: Array
     slack: Array
     objective: float  # rounded up
-    signal: float  # how much f counts for in `objective`
+    part_of_f: float  # about how much of `objective` depends on f
     rho: float = 0.0  # the margin of a Scatter SVM
     extra: Array | None = None  # the coefficients of points that joined the basis
     allowance: float = 0.0  # for rounding, within `objective`; 0 where it did not matter
@@ -92,8 +92,8 @@ class Bounds(NamedTuple):
 
     def resolves_f(self, tol: float, leeway: float = 1) -> bool:
         """Whether the gap is small beside f itself, and not only beside the objective."""
-        # ‖f − f*‖² ≤ 2·excess, so 1e-4 of the signal leaves f right to about a percent.
-        return self.excess <= leeway * max(1e-4, 100 * tol) * self.model.signal
+        # ‖f − f*‖² ≤ 2·excess, so 1e-4 of its part leaves f right to about a percent.
+        return self.excess <= leeway * max(1e-4, 100 * tol) * self.model.part_of_f
 
     def as_candidate(self) -> Candidate:
         model, dual_bound = self

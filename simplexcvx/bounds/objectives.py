@@ -25,7 +25,7 @@ class Scored:
     error: Array  # n×1
     half_norm: float  # ½‖f‖²
     norm_error: float  # of that
-    signal: float
+    part_of_f: float
     violation: float = 0.0  # as in a Model
     shrunk: float = 1.0
     face_value: bool = False  # whether it is charged as if nothing were rounded
@@ -42,7 +42,7 @@ class Scored:
 
     def times(self, theta: float) -> "Scored":
         """θ·(f, b). The allowances have room for one such product."""
-        linear = ("coef", "intercept", "scores", "error", "signal")
+        linear = ("coef", "intercept", "scores", "error", "part_of_f")
         return replace(
             self,
             half_norm=theta**2 * self.half_norm,
@@ -56,7 +56,7 @@ class Scored:
     def charged(self, *terms: Array | float, slack: Array, rho: float = 0.0) -> Model:
         """The model with the objective  ½‖f‖² + Σ terms,  rounded up."""
         objective = rounding.sum_up(self.half_norm + self.norm_error, *terms)
-        parts = (self.coef, self.intercept, self.scores, slack, objective, self.signal, rho)
+        parts = (self.coef, self.intercept, self.scores, slack, objective, self.part_of_f, rho)
         return Model(*parts, violation=self.violation, shrunk=self.shrunk)
 
 
@@ -173,8 +173,8 @@ class Objectives:
         scores, half = values + intercept, 1 / (2 * self.scale)
         error = (error + rounding.finished_scores(scores, intercept)).astype(float)[:, None]
         norm, norm_error = float(norm), float(norm_error)
-        signal = max(norm / self.scale, self.cost @ np.abs(values).max(axis=1))
-        return Scored(coef, intercept, scores, error, half * norm, half * norm_error, signal)
+        part_of_f = max(norm / self.scale, self.cost @ np.abs(values).max(axis=1))
+        return Scored(coef, intercept, scores, error, half * norm, half * norm_error, part_of_f)
 
     def dual_bound(self, point: DualPoint, dtype: Any = float) -> DualBound:
         gram, scale = self.data.gram, self.scale

@@ -69,15 +69,15 @@ def _balanced(tape: Tape, data: Data, cost: Array, S: Array) -> tuple[Array, Arr
         apart, errors = other[0] - one[0], one[2] + other[2]
         D, (sums, sums_error) = apart @ data.codes, rounding.column_sums(one[0] + apart / 2)
         U, sizes, Vt = np.linalg.svd(D, full_matrices=False)
-        # `doubt` bounds the error of D as a matrix, and that of the sums.
-        doubt = 2 * np.sqrt(data.scale) * (np.linalg.norm(errors.sum(axis=0)) + sums_error.sum())
-        needed = 8 * doubt / max(sizes[-1], 1e-300)
+        # `error` bounds the error of D as a matrix, and that of the sums.
+        error = 2 * np.sqrt(data.scale) * (np.linalg.norm(errors.sum(axis=0)) + sums_error.sum())
+        needed = 8 * error / max(sizes[-1], 1e-300)
         if needed <= 1:
             shares = -U @ (Vt @ (sums @ data.codes) / sizes)
             B = one[0] + (0.5 + shares[:, None]) * apart
             left = np.linalg.norm(rounding.column_sums(B)[0] @ data.codes)
             # Each exact share lies this near.
-            off = 2 * (left + doubt) * np.linalg.norm(U / sizes, axis=1)
+            off = 2 * (left + error) * np.linalg.norm(U / sizes, axis=1)
             if (needed := (np.abs(shares) + off).max() / ROOM) <= 1:
                 more = other[1] - one[1]
                 gains, moved = one[1] + (0.5 + shares) * more, off @ np.abs(apart).sum(axis=1)

@@ -167,7 +167,7 @@ class Certifier:
             if other and (not model or other.objective < model.objective):
                 model = other
         # Where the optimum is f = 0, no solver would come near enough to resolve f.
-        if model and model.signal < SMALL_F * (model.objective - lower) < np.inf:
+        if model and model.part_of_f < SMALL_F * (model.objective - lower) < np.inf:
             zero = best_model(self._with_coef(model, 0 * coef), np.inf, keep_zeros=True)
             if zero and zero.objective <= model.objective:
                 model = zero

@@ -23,13 +23,13 @@ class BoxRows:
             trial = target[rows] + means[rows]
             B[rows] = clipped = np.minimum(np.maximum(trial, lower[rows]), upper[rows])
             miss = clipped @ ones - T * means[rows]
-            unsettled = np.abs(miss[:, 0]) > 1e-14 * (np.abs(trial) @ ones)[:, 0]
-            if not unsettled.any():
+            unsolved = np.abs(miss[:, 0]) > 1e-14 * (np.abs(trial) @ ones)[:, 0]
+            if not unsolved.any():
                 break
-            rows = np.arange(len(U))[rows][unsettled]
-            at_bound = ((clipped != trial) @ ones)[unsettled]
-            means[rows] += miss[unsettled] / np.maximum(at_bound, 1)
+            rows = np.arange(len(U))[rows][unsolved]
+            at_bound = ((clipped != trial) @ ones)[unsolved]
+            means[rows] += miss[unsolved] / np.maximum(at_bound, 1)
             if not at_bound.all():  # the equation is flat there, down to the first bound
-                flat = rows[(at_bound[:, 0] == 0) & (miss[unsettled, 0] < 0)]
+                flat = rows[(at_bound[:, 0] == 0) & (miss[unsolved, 0] < 0)]
                 means[flat] -= (B[flat] - lower[flat]).min(axis=1, keepdims=True)
         return B

@@ -132,6 +132,12 @@ class PieceDual:
             gradient += self.by_kind(variables, self.H) / self.cost
         return gradient
 
+    def slopes_at(self, S: Array) -> Array:
+        """The variables that attain the loss at these scores, if the loss is smooth."""
+        excess = -self.gradient(np.zeros(self.t.shape), S)
+        curvature = np.einsum("kjj->kj", self.H)[self.kind]
+        return self.inside(self.cost * excess * (curvature > 0) / np.where(curvature, curvature, 1))
+
     def inside(self, variables: Array) -> Array:
         """Variables nearby that are in their box, and whose groups add up."""
         variables = np.clip(variables, 0, self.upper, order="C")

@@ -114,15 +114,17 @@ class _Flattener:
         """A and c, such that the affine entries are A z + c, where z has all the variables."""
         what = f"reading a loss with {self._n_entries:,} affine terms"
         memory.require(FLOATS_PER_ENTRY * self._n_entries, what, "Use fewer rows or classes.")
-        vectors = [cp.vec(each, order="F") for each in (*self._variables, *self._affine)]
+        # The first equation shows with which sign CVXPY states them all.
+        vectors = [self._variables[0][0, 0], *(cp.vec(each, order="F") for each in self._affine)]
         program = cp.Problem(cp.Minimize(0), [each == 0 for each in vectors])
         # The default backend takes quadratic time and memory where an array is broadcast.
         conic = program.get_problem_data(cp.CLARABEL, canon_backend=cp.SCIPY_CANON_BACKEND)[0]
-        A, size = sparse.csr_array(conic["A"]), conic["A"].shape[1]
-        if size != sum(variable.size for variable in self._variables):
+        A, starts = sparse.csr_array(conic["A"]), conic["param_prob"].var_id_to_col
+        if starts.keys() - {each.id for each in self._variables}:
             raise Unreadable("uses an affine atom whose coefficients CVXPY does not give")
-        # The variables' own rows show where CVXPY has put each, and with which sign.
-        matrix, constants = A[size:] @ A[:size].T, -conic["b"][size:] * A[:1].sum()
+        columns = np.concatenate([starts[x.id] + np.arange(x.size) for x in self._variables])
+        sign = A[:1].sum()
+        matrix, constants = sign * A[1:][:, columns], -sign * conic["b"][1:]
         matrix.eliminate_zeros()
         matrix.sort_indices()
         return matrix, np.maximum(constants, MASKED) + 0.0

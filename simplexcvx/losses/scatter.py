@@ -132,8 +132,8 @@ def _check_conjugate(value: Numeric, conjugate: Numeric, slopes: tuple[float, fl
 
 def minimise(function: Callable[..., float], near: float = 0.0) -> tuple[float, float]:
     """The minimiser and the minimum of a convex function of one number."""
-    width, middle = 1.0, function(near)
-    while width < 1e12 and min(function(near - width), function(near + width)) < middle:
+    width, at_near = 1.0, function(near)
+    while width < 1e12 and min(function(near - width), function(near + width)) < at_near:
         width *= 4
     found = minimize_scalar(
         function, bounds=(near - width, near + width), method="bounded", options={"xatol": 1e-13}

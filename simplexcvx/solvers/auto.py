@@ -43,6 +43,8 @@ def solvers(structure: Structure, data: Data) -> list[Solver]:
     for k, solver in enumerate(chosen):
         if k and solver.name == "pg":
             chosen[k] = replace(solver, run=partial(pg.run, ill_conditioned=True))
+    if structure.smooth and structure.pieces and len(structure.pieces.pieces.t) > data.T:
+        chosen.insert(0, FAST["newton"])  # the others would factor a system for each row
     return [*chosen, last]
 
 

@@ -58,7 +58,7 @@ def test_rows_that_are_shrunk_too_soon_come_back(kind, intercept, monkeypatch):
         extend(self, rows, check_time)
 
     monkeypatch.setattr(Factor, "extend", spy)
-    monkeypatch.setattr(shrinking, "SETTLED", 0)
+    monkeypatch.setattr(shrinking, "LEAST_MARGIN", 0)
     monkeypatch.setattr(shrinking, "UNRELIABLE", np.inf)
     monkeypatch.setattr(shrinking, "WORTH_A_FACTOR", 1)
     X, y = blobs(150, p=2, spread=1.5)

@@ -11,7 +11,7 @@ class Resolvent:
     """It moves the working `rows` of X. With an intercept, the columns of X sum to 0.
 
     The factor is applied only to the change in V since the last `refine`, so its error fades as
-    the iteration settles.
+    the iteration converges.
     """
 
     def __init__(self, request: Request, rho: float, working: Array):

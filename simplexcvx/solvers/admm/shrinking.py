@@ -1,4 +1,4 @@
-"""Shrinking: a row whose variables have settled at their bounds leaves the working set.
+"""Shrinking: a row whose variables stay at their bounds leaves the working set.
 
 A smaller working set needs a new factor, so rows leave in batches. A factor takes more rows at
 little cost, so a row whose KKT conditions fail comes back at once.
@@ -10,7 +10,7 @@ from ...basics.coding import Array
 from .penalty import Residuals
 
 # These were set by trial, on the sets of the benchmarks.
-SETTLED = 0.03  # a row may leave if its margin exceeds this share of the scores' latest move
+LEAST_MARGIN = 0.03  # a row may leave if its margin exceeds this share of the scores' latest move
 WORTH_A_FACTOR = 0.8  # shrink once no more than this share of the working set would stay
 NEAR_THE_END = 30  # below this residual, any positive margin will do
 UNRELIABLE = 1e4  # above this residual, the margins under a hard constraint say little
@@ -23,7 +23,7 @@ class Shrinking:
         self._least_margin = np.inf
 
     def observe(self, scores_move: Array) -> None:
-        self._least_margin = SETTLED * np.abs(scores_move).max(axis=1).mean()
+        self._least_margin = LEAST_MARGIN * np.abs(scores_move).max(axis=1).mean()
 
     def shrink(self, margins: Array, residuals: Residuals, unused: Array, *, anyway: bool) -> bool:
         """Choose the working set anew, if that is worth a factor or one is due `anyway`.

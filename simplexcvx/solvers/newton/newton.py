@@ -46,8 +46,9 @@ def run(request: Request) -> Candidates:
 
 
 def _candidate(request: Request, space: Space, v: Array, here: Expansion, n_iter: int) -> Candidate:
-    scores = space.scores(v) if request.structure.by_tangents else None
-    return Candidate(-here.gradient, *space.model(v), n_iter, variables=scores)
+    S, pieces = space.scores(v), request.structure.pieces
+    variables = pieces.slopes_at(S) if pieces else S
+    return Candidate(-here.gradient, *space.model(v), n_iter, variables=variables)
 
 
 def _newton_step(

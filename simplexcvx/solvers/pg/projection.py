@@ -42,7 +42,7 @@ class Projection:
         self._newton = _Newton(self._F / np.sqrt(self._d), self._inside(B))
 
     def __call__(self, Y: Array, gradient: Array, last: Array) -> Move | None:
-        """None if Newton's method does not settle. `last` is the previous answer."""
+        """None if Newton's method does not converge. `last` is the previous answer."""
         F, d, newton = self._F, self._d, self._newton
         U = Y - gradient / d
         # Suppose that the entries at a bound stay there. Mostly they do, and one step ends it.
@@ -55,13 +55,13 @@ class Projection:
             V = new - Y
             image, weighted = self._image(V, new), d * V
             miss = image - self._charged * W
-            settled = np.vdot(miss, miss) <= ERROR * np.vdot(V, weighted)
-            if not settled:
+            converged = np.vdot(miss, miss) <= ERROR * np.vdot(V, weighted)
+            if not converged:
                 sides = np.sign(U - new)
                 newton.update(self._inside(U))
                 # If no entry changed sides the last step was exact, and what is left is rounding.
-                settled = before is not None and (sides == before).all() and not newton.refresh()
-            if settled:
+                converged = before is not None and (sides == before).all() and not newton.refresh()
+            if converged:
                 shift = self._constant * W[:, -1] if self._constant else 0.0
                 return Move(new, V, weighted, image[:, : self._rank], shift)
             step = newton.solve(miss)
@@ -79,10 +79,14 @@ class Projection:
 
     def _length(self, U: Array, new: Array, miss: Array, step: Array, dU: Array) -> float:
         """The best share of a Newton step, along which the objective is piecewise quadratic."""
-        descent, bend, dS = np.vdot(miss, step), np.vdot(self._charged * step, step), self._d * dU
+        descent, curvature, dS = (
+            np.vdot(miss, step),
+            np.vdot(self._charged * step, step),
+            self._d * dU,
+        )
 
         def slope(share: float) -> float:
-            return share * bend - descent - np.vdot(self._clip(U - share * dU) - new, dS)
+            return share * curvature - descent - np.vdot(self._clip(U - share * dU) - new, dS)
 
         return 1.0 if slope(1.0) <= 1e-3 * descent else first_zero(slope)
 

@@ -2,11 +2,29 @@
 
 from dataclasses import dataclass
 from time import perf_counter
+from typing import NamedTuple
 
 import numpy as np
 
 from ...basics.coding import Array
 from .barrier import Barrier, Solve, back_solve, cholesky
+
+MOST_HELD = 0.1  # of a factor's variables: holding this many costs about half of a new factor
+LEAST_PIVOT = 1e-3  # of the largest. Below it, holding a variable would lose too many digits
+
+
+class _FreeFactor(NamedTuple):
+    """The Cholesky factor of Q on the variables that were free."""
+
+    free: Array
+    L: Array
+
+    def serves(self, free: Array) -> bool:
+        """Whether it serves these too, with an equality that holds each of the others still."""
+        held, pivots = (self.free & ~free).sum(), self.L.diagonal()
+        is_subset = not (free & ~self.free).any()
+        is_stable = pivots.min() >= LEAST_PIVOT * pivots.max()
+        return is_subset and is_stable and held <= MOST_HELD * len(pivots)
 
 
 @dataclass(frozen=True)
@@ -33,13 +51,14 @@ class SmallQP:
         if 3 * (side == 0).sum() < len(side):
             return None
         side[side * self.g > 0] = 0
-        errors = np.inf
+        errors, factor = np.inf, None
         for _ in range(10):
             free = side == 0
             if not self._determines_multipliers(free):
                 break
             w = self._at(side, 0.0)
-            w[free], multipliers = self._newton(free, w, np.zeros(len(self.e)), 0.0)
+            factor = factor if factor and factor.serves(free) else self._factor(free, 0.0)
+            w[free], multipliers = self._newton(factor, free, w, np.zeros(len(self.e)))
             slope = self._slope(w, multipliers)
             guess = np.select([w < self.lower, w > self.upper, side * slope > 0], [-1, 1, 0], side)
             before, errors, side = errors, (guess != side).sum(), guess
@@ -72,16 +91,16 @@ class SmallQP:
                 or perf_counter() > deadline
             ):
                 break
-            solve = _newton_system(
-                self.Q.copy(), barrier.stiffness(), self.A, self.e - self.A.T @ w
-            )
+            L = _cholesky_with(self.Q.copy(), barrier.stiffness())
+            solve = _newton_system(L, self.A, self.e - self.A.T @ w)
             multipliers = multipliers + barrier.step(slope, solve)
 
         side = barrier.active(scores / size)
         w, free = self._at(side, barrier.x + self.lower), side == 0
         if free.any():
             # The barrier stays on as a ridge: it keeps a singular system's step inside the box.
-            step, shift = self._newton(free, w, multipliers, barrier.stiffness()[free])
+            factor = self._factor(free, barrier.stiffness()[free])
+            step, shift = self._newton(factor, free, w, multipliers)
             w[free] += step
             multipliers = multipliers + shift * self._determines_multipliers(free)
         return np.clip(w, self.lower, self.upper), multipliers
@@ -97,19 +116,30 @@ class SmallQP:
             not self.e.size or np.linalg.matrix_rank(self.A[free]) == self.e.size
         )
 
-    def _newton(
-        self, free: Array, w: Array, multipliers: Array, ridge: Array | float
-    ) -> tuple[Array, Array]:
+    def _factor(self, free: Array, ridge: Array | float) -> _FreeFactor:
         H = self.Q[free][:, free]
-        ridge = ridge + 1e-14 * (H.diagonal().mean() or 1.0)
-        solve = _newton_system(H, ridge, self.A[free], self.e - self.A.T @ w)
-        return solve(-self._slope(w, multipliers)[free])
+        return _FreeFactor(free, _cholesky_with(H, ridge + 1e-14 * (H.diagonal().mean() or 1.0)))
+
+    def _newton(
+        self, factor: _FreeFactor, free: Array, w: Array, multipliers: Array
+    ) -> tuple[Array, Array]:
+        """The step in the free variables, and that in the multipliers."""
+        moves = free[factor.free]
+        holds = np.arange(len(moves))[:, None] == np.flatnonzero(~moves)
+        miss = np.r_[self.e - self.A.T @ w, np.zeros(holds.shape[1])]
+        solve = _newton_system(factor.L, np.c_[self.A[factor.free], holds], miss)
+        step, shift = solve(-self._slope(w, multipliers)[factor.free])
+        return step[moves], shift[: len(self.e)]
 
 
-def _newton_system(H: Array, ridge: Array | float, A: Array, miss: Array) -> Solve:
-    """r ↦ (dw, dλ) with (H + diag(ridge)) dw + A dλ = r and Aᵀ dw = miss. H is overwritten."""
+def _cholesky_with(H: Array, ridge: Array | float) -> Array:
+    """The factor of H + diag(ridge). H is overwritten."""
     H.flat[:: len(H) + 1] += ridge
-    L = cholesky(H)
+    return cholesky(H)
+
+
+def _newton_system(L: Array, A: Array, miss: Array) -> Solve:
+    """r ↦ (dw, dλ) with L Lᵀ dw + A dλ = r and Aᵀ dw = miss."""
     HA = back_solve(L, A)
     inverse = np.linalg.pinv(A.T @ HA, hermitian=True)
 
