@@ -4,9 +4,11 @@ Every time includes reading the loss, the kernel and all set-up, to a certified 
 The part `rehline` needs `pip install rehline`.
 """
 
+import sys
 import warnings
 from functools import partial
 from itertools import product
+from pathlib import Path
 
 import cvxpy as cp
 import numpy as np
@@ -83,6 +85,20 @@ def rows(folder):
         report(f"landsat, {name}{', intercept' * intercept}", "without", theirs, *ours)
 
 
+def truncated(folder):
+    sys.path.append(str(Path(__file__).parent.parent / "examples"))
+    from truncated_hinge import truncated
+
+    for name in ("landsat-train", "pendigits-train"):
+        X, y = load(folder, name, 1000, standardize=True)
+        rng = np.random.default_rng(0)
+        y = np.where(rng.random(len(y)) < 0.15, rng.permutation(y), y)
+        for C in (1, 10):
+            theirs, _ = timed(truncated, X, y, steps=1, C=C, repeats=3)
+            ours = timed(truncated, X, y, steps=5, C=C, repeats=3)
+            report(f"{name}, five truncated steps, C = {C}", "one solve", theirs, *ours)
+
+
 def rehline(_):
     from rehline import ReHLine
 
@@ -118,7 +134,7 @@ def reading(_):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (letter, functions, rows, rehline, reading)}
+    parts = {part.__name__: part for part in (letter, functions, rows, truncated, rehline, reading)}
     arguments = parser(__doc__)
     arguments.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     args = arguments.parse_args()

@@ -10,6 +10,7 @@ import numpy as np
 from .basics.coding import Array
 
 POLISH = "polish"  # the stage at which a method of ours works on a CVXPY solver's point
+CERTIFY = "certify"  # in place of a solver's name, for a point that the user has given
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
+from inspect import Parameter
 from typing import Any, Self
 
 import numpy as np
@@ -10,9 +11,10 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 
 from . import formulations
-from .basics import checks
+from .basics import checks, functions
 from .basics.coding import Array
 from .classifier import NEVER, Classifier, ExactClassifier
+from .data import row_data as by_row
 from .data.data import AllLabels
 from .formulations import Formulation
 from .notices import NotOptimal
@@ -24,6 +26,7 @@ from .solution import Solution
 from .solvers.pegasos import BATCH_SIZE, Pegasos
 
 ROUGH_GAP = 0.1  # Pegasos is for rough answers, so it warns only of a larger gap
+NESTED = "formulation__"
 
 
 @dataclass(eq=False, repr=False)
@@ -32,8 +35,9 @@ class SimplexSVC(ExactClassifier):
 
     :param formulation: ``"sc"``, ``"sh-full"``, ``"sh-reduced"``, ``"sh-relaxed"``,
         ``"sh-soft"``, a loss of `MarginProblem` (a name, or a function of `scores` and `own`), or
-        a function ``f(X, y, **options)`` that returns a problem or a program. The options are C,
-        the kernel's arguments, `fit_intercept` and `sample_weight`.
+        a function ``f(X, y, **options)`` that returns a problem, a program or a solution. The
+        options are C, the kernel's arguments, `fit_intercept` and `sample_weight`. A search can
+        tune a keyword of your function as ``formulation__name``.
         The estimator has `predict_proba` if its solution has, as with ``"logistic"``.
     :param hull_cost: ν, for ``"sh-soft"``.
     :param class_weight: a dict, or ``"balanced"``, which counts sample weights.
@@ -47,21 +51,66 @@ class SimplexSVC(ExactClassifier):
     hull_cost: float = 1.0
     solver: str = "auto"
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Solve the problem, and keep its certified `Solution` in ``solution_``."""
-        solve = partial(self._solve, all_labels=AllLabels.of_categories(y))
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **row_data: Any) -> Self:
+        """Solve the problem, and keep its certified `Solution` in ``solution_``.
+
+        :param row_data: arrays with an entry for each row, which your function names.
+        """
+        solve = partial(self._solve, all_labels=AllLabels.of_categories(y), row_data=row_data)
         return self._fit(X, y, sample_weight, solve)
 
     def _solve(
-        self, X: Any, y: Array, weights: Array | None, all_labels: AllLabels | None = None
+        self,
+        X: Any,
+        y: Array,
+        weights: Array | None,
+        all_labels: AllLabels | None = None,
+        row_data: Any = None,
     ) -> Solution:
-        if not callable(self.formulation):
-            checks.choice("formulation", self.formulation, formulations.SVMS)
-        built = formulations.build(
-            self.formulation, X, y, C=self.C, hull_cost=self.hull_cost, **self._common(weights)
+        function = self.formulation
+        if not callable(function):
+            checks.choice("formulation", function, formulations.SVMS)
+        arrays, arguments = by_row.checked(row_data, len(y), [function]), self._common(weights)
+        if callable(function) and not formulations.is_loss(function, y, arrays):
+            built = formulations.call(function, X, y, arguments | {"C": self.C}, arrays)
+            interface.require_columns(built, all_labels)
+            solution = interface.solve_built(built, function, solver=self.solver, **self._limits())
+            return solution if isinstance(built, Solution) else announce(solution)
+        problem = formulations.build(
+            function, X, y, C=self.C, hull_cost=self.hull_cost, row_data=arrays, **arguments
         )
-        interface.require_columns(built, all_labels)
-        return built.solve(self.solver, **self._limits())
+        interface.require_columns(problem, all_labels)
+        return problem.solve(self.solver, **self._limits())
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """With `deep`, also the keywords of your function, as in ``formulation__strength``."""
+        own = self._keywords().items() if deep else ()
+        nested = {f"{NESTED}{name}": value for name, value in own if value is not Parameter.empty}
+        return super().get_params(deep=False) | nested
+
+    def set_params(self, **params: Any) -> Self:
+        nested = {x.removeprefix(NESTED): params.pop(x) for x in [*params] if x.startswith(NESTED)}
+        super().set_params(**params)
+        if unknown := sorted(nested.keys() - self._keywords()):
+            raise ValueError(
+                f"The formulation has no keyword {unknown[0]!r}. Its keywords are "
+                f"{list(self._keywords())}: spell them alike."
+            )
+        if nested and callable(self.formulation):
+            self.formulation = partial(self.formulation, **nested)
+        return self
+
+    def get_metadata_routing(self) -> Any:
+        """Under scikit-learn's routing, `fit` asks for the row data that your function names."""
+        routing = super().get_metadata_routing()
+        for name in self._keywords().keys() - by_row.TAKEN:
+            routing.fit.add_request(param=name, alias=True)
+        return routing
+
+    def _keywords(self) -> dict[str, Any]:
+        if not callable(self.formulation):
+            return {}
+        return functions.keywords(self.formulation) | functions.bound(self.formulation)
 
     def _has_probabilities(self) -> bool:
         """Only a fit shows which problem a user's function builds."""

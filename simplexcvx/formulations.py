@@ -6,15 +6,16 @@ Nothing heavy is imported until a problem is built, so that `--help` stays quick
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .problems.base import Problem
     from .problems.programs import Program
+    from .solution import Solution
 
-#: A name; a loss of (scores, own); or a function of (X, y) that returns a problem or a program.
+#: A name; a loss of (scores, own); or a function of (X, y) that returns a problem, a program
+#: or a solution.
 Formulation = str | Callable[..., Any]
 
 
@@ -78,15 +79,19 @@ def taking(argument: str) -> tuple[str, ...]:
 
 
 def build(
-    formulation: Formulation, X: Any, y: Any, *, hull_cost: float | None = None, **arguments: Any
-) -> "Problem | Program":
-    """`hull_cost` goes only where it applies. A function gets those arguments that it names."""
+    formulation: Formulation,
+    X: Any,
+    y: Any,
+    *,
+    hull_cost: float | None = None,
+    row_data: dict[str, Any] | None = None,
+    **arguments: Any,
+) -> "Problem":
+    """The problem of a name or of a user's loss. `hull_cost` goes only where it applies."""
     from .basics import checks
 
     if callable(formulation):
-        if not is_loss(formulation, y):
-            return call(formulation, X, y, arguments)
-        facts = replace(_USERS_LOSS, fixed={"loss": formulation})
+        facts = replace(_USERS_LOSS, fixed={"loss": formulation, "row_data": row_data})
     else:
         checks.choice("formulation", formulation, NAMES)
         facts = FACTS[formulation]
@@ -97,7 +102,7 @@ def build(
     return kind(X, y, **facts.fixed, **arguments)
 
 
-def is_loss(function: Callable[..., Any], y: Any) -> bool:
+def is_loss(function: Callable[..., Any], y: Any, row_data: dict[str, Any]) -> bool:
     """Whether a function is a loss of (scores, own), and not a builder of a problem from (X, y).
 
     Where its signature leaves that open, it is called as a loss.
@@ -105,37 +110,39 @@ def is_loss(function: Callable[..., Any], y: Any) -> bool:
     import cvxpy as cp
     import numpy as np
 
-    from .losses.columns import with_classes
+    from .basics.functions import takes
+    from .losses.columns import on_any_rows
 
     if "own" in inspect.signature(function).parameters:
         return True
     if takes(function, "C"):
         return False
-    own, loss = np.asarray(y)[:, None] == np.unique(y), with_classes(function, np.unique(y))
+    own, loss = (
+        np.asarray(y)[:, None] == np.unique(y),
+        on_any_rows(function, np.unique(y), row_data),
+    )
     try:
         return isinstance(loss(cp.Variable(own.shape), own), cp.Expression)
     except Exception:  # a builder refuses such arguments, in any way
         return False
 
 
-def takes(function: Callable[..., Any], argument: str) -> bool:
-    parameters = inspect.signature(function).parameters
-    return argument in parameters or any(p.kind is p.VAR_KEYWORD for p in parameters.values())
-
-
-def bound_arguments(formulation: Formulation) -> dict[str, Any]:
-    return formulation.keywords if isinstance(formulation, partial) else {}
-
-
-def call(function: Callable[..., Any], X: Any, y: Any, arguments: dict[str, Any]) -> Any:
-    """Build a problem or a program with a user's function."""
+def call(
+    function: Callable[..., Any], X: Any, y: Any, arguments: dict[str, Any], arrays: dict[str, Any]
+) -> "Problem | Program | Solution":
+    """A user's builder. `arrays` is the row data, of which it gets what it names."""
+    from .data import row_data
     from .problems.base import Problem
     from .problems.programs import Program
+    from .solution import Solution
 
-    built = function(X, y, **accepted(function, arguments))
-    if not isinstance(built, Problem | Program):
+    arguments = accepted(function, arguments) | row_data.named_by(function, arrays)
+    with row_data.suggested("The formulation", len(y)):
+        built = function(X, y, **arguments)
+    if not isinstance(built, Problem | Program | Solution):
         raise ValueError(
-            f"The formulation returned {type(built).__name__}: return a problem or a program."
+            f"The formulation returned {type(built).__name__}: return a problem, a program or a "
+            "solution."
         )
     return built
 
@@ -144,9 +151,10 @@ def accepted(function: Callable[..., Any], arguments: dict[str, Any]) -> dict[st
     """The arguments to pass on. Dropping one that the user has set would change the answer."""
     import numpy as np
 
+    from .basics import functions
     from .problems.sc import SCProblem
 
-    defaults, bound, passed = inspect.signature(SCProblem).parameters, bound_arguments(function), {}
+    defaults, bound, passed = inspect.signature(SCProblem).parameters, functions.bound(function), {}
     for name, value in arguments.items():
         is_set = not (np.ndim(value) == 0 and value == defaults[name].default)
         if name in bound:
@@ -154,7 +162,7 @@ def accepted(function: Callable[..., Any], arguments: dict[str, Any]) -> dict[st
                 raise ValueError(
                     f"{name} is set, and the formulation's partial sets it too: drop one."
                 )
-        elif takes(function, name):
+        elif functions.takes(function, name):
             passed[name] = value
         elif is_set:
             raise ValueError(

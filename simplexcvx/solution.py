@@ -136,8 +136,10 @@ class Solution:
     def __repr__(self) -> str:
         polish = f" to {self.solver_gap:.1e}, then polished" if self.polished else ""
         gap = "estimated gap" if self.status == "uncertified" else "gap"
+        value = f"objective {self.objective:.7g}"
+        value = f"lower bound {self.lower_bound:.7g}" if has_our_model(self) else value
         return (
-            f"<Solution {title_of(self)}: {self.status}, objective {self.objective:.7g}, "
+            f"<Solution {title_of(self)}: {self.status}, {value}, "
             f"{gap} {self.estimated_gap:.1e}, by {self.solver}{polish}>"
         )
 
@@ -180,7 +182,13 @@ class Solution:
     def parameters(self) -> dict[str, Any]:
         """The problem's arguments, with `gamma` as a number, and `tol`. Each is a JSON value.
 
-        The solution of an extended program also has ``extended``.
+        Where they apply, it also has:
+
+        - ``extended``, for an extended program;
+        - ``loss`` and ``builder``, the names of your functions, with what `functools.partial` has
+          bound to them in ``loss_keywords`` and ``builder_keywords``;
+        - ``solved_by_builder``, if your function returned this solution;
+        - ``given``, which says whether ``"coef"``, ``"alpha"`` or both came from your own solver.
 
         A solution from a release that did not keep them has only the kernel's and the intercept.
         """
@@ -294,6 +302,15 @@ class Solution:
 
 def title_of(solution: Solution) -> str:
     return solution.formulation + "+extension" * ("extended" in solution.internal.arguments)
+
+
+def has_our_model(solution: Solution) -> bool:
+    """Whether the user gave only a dual point to `certify` or `trace`, and the model is ours."""
+    return solution.internal.arguments.get("given") == ["alpha"]
+
+
+def with_parameters(solution: Solution, **more: Any) -> Solution:
+    return with_internal(solution, arguments=solution.internal.arguments | more)
 
 
 def with_internal(solution: Solution, **changes: Any) -> Solution:

@@ -18,7 +18,7 @@ from .basics.coding import Array, simplex_code
 from .expressions.convexity import require_convex
 from .expressions.copies import frozen
 from .losses import named
-from .losses.columns import with_classes
+from .losses.columns import on_any_rows
 
 __all__ = [
     "Counterexample",
@@ -69,7 +69,7 @@ class _Inner:
         # One row per label that the point could have, each with the same scores.
         S, own = np.ones((T, 1)) @ self.scores[None, :], np.eye(T, dtype=bool)
         if callable(loss):
-            stated = with_classes(loss, np.arange(T))(S, own)
+            stated = on_any_rows(loss, np.arange(T), {})(S, own)
         else:
             stated = _built_in(loss, S, own, hull_cost)
         self.losses, self.constraints = stated if isinstance(stated, tuple) else (stated, [])

@@ -12,8 +12,8 @@ from helpers import assert_same_optimum, blobs, real
 from numpy.testing import assert_allclose
 
 import check_your_solver
-import cost_matrix
 import dask_sweep
+import fairness
 import feature_selection
 import first_solution
 import inconsistency
@@ -21,10 +21,11 @@ import nystroem
 import paper_equations
 import paper_table
 import relaxed_against_constrained
+import row_costs
 import scatter_prototypes
-import side_constraint
 import simplexcvx as sx
 import study_pictures
+import truncated_hinge
 
 NAMINGS = [np.array(["a", "b", "c"]), np.array(["z", "x", "y"])]
 
@@ -53,9 +54,8 @@ def test_paper_equations():
 
 
 def test_check_your_solver():
-    duals, pairs = check_your_solver.main()
-    assert (pairs[0].status, pairs[-1].status) == ("inaccurate", "optimal")
-    assert duals[0].gap < pairs[0].gap and Path("check_your_solver.png").exists()
+    ours, mine = check_your_solver.main()
+    assert sx.compare(ours, mine).agree and Path("check_your_solver.png").exists()
 
 
 def test_relaxed_against_constrained():
@@ -85,25 +85,25 @@ def test_feature_selection():
     assert (one == other).all() and 2 <= one.sum() < 13 and not one[13:].any()
 
 
-def test_cost_matrix():
-    assert all_optimal(*cost_matrix.main())
-    X, y = blobs(60, spread=2.5)
-    plain = cost_matrix.fit(X, y, {})
-    assert plain.objective == pytest.approx(sx.SCProblem(X, y).solve().objective, 1e-5)
-    one, other = (cost_matrix.fit(X, names[y], {(names[0], names[1]): 9}) for names in NAMINGS)
-    assert one.status == "optimal"
-    assert_allclose(other.scores[:, [2, 0, 1]], one.scores, atol=1e-4)
-    assert (one.predict(X)[y == 0] == "b").sum() < (plain.predict(X)[y == 0] == 1).sum()
+def sound_scores(study):
+    tuned = study.to_records("tuned")
+    assert not any(row["not_optimal"] or row["uncertified"] or row["failed_folds"] for row in tuned)
+    return {row["formulation"]: row[study.metric] for row in tuned}
 
 
-def test_side_constraint(capsys):
-    assert all_optimal(*side_constraint.main())
-    assert capsys.readouterr().out.split()[1:4] == ["versicolor", "Constrained:", "virginica"]
-    X, y = real("iris", 3)
-    assert sx.SHProblem(X, y, constraint="reduced").solve().predict(X[[20]]) == 1
-    one, other = (side_constraint.fit(X, names[y], X[20], names[2]) for names in NAMINGS)
-    assert one.predict(X[[20]]) == "c"
-    assert_allclose(other.scores[:, [2, 0, 1]], one.scores, atol=1e-4)
+def test_row_costs():
+    scores = sound_scores(row_costs.main(150, Cs=[1], folds=3))
+    assert scores["costly"] > scores["sc"] + 0.1
+
+
+def test_fairness():
+    study, differences = fairness.main(Cs=[1], folds=2)
+    assert sound_scores(study)["fair"] > 0.6 and differences["fair"] < differences["sc"] / 2
+
+
+def test_truncated_hinge():
+    scores = sound_scores(truncated_hinge.main(400, Cs=[1], repeats=2, inner_folds=2))
+    assert scores["truncated"] > max(scores["cs"], scores["sc"])
 
 
 def test_nystroem():

@@ -63,7 +63,8 @@ def test_every_released_call_binds_as_it_did(api, pinned):
             default = NEW_DEFAULTS.get((name, parameter), default)
             assert kind_now == kind and default in (None, default_now), (name, parameter)
         for parameter, kind, default in by_name.values():
-            assert kind == "KEYWORD_ONLY" and default is not None, (name, parameter)
+            is_optional = kind == "VAR_KEYWORD" or (kind == "KEYWORD_ONLY" and default is not None)
+            assert is_optional, (name, parameter)
 
 
 def test_every_released_member_is_there(api, pinned):

@@ -1,5 +1,6 @@
 """A table as plain text, as HTML for a notebook, or as LaTeX for a paper."""
 
+import reprlib
 from collections.abc import Mapping, Sequence
 from html import escape
 from typing import Any, NamedTuple
@@ -44,8 +45,15 @@ def as_html(columns: Sequence[Column], sentences: Sequence[str] = ()) -> str:
 
 def fields_as_html(title: str, fields: Mapping[str, Any], sentences: Sequence[str] = ()) -> str:
     """One object, with a row for each of its fields."""
-    values = [f"{each:.8g}" if isinstance(each, float) else str(each) for each in fields.values()]
+    values = [brief(each, ".8g") for each in fields.values()]
     return as_html([Column(title, list(fields), False), Column("", values, False)], sentences)
+
+
+def brief(value: Any, float_format: str) -> str:
+    """One of a solution's parameters. The keywords of a user's function may be long lists."""
+    if isinstance(value, float):
+        return format(value, float_format)
+    return reprlib.repr(value) if isinstance(value, dict | list) else str(value)
 
 
 def abridged(values: Sequence[Any], most: int = 12) -> str:

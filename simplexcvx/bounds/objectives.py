@@ -29,6 +29,7 @@ class Scored:
     violation: float = 0.0  # as in a Model
     shrunk: float = 1.0
     face_value: bool = False  # whether it is charged as if nothing were rounded
+    may_shrink: bool = True  # to meet a hull
 
     def below(self, hull: Array, m: float) -> Array:
         """How far each of the scores marked in `hull` may be below −m."""
@@ -36,7 +37,7 @@ class Scored:
 
     def inside(self, hull: Array, m: float) -> "Scored":
         """θ·(f, b) with none below. f = 0 is strictly feasible, so shrinking always gets there."""
-        theta = m / (m + self.below(hull, m).max())
+        theta = m / (m + self.below(hull, m).max()) if self.may_shrink else 1.0
         violation = -m - self.scores[hull].min(initial=-m)
         return replace(self.times(theta), violation=violation, shrunk=theta)
 

@@ -1,11 +1,7 @@
 """Records, and how their values are written in a table."""
 
-import re
 from collections.abc import Iterable, Sequence
-from functools import partial
 from typing import Any
-
-import numpy as np
 
 from ..basics.display import Column, as_text
 
@@ -48,19 +44,6 @@ def cell(value: Any, float_format: str = ".3g") -> str:
 def listed(names: Iterable[Any]) -> str:
     *most, last = map(str, names)
     return f"{', '.join(most)} and {last}" if most else last
-
-
-def plain(value: Any) -> Any:
-    """A parameter's value as the tables hold it: one that JSON cannot store becomes its name."""
-    value = value.item() if isinstance(value, np.generic) else value
-    if isinstance(value, str | int | None) or (isinstance(value, float) and np.isfinite(value)):
-        return value
-    if isinstance(value, partial):
-        keywords = (f"{key}={plain(each)}" for key, each in value.keywords.items())
-        arguments = ", ".join([*(str(plain(each)) for each in value.args), *keywords])
-        return f"{plain(value.func)}({arguments})"
-    text = getattr(value, "__name__", None) or " ".join(str(value).split())
-    return re.sub(r" at 0x\w+", "", text)  # an address would differ from run to run
 
 
 def _with_polish(record: Record) -> Record:

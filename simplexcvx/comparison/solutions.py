@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 
 from ..basics import checks, display, fingerprint
-from ..solution import Solution, title_of
+from ..solution import Solution, has_our_model, title_of
 from .records import Record, columns
 
 PRINTED = "formulation solver form polished status objective gap score_difference agreement"
 PRINTED += " accuracy seconds"
+#: These parameters say how a solution came about. The fingerprint shows if the problems differ.
+HOW = ["tol", "given", "builder", "builder_keywords", "loss_keywords", "solved_by_builder"]
 
 
 @dataclass(frozen=True, repr=False)
@@ -23,6 +25,7 @@ class Comparison:
 
     _records: list[Record]
     _objection: str | None
+    _optimum: tuple[float, float]  # the best bounds
 
     @property
     def agree(self) -> bool:
@@ -42,6 +45,8 @@ class Comparison:
     def _columns(self) -> list[display.Column]:
         first, *rest = PRINTED.split()
         several = len({record["C"] for record in self._records}) > 1
+        if any(record["objective"] is None for record in self._records):
+            rest.insert(rest.index("gap"), "lower_bound")
         return columns(self._records, [first, *["C"] * several, *rest])
 
 
@@ -49,8 +54,7 @@ def verdict(comparison: Comparison) -> str:
     if comparison._objection:
         return f"The solutions are not shown to agree. {comparison._objection}"
     down, up = (Context(8, side).create_decimal for side in (ROUND_FLOOR, ROUND_CEILING))
-    lower = down(max(record["lower_bound"] for record in comparison._records))
-    upper = up(min(record["objective"] for record in comparison._records))
+    lower, upper = down(comparison._optimum[0]), up(comparison._optimum[1])
     return f"The solutions agree: all are optimal, and the optimum is in [{lower}, {upper}]."
 
 
@@ -73,7 +77,7 @@ def _differences(one: Solution, other: Solution) -> list[str]:
     names = [
         name
         for name, value in ours.items()
-        if name != "tol" and not _equal(value, theirs.get(name, value))
+        if name not in HOW and not _equal(value, theirs.get(name, value))
     ]
     names += ["C"] * (one.C != other.C and "mu" not in names)
     if one.internal.fingerprint and other.internal.fingerprint:
@@ -138,4 +142,9 @@ def compare(*solutions: Solution, X: Any = None, y: Any = None) -> Comparison:
                 "accuracy": None if y is None else float(np.mean(first.classes[best] == truth)),
             }
         )
-    return Comparison(records, _objection(solutions))
+        # A dual point alone has no model, so there is nothing to measure or to compare with.
+        unknown = ["objective", "accuracy"] * has_our_model(solution)
+        unknown += ["score_difference", "agreement"] * any(map(has_our_model, (solution, first)))
+        records[-1] |= dict.fromkeys(unknown)
+    optimum = max(x.lower_bound for x in solutions), min(x.objective for x in solutions)
+    return Comparison(records, _objection(solutions), optimum)

@@ -1,16 +1,18 @@
 """What does relaxing SH-SVM cost? Methods tuned and scored on the same folds."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from math import prod
 from typing import Any
 
 from ..basics import checks, memory
+from ..data.row_data import checked
 from ..formulations import STUDIED
 from .findings import Study
 from .fitting import runner
 from .fitting.jobs import Experiment
 from .methods.grids import Options, checked_Cs, checked_widths
-from .methods.methods import methods
+from .methods.methods import by_name, methods
 from .reporting.conclusions import conclusions
 from .reporting.tables import Tabulator, grid_parameters
 from .scoring.scores import Scoring
@@ -50,6 +52,7 @@ def study(
     class_weight: Any = None,
     train_size: int | None = None,
     against: str | None = None,
+    row_data: Mapping[str, Any] | None = None,
 ) -> Study:
     """Tune each method over a grid, and compare them all on the same held-out rows.
 
@@ -75,6 +78,8 @@ def study(
     :param groups: one per row. No group is split, by the outer folds or by the inner ones.
     :param test: ``(X_test, y_test)``, in place of `folds`. Without `train_size` this compares one
         fitted model of each method, and so names no winner.
+    :param row_data: arrays with an entry for each row of X, by name. In each fit, a loss or a
+        builder gets the training rows of those that it names. They are never standardised.
     :param scoring: any scorer of scikit-learn's: it picks the setting and draws the conclusions.
     :param sample_weight: weighs the rows in the fits, and in the held-out scores.
     :param class_weight: a dict, or ``"balanced"``. It weighs the rows in the fits alone.
@@ -88,7 +93,9 @@ def study(
     options = Options(Cs, _widths(gamma, gammas, kernel), arguments, solver, tol)
     sample = checked_sample(X, y, test, sample_weight, class_weight, standardize, arguments)
     scoring = Scoring.of(scoring, weighted=sample_weight is not None)
-    compared = methods(formulations, grid, hull_costs, options, sample)
+    named = by_name(formulations)
+    sample = replace(sample, row_data=checked(row_data, sample.n, dict(named).values()))
+    compared = methods(named, grid, hull_costs, options, sample)
     parameters = grid_parameters(compared, scoring.metrics)
     if against is not None:
         checks.choice("method for against", against, [method.name for method in compared])

@@ -94,25 +94,19 @@ class Certifier:
             raise
         return self._finished(run)
 
-    def certify(
-        self, solvers: Sequence[Solver], request: Request, coef: Array, intercept: Array, tol: float
-    ) -> tuple[Run, list[Note], float]:
-        """Our own lower bound, with a given model once it is made feasible, and its violation."""
-        primal, (own, notes) = self._primal, self.solve(solvers, request, "another solver")
-        dual_bound = own.bounds.dual_bound
+    def feasible_near(self, coef: Array, intercept: Array) -> tuple[Model, float]:
+        """After a solve: a user's model, made feasible, and by how much it was not.
+
+        Its objective is infinite if it cannot be repaired.
+        """
         with np.errstate(all="ignore"):
             self._program.f.assign_intercept(intercept)
-            v = primal.with_best_variables(self._points.read(coef))
-            given, violation = primal.model(v), self._points.violation()
-            model = primal.best_model(v, self._good_enough(given.objective))
-        if violation > tol:
-            end = "so a feasible model near it is certified" if model else "and we cannot repair it"
-            notes.append(Note(f"The model breaks a constraint by {violation:.1e}, {end}."))
-        bounds = Bounds(model or replace(given, objective=np.inf), dual_bound)
-        self._points.assign(bounds.model.point)
-        reason = "A better model exists: compare it with program.solve()."
-        run = Run.of_point(bounds, Limits(tol), own.reason if own.bounds.gap > tol else reason)
-        return run, notes, violation
+            v = self._primal.with_best_variables(self._points.read(coef))
+            given, violation = self._primal.model(v), self._points.violation()
+            model = self._primal.best_model(v, self._good_enough(given.objective))
+        model = model or replace(given, objective=np.inf)
+        self._points.assign(model.point)
+        return model, violation
 
     def _bounds(self, answer: Candidate, tol: float) -> Bounds:
         """The two bounds of one answer. A side that cannot be repaired has an infinite bound."""

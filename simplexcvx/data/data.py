@@ -14,6 +14,7 @@ from ..basics import checks, fingerprint, memory
 from ..basics.checks import Matrix, dense, stacked
 from ..basics.coding import Array, simplex_code
 from ..solution import Inputs
+from . import row_data as by_row
 from .equal_rows import first_equal
 from .gram import FeatureGram, Gram, KernelGram
 
@@ -48,7 +49,10 @@ class Data:
         coef0: Any,
         fit_intercept: Any,
         sample_weight: Any,
+        row_data: Any = None,
+        loss: Any = None,
     ):
+        """`loss` is the function that must name the arrays of `row_data`."""
         self.fit_intercept = checks.flag("fit_intercept", fit_intercept)
         names = checks.column_names(X)
         X = checks.matrix(X)
@@ -59,6 +63,7 @@ class Data:
 
         self.rows, self.absent = np.flatnonzero(w), np.flatnonzero(w == 0)
         self.weights, self.all_labels = w[self.rows], categories or AllLabels(np.unique(y), False)
+        self.row_data = by_row.at(by_row.checked(row_data, self.n_given, [loss]), self.rows)
         self.classes, self.y = np.unique(y[self.rows], return_inverse=True)
         self.n, self.T = len(self.rows), len(self.classes)
         if self.T < 2:

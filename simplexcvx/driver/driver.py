@@ -51,12 +51,6 @@ class Run:
     estimated_gap: float | None = None  # where there is no lower bound
     form: str | None = None  # of the last solver's program
 
-    @classmethod
-    def of_point(cls, bounds: Bounds, limits: Limits, reason: str) -> "Run":
-        """For a point that the user has given. `reason` is said only if its gap is open."""
-        run = cls(bounds, limits, "certify", 0, Ending(Stop.FELL_SHORT, reason))
-        return run.then(bounds, "certify")
-
     @property
     def reason(self) -> str:
         return self.ending.reason

@@ -5,15 +5,16 @@ columns differently is refused wherever the columns may not be the classes that 
 """
 
 from collections.abc import Callable
-from functools import partial
-from inspect import signature
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
 
+from ..basics import functions
 from ..basics.coding import Array, centre
+from ..data import row_data
 from ..data.data import AllLabels, Data
+from ..data.row_data import RowData
 from ..expressions.copies import substituted
 
 LossFunction = Callable[..., Any]
@@ -21,15 +22,31 @@ BY_POSITION = "The loss treats its columns by position"
 NAME_CLASSES = "Define it as loss(scores, own, classes), and it gets the label of each column"
 
 
-def with_classes(loss: LossFunction, classes: Array) -> LossFunction:
-    """The loss as a function of (scores, own)."""
-    return partial(loss, classes=classes.copy()) if _names_classes(loss) else loss
+def call(loss: LossFunction, scores: cp.Expression, data: Data) -> Any:
+    """The user's function on all rows."""
+    with row_data.suggested("The loss", data.n):
+        return on_any_rows(loss, data.classes, data.row_data)(scores, data.own.copy())
+
+
+def on_any_rows(loss: LossFunction, classes: Array, arrays: RowData) -> LossFunction:
+    """The loss as a function of (scores, own), with the classes and the row data that it names.
+
+    Our probes call it on made-up rows, so the row data are cut or repeated to fit.
+    """
+    named, labels = row_data.named_by(loss, arrays), {"classes": classes.copy()}
+
+    def function(scores: cp.Expression, own: Array) -> Any:
+        given = {name: x[np.arange(len(own)) % x.shape[0]] for name, x in named.items()}
+        return loss(scores, own, **given, **(labels if _names_classes(loss) else {}))
+
+    return function
 
 
 def require_stable_columns(loss: LossFunction, data: Data, labels: AllLabels | None) -> None:
     """`labels` is None where the rows may be a fold of other rows, whose labels we cannot know."""
     if _names_classes(loss):
         return
+    loss = on_any_rows(loss, data.classes, data.row_data)
     if labels is None:
         _require_numbered(loss, data.classes)
         return
@@ -39,8 +56,7 @@ def require_stable_columns(loss: LossFunction, data: Data, labels: AllLabels | N
 
 
 def _names_classes(loss: LossFunction) -> bool:
-    is_bound = isinstance(loss, partial) and "classes" in loss.keywords
-    return "classes" in signature(loss).parameters and not is_bound
+    return "classes" in functions.keywords(loss).keys() - functions.bound(loss)
 
 
 def _require_no_shift(loss: LossFunction, classes: Array, missing: Array) -> None:

@@ -12,12 +12,20 @@ from ..notices import Note
 from ..statement import Statement
 
 
+class Diverged(ValueError):
+    """A point is not finite."""
+
+
+def require_some(coef: Any, intercept: Any, alpha: Any) -> None:
+    if coef is None and (alpha is None or intercept is not None):
+        raise ValueError("Pass coef (with its intercept, if any), or alpha=, or both.")
+
+
 def parts_of_candidate(
     statement: Statement, coef: Any, intercept: Any, alpha: Any
 ) -> dict[str, Any]:
     """The fields of a `Candidate` that the user has given."""
-    if coef is None and (alpha is None or intercept is not None):
-        raise ValueError("Pass coef (with its intercept, if any), or alpha=, or both.")
+    require_some(coef, intercept, alpha)
     given: dict[str, Any] = {}
     if coef is not None:
         given["coef"], given["intercept"] = model(statement.data, coef, intercept)
@@ -77,7 +85,7 @@ def _with_best_shift(statement: Statement, alpha: Any) -> Array:
 
 def _require_finite(name: str, values: Array) -> None:
     if not np.abs(values).max() < 1e100:  # beyond that, its objective could overflow
-        raise ValueError(f"{name} contains NaN or infinity, or has diverged: pass a finite point.")
+        raise Diverged(f"{name} contains NaN or infinity, or has diverged: pass a finite point.")
 
 
 def dual_violation(statement: Statement, B: Array) -> float:

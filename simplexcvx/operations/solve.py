@@ -118,12 +118,14 @@ def evaluator_of(statement: Statement) -> Evaluator:
     )
 
 
+def certifier_of(statement: Statement, primal: BuiltPrimal, limits: Limits) -> Certifier:
+    return Certifier(primal, statement.scale, statement.advice._replace(provable=False), limits)
+
+
 def _by_cones(statement: Statement, chosen: Plan, request: Request, limits: Limits) -> Solution:
     primal = request.program("primal")
     assert isinstance(primal, BuiltPrimal)
-    certifier = Certifier(
-        primal, statement.scale, statement.advice._replace(provable=False), limits
-    )
+    certifier = certifier_of(statement, primal, limits)
     run, notes = certifier.solve(chosen.solvers, request, chosen.alternative)
     return outcome.solution(statement, run, notes, program=primal)
 

@@ -7,8 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.lines import Line2D
 
-from ..basics import checks
+from ..basics import checks, display
 from ..basics.coding import Array, simplex_code
+from ..certificate import CERTIFY
 from ..solution import ON_THE_HULL, Solution
 from .style import TEXT, axes, legend, shifted, style, text
 
@@ -112,6 +113,11 @@ def regions(solution: Solution, X: Any, y: Any, *, ax: Axes | None = None) -> Ax
 
 def convergence(*solutions: Solution, ax: Axes | None = None) -> Axes:
     """The certified gap against time, with a line per solution. Each marker is a measured gap."""
+    if any(solution.solver == CERTIFY for solution in solutions):
+        raise ValueError(
+            "A result of certify does not know how long your solver took. Pass its iterates to "
+            "problem.trace, and plot that solution."
+        )
     ax = axes(ax, legend_entries=len(solutions))
     mixed = len({solution.formulation for solution in solutions}) > 1
     for k, solution in enumerate(solutions):
@@ -140,7 +146,7 @@ def _name(solution: Solution, among: tuple[Solution, ...]) -> str:
     """The formulation, and those parameters in which others of that formulation differ."""
     alike = [each.parameters for each in among if each.formulation == solution.formulation]
     differing = [
-        f"{name} = {value if isinstance(value, str | bool | None) else format(value, '.3g')}"
+        f"{name} = {display.brief(value, '.3g')}"
         for name, value in solution.parameters.items()
         if any(other.get(name) != value for other in alike)
     ]

@@ -5,7 +5,8 @@ from typing import Any
 
 from ..basics import display
 from ..basics.atomic import PathLike
-from ..operations import build, certify, export, kkt, solve
+from ..driver.limits import Limits
+from ..operations import build, certify, export, kkt, solve, trace
 from ..operations.outcome import announce
 from ..programs import capacity
 from ..proof import proof
@@ -27,7 +28,7 @@ class Problem:
 
     def __repr__(self) -> str:
         data, settings = self._statement.data, self._settings.items()
-        arguments = (f"{k} = {v:g}" if isinstance(v, float) else f"{k} = {v}" for k, v in settings)
+        arguments = (f"{name} = {display.brief(value, 'g')}" for name, value in settings)
         return (
             f"<{type(self).__name__} {self.formulation}: {data.n:,} rows, {data.T} classes, "
             f"{', '.join(arguments)}>"
@@ -79,7 +80,7 @@ class Problem:
         :param form: ``"primal"`` or ``"dual"``, for a CVXPY solver; None picks the better.
         :param max_iter: stop after this many iterations, with the best certified point so far.
         :param time_limit: the same, in seconds.
-        :param warm_start: a solution on the same rows, for any C.
+        :param warm_start: a solution on the same rows, for any C and any loss.
         :param verbose: show the gap on standard error as it falls.
         :param solver_options: passed to a named solver.
         :param polish: if a CVXPY solver falls short, let a method of ours finish. With False,
@@ -110,15 +111,44 @@ class Problem:
         :param alpha: with the shape and sign of this problem's `Solution.alpha`.
         """
         statement = self._final_statement(coef, intercept)
-        return announce(certify.point(statement, coef, intercept, alpha, tol))
+        return announce(certify.point(statement, (coef, intercept, alpha), tol))
 
-    def kkt(self, solution: Solution) -> dict[str, float]:
-        """The relative residuals of the KKT conditions, at a solution's own `a` and `alpha`.
+    def trace(
+        self,
+        iterates: Iterable[dict[str, Any]],
+        *,
+        name: str = "yours",
+        tol: float = 1e-6,
+        max_iter: int | None = None,
+        time_limit: float | None = None,
+    ) -> Solution:
+        """Run a solver of your own, certify each of its iterates, and return the best.
+
+        It stops at `tol`, at a limit, or where the iterates end or diverge. The solution's
+        `history` and `seconds`, and `time_limit` too, count the time inside the iterator alone.
+
+        :param iterates: usually a generator. Each is a dict of `certify`'s arguments `coef`,
+            `intercept` and `alpha`.
+        :param name: becomes the solution's `solver`.
+        """
+        limits = Limits(tol, max_iter, time_limit)
+        return announce(trace.trace(self._final_statement(), iterates, name, limits))
+
+    def kkt(
+        self,
+        solution: Solution | None = None,
+        *,
+        coef: Any = None,
+        intercept: Any = None,
+        alpha: Any = None,
+    ) -> dict[str, float]:
+        """The relative residuals of the KKT conditions, at a solution or at arrays of your own.
 
         The keys are ``stationarity``, ``primal_feasibility``, ``dual_feasibility`` and
-        ``complementarity``. All four are 0 at the optimum.
+        ``complementarity``. All four are 0 at the optimum. The arrays are laid out as for
+        `certify`, and are not repaired. A residual that needs an array that you left out is NaN.
         """
-        coef, intercept, alpha = kkt.point_of(self._statement, solution)
+        coef, intercept, alpha = kkt.point_of(self._statement, solution, coef, intercept, alpha)
         return kkt.residuals(self._final_statement(coef, intercept), coef, intercept, alpha)
 
     def prove(self, digits: int = 30, *, verbose: bool = False) -> Proof:

@@ -1,6 +1,6 @@
 """A multiclass SVM for any convex loss of a row's scores."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from ..basics import checks
@@ -24,6 +24,8 @@ class MarginProblem(Problem):
         the function also gets if it names the argument `classes`. Its arrays are copied when the
         problem is built.
     :param constraint: None, or the hull of SH-SVM: ``"full"`` or ``"reduced"``.
+    :param row_data: arrays whose first axis runs over the rows, by name. The loss gets them as the
+        arguments of those names, without the rows of weight 0.
 
     The other arguments are those of `SCProblem`. A solution's `slack` is the loss of each row. Its
     `alpha` is n×T with centred rows, such that f = Σ_i k(·, x_i) Σ_y alpha_iy c_y.
@@ -43,9 +45,12 @@ class MarginProblem(Problem):
         coef0: float = 0.0,
         fit_intercept: bool = False,
         sample_weight: Any = None,
+        row_data: Mapping[str, Any] | None = None,
     ):
         checks.choice("constraint", constraint, named.CONSTRAINTS)
         if not callable(loss):
             checks.choice("loss", loss, named.MARGIN)
-        data = Data(X, y, kernel, gamma, degree, coef0, fit_intercept, sample_weight)
+        data = Data(
+            X, y, kernel, gamma, degree, coef0, fit_intercept, sample_weight, row_data, loss
+        )
         super().__init__(statement_for(data, C, MarginLoss.of(loss, data), constraint))

@@ -59,7 +59,10 @@ class Margin(Statement):
     @property
     def name(self) -> str:
         return "-".join(
-            filter(None, [self.loss.name if self.loss.is_ours else "margin", self.constraint])
+            filter(
+                None,
+                [self.loss.function.__name__ if self.loss.is_ours else "margin", self.constraint],
+            )
         )
 
     def primal(self, f: PrimalFunction, C: cp.Parameter) -> PrimalParts:
@@ -94,7 +97,7 @@ class Margin(Statement):
 
     @property
     def arguments(self) -> dict[str, Any]:
-        return {"C": self.C, "loss": self.loss.name, "constraint": self.constraint}
+        return {"C": self.C, **self.loss.description, "constraint": self.constraint}
 
     @property
     def users_losses(self) -> tuple[Callable[..., Any], ...]:
@@ -245,7 +248,7 @@ class Piecewise(Margin):
 
     @property
     def exact_loss(self) -> tuple[str, str | None, float] | None:
-        return (self.loss.name, self.constraint, 0.0) if self.loss.is_ours else None
+        return (self.loss.function.__name__, self.constraint, 0.0) if self.loss.is_ours else None
 
     @cached_property
     def _smooth(self) -> Tape | None:

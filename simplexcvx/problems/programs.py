@@ -168,7 +168,9 @@ class PrimalProgram(Program):
 
         :param coef: laid out like `Solution.coef`. It is centred over the classes.
         """
-        return announce(certify.model(self._at_present_C(), self._built, coef, intercept, tol))
+        return announce(
+            certify.point(self._at_present_C(), (coef, intercept, None), tol, self._built)
+        )
 
     def extend(
         self,

@@ -14,7 +14,8 @@ from ..expressions.convexity import not_convex, require_convex
 from ..expressions.copies import frozen, substituted
 from ..expressions.masks import masked
 from ..expressions.owners import claim, ids_in, require_no_foreign
-from ..losses.columns import LossFunction, require_stable_columns, with_classes
+from ..losses import columns
+from ..losses.columns import LossFunction, require_stable_columns
 from .answer import Answer
 from .compiled import Interruptible
 from .function import PrimalFunction, ScoresAt
@@ -93,7 +94,7 @@ class BuiltPrimal:
         if callable(loss):
             require_stable_columns(loss, data, data.all_labels)
             functions = (loss,)
-            loss = with_classes(loss, data.classes)(self.f.scores, data.own.copy())
+            loss = columns.call(loss, self.f.scores, data)
         if loss is not None:
             require_convex("loss", loss, self.loss.shape, "one entry per row")
             loss = self._copy_of("The loss", loss)

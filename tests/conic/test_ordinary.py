@@ -171,3 +171,13 @@ def test_an_estimator_has_the_probabilities_of_its_solution():
     hinge = sx.SimplexSVC(lambda X, y, **options: lasso(X, y, "ww", **options), kernel="linear")
     assert not hasattr(hinge.fit(rows, labels), "predict_proba")
     assert StackingClassifier([("a", clone(hinge))], cv=2).fit(rows, labels).score(X, y) > 0.8
+
+
+def test_a_side_constraint_at_a_new_point_of_raw_iris():
+    point = [[6.0, 2.8, 4.6, 1.5]]
+    program = sx.SHProblem(*real("iris", standardize=False), constraint="reduced").primal(
+        extra=point
+    )
+    scores = program.scores_at(point)[0]
+    solution = program.extend(constraints=[scores[2] >= scores[:2] + 0.1]).solve()
+    assert solution.status == "optimal" and solution.predict(point) == 2

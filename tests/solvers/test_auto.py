@@ -1,6 +1,7 @@
 """The routes of "auto", and the parts of ADMM."""
 
 from dataclasses import replace
+from itertools import product
 from types import SimpleNamespace
 
 import numpy as np
@@ -200,3 +201,14 @@ def test_a_start_that_is_optimal_already_needs_no_extended_precision(monkeypatch
         KernelGram, "_product", lambda *given: precisions.add(given[2]) or product(*given)
     )
     assert problem.solve(warm_start=best).n_iter == 0 and precisions == {float}
+
+
+def test_a_hull_among_nearly_equal_rows_takes_few_iterations():
+    """These take 700 iterations in all, and 1,000 with the penalty of a dual without a hull."""
+    iterations = 0
+    for n, spread in product((600, 1200), (0, 1)):
+        X, y = blobs(n, T=6, p=10)
+        sizes = np.exp(spread * (np.random.default_rng(0).normal(size=(n, 1)) - 1))
+        solution = make("sh-reduced", X * np.geomspace(0.01, 1, 10) * sizes, y, 100).solve("admm")
+        iterations += solution.n_iter
+    assert iterations <= 850

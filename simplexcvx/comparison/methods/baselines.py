@@ -100,7 +100,7 @@ class Baseline:
 
 def _fitted(model: Any, training: Training) -> Any:
     """The weights go to the last step, unless the user has routed them to every step."""
-    X, y, weights, _ = training
+    X, y, weights, *_ = training
     if weights is None:
         return model.fit(X, y)
     if get_config()["enable_metadata_routing"]:

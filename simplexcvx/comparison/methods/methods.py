@@ -6,7 +6,7 @@ from typing import Any
 
 from ... import formulations
 from ...basics import checks
-from ..records import plain
+from ...basics.functions import plain
 from ..splitting.sample import Sample
 from .baselines import Baseline
 from .grids import Options, checked_grid
@@ -15,14 +15,21 @@ from .ours import Ours
 Method = Ours | Baseline
 
 
-def methods(
-    given: Any, grid: Any, hull_costs: Sequence[float], options: Options, sample: Sample
-) -> list[Method]:
+def by_name(given: Any) -> list[tuple[str, Any]]:
+    """The user's `formulations`."""
     if isinstance(given, Mapping):
-        named = list(given.items())
-    else:
-        alone = isinstance(given, str) or callable(given) or hasattr(given, "fit")
-        named = [(_name(each), each) for each in ([given] if alone else given)]
+        return list(given.items())
+    alone = isinstance(given, str) or callable(given) or hasattr(given, "fit")
+    return [(_name(each), each) for each in ([given] if alone else given)]
+
+
+def methods(
+    named: list[tuple[str, Any]],
+    grid: Any,
+    hull_costs: Sequence[float],
+    options: Options,
+    sample: Sample,
+) -> list[Method]:
     grid = {} if grid is None else grid
     names = [name for name, _ in named]
     if not isinstance(grid, Mapping) or not grid.keys() <= set(names):

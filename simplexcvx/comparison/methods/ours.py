@@ -12,11 +12,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
 from ... import formulations
-from ...basics import checks, memory
+from ...basics import checks, functions, memory
 from ...basics.checks import Matrix
 from ...basics.coding import Array
+from ...data import row_data
 from ...formulations import Formulation
-from ...losses.columns import with_classes
+from ...losses.columns import on_any_rows
 from ...problems import interface
 from ...problems.margin import MarginProblem
 from ...problems.programs import Program
@@ -66,18 +67,20 @@ class Ours:
     ) -> "Ours":
         if not callable(formulation):
             checks.choice("formulation", formulation, formulations.NAMES)
-        is_loss = callable(formulation) and _is_loss(formulation, own_grid, sample.y[: sample.n])
+        is_loss = callable(formulation) and _is_loss(formulation, own_grid, sample)
         for parameter in own_grid:
+            if parameter in sample.row_data:
+                raise ValueError(
+                    f"{parameter} is in row_data, and in the grid of {name}: drop one."
+                )
             _require_parameter(name, formulation, is_loss, parameter)
-        bound = {} if is_loss else formulations.bound_arguments(formulation)
+        bound = {} if is_loss else functions.bound(formulation)
         if twice := sorted(bound.keys() & own_grid.keys() & set(_SHARED)):
             raise ValueError(f"{name} has {twice[0]} in its partial and in grid: drop one of them.")
 
         shared: Grid = {"C": options.Cs or list(CS)}
         kernels = own_grid.get("kernel", [bound.get("kernel", options.arguments["kernel"])])
-        takes_gamma = (
-            is_loss or not callable(formulation) or formulations.takes(formulation, "gamma")
-        )
+        takes_gamma = is_loss or not callable(formulation) or functions.takes(formulation, "gamma")
         if options.gammas and ("rbf" in kernels or "poly" in kernels):
             shared["gamma"] = options.gammas
         elif "rbf" in kernels and takes_gamma:
@@ -95,8 +98,8 @@ class Ours:
         solver, tol = self.options.solver, self.options.tol
         if callable(self.formulation) and not self.is_loss:
             # C may enter a user's variant in any way, so each is built anew.
-            built = (self._build(training, setting) for setting in path)
-            return [Fitted(interface.solve(each, solver, tol=tol)) for each in built]
+            built = ((self._build(training, each), self._function(each)) for each in path)
+            return [Fitted(interface.solve_built(*x, solver=solver, tol=tol)) for x in built]
         problem, values = self._build(training, path[0]), [setting["C"] for setting in path]
         if self._has_mu:  # Scatter's μ runs from the class means to the hard margin, as C does
             values = [(1 + C) * problem.least_mu for C in values]
@@ -124,6 +127,12 @@ class Ours:
             built = (self._build(training, path[0]) for path in paths(self.grid))
         is_tuned = any(len(values) > 1 for values in self.grid.values())
         for problem in built:
+            if isinstance(problem, Solution):
+                interface.require_unset(solver=self.options.solver, tol=self.options.tol)
+                scoring.require(
+                    self.name, sample.y, probabilities=hasattr(problem, "predict_proba")
+                )
+                continue
             interface.require_solver(problem, self.options.solver)
             if self.is_loss and (is_tuned or len(smallest) < sample.n):
                 _require_any_rows(self.name, problem)
@@ -139,43 +148,56 @@ class Ours:
         return self.formulation in formulations.taking("mu")
 
     def _build(self, training: Training, setting: Setting) -> Any:
-        formulation, arguments = self.formulation, self._arguments(training, setting)
-        own = {key: value for key, value in setting.items() if key not in _SHARED}
-        if not callable(formulation):
-            return formulations.build(formulation, training.X, training.y, **arguments, **own)
-        function = partial(formulation, **own) if own else formulation
+        X, y, arguments = training.X, training.y, self._arguments(training, setting)
+        if not callable(self.formulation):
+            return formulations.build(self.formulation, X, y, **arguments, **_own(setting))
+        function = self._function(setting)
+        arrays = row_data.named_by(function, training.row_data)
+        built: Any
         if self.is_loss:
-            built = MarginProblem(training.X, training.y, loss=function, **arguments)
+            built = MarginProblem(X, y, loss=function, row_data=arrays, **arguments)
         else:
-            built = formulations.call(function, training.X, training.y, arguments)
+            built = formulations.call(function, X, y, arguments, arrays)
         interface.require_columns(built, training.all_labels)
         return built
+
+    def _function(self, setting: Setting) -> Callable[..., Any]:
+        """The user's, with its own parameters bound."""
+        assert callable(self.formulation)
+        return partial(self.formulation, **_own(setting))
 
     def _arguments(self, training: Training, setting: Setting) -> dict[str, Any]:
         """Those that every problem takes. A value that the user has bound is left as it is."""
         arguments = {"gamma": "scale"} | self.options.arguments | setting
-        bound = {} if self.is_loss else formulations.bound_arguments(self.formulation)
+        bound = {} if self.is_loss else functions.bound(self.formulation)
         arguments = {key: arguments[key] for key in _SHARED if key in arguments.keys() - bound}
         if self._has_mu:
             del arguments["C"]
         return arguments | ({} if training.weights is None else {"sample_weight": training.weights})
 
 
-def _is_loss(function: Callable[..., Any], grid: Grid, y: Array) -> bool:
+def _is_loss(function: Callable[..., Any], grid: Grid, sample: Sample) -> bool:
     # A loss may have parameters without a default, which it needs before it can be called.
-    own = [key for key in grid if key not in _SHARED and formulations.takes(function, key)]
-    return formulations.is_loss(partial(function, **{key: grid[key][0] for key in own}), y)
+    own = [key for key in grid if key not in _SHARED and functions.takes(function, key)]
+    function = partial(function, **{key: grid[key][0] for key in own})
+    return formulations.is_loss(function, sample.y[: sample.n], sample.row_data)
+
+
+def _own(setting: Setting) -> Setting:
+    return {key: value for key, value in setting.items() if key not in _SHARED}
 
 
 def _require_any_rows(name: str, problem: MarginProblem) -> None:
     stated = interface.statement_of(problem)
-    own = np.r_[stated.data.own, stated.data.own[:1]]
+    data, (loss,) = stated.data, stated.users_losses
+    own = np.r_[data.own, data.own[:1]]
     try:
-        with_classes(stated.users_losses[0], stated.data.classes)(cp.Variable(own.shape), own)
+        on_any_rows(loss, data.classes, data.row_data)(cp.Variable(own.shape), own)
     except (ValueError, IndexError) as error:
         raise ValueError(
-            f"The loss {name} is tied to the number of rows, and a fold has fewer. Compute its "
-            "arrays from `own`, such as 0.9 * own + 0.1 / T for soft labels."
+            f"The loss {name} is tied to the number of rows, and a fold has fewer. If it uses an "
+            "array with an entry for each row, pass that in row_data, and name it among the "
+            "arguments of the loss."
         ) from error
 
 
@@ -189,5 +211,5 @@ def _require_parameter(name: str, formulation: Formulation, is_loss: bool, param
                 f"{parameter} is a parameter both of the loss {name} and of its problem, so grid "
                 "cannot tell which to tune. Rename the loss's."
             )
-    elif not formulations.takes(formulation, parameter):
+    elif not functions.takes(formulation, parameter):
         raise ValueError(f"grid tunes {parameter!r}, which {name} does not take: spell them alike.")

@@ -4,11 +4,12 @@ from collections import defaultdict
 from numbers import Real
 from typing import Any
 
+from ...basics.functions import plain
 from ...formulations import NESTED, facts_of
 from ...notices import FlatKernel
 from ..fitting.results import Results
 from ..methods.baselines import Baseline
-from ..records import Record, Tables, cell, listed, plain
+from ..records import Record, Tables, cell, listed
 from ..scoring.scores import ACCURACIES
 from ..splitting.protocol import Protocol
 
@@ -218,6 +219,18 @@ def _solves(tables: Tables, everyone: list[Results]) -> list[str]:
         said.append(
             f"The fits of {listed(uncertified)} are uncertified: the library has no lower bound "
             "for them, and relies on the solver's own estimate."
+        )
+    if stepwise := [
+        results.method.name
+        for results in everyone
+        if any(
+            x.solution and "solved_by_builder" in x.solution.parameters
+            for x in results.cold_fits.values()
+        )
+    ]:
+        said.append(
+            f"The certificate of {listed(stepwise)} is that of the last convex problem that its "
+            "function solved. It says nothing of any other objective."
         )
     if polished := sum(bool(row["polished"]) for row in tables["fits"]):
         said.append(f"{polished} of the cold fits were polished by a method of ours.")

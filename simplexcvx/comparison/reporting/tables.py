@@ -4,6 +4,7 @@ from itertools import combinations, product
 
 import numpy as np
 
+from ...basics.functions import plain
 from ...operations.outcome import is_collapsed
 from ..estimation.estimates import Estimate
 from ..estimation.intervals import LEVEL
@@ -12,7 +13,7 @@ from ..fitting.results import Results
 from ..methods.methods import Method
 from ..methods.ours import Ours
 from ..methods.search_space import Place
-from ..records import Record, Tables, plain
+from ..records import Record, Tables
 from ..scoring import geometry
 from ..scoring.predictions import Predictions
 from ..scoring.scores import OUTSIDE, HeldOut

@@ -58,6 +58,8 @@ def describe(solution: Solution | None, n: int) -> Record:
 def contrast(a: Any, b: Any, rows: Array) -> Record:
     """Two solutions that were fitted on these rows of the sample."""
     n = len(rows)
+    if min(len(a.scores), len(b.scores)) < n:  # a user's builder has fitted only some of the rows
+        return dict.fromkeys(["distance", "disagree", "disagreeing_rows", "coincide"])
     rows = rows[a.scores[:n].argmax(axis=1) != b.scores[:n].argmax(axis=1)]
     overlap = max(a.lower_bound, b.lower_bound) <= min(a.objective, b.objective)
     nested = {a.formulation, b.formulation} == set(NESTED) and a.status == b.status == "optimal"

@@ -10,8 +10,8 @@ import numpy as np
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from ...basics.coding import Array
+from ...basics.functions import plain
 from ...solution import ON_THE_HULL
-from ..records import plain
 from .predictions import Predictions, Replay
 
 ACCURACIES = ("accuracy", "balanced_accuracy")

@@ -1,6 +1,6 @@
 """A study's data, and the part of them that one fit sees."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,9 @@ from sklearn.preprocessing import StandardScaler
 from ...basics import checks, fingerprint, memory
 from ...basics.checks import Matrix, dense
 from ...basics.coding import Array
+from ...data import row_data
 from ...data.data import AllLabels, Data
+from ...data.row_data import RowData
 
 
 class Training(NamedTuple):
@@ -21,6 +23,7 @@ class Training(NamedTuple):
     y: Array
     weights: Array | None
     all_labels: AllLabels  # those of the study, of which these rows may lack some
+    row_data: RowData
 
 
 def scaled(X: Matrix, X_held: Matrix, weights: Array | None = None) -> tuple[Matrix, Matrix]:
@@ -39,6 +42,7 @@ class Sample:
     frame: pd.DataFrame | None  # X again, if its columns have names
     precomputed: bool
     standardize: bool
+    row_data: RowData = field(default_factory=dict)  # of the training rows
 
     @property
     def has_test_set(self) -> bool:
@@ -76,7 +80,8 @@ class Sample:
             else:
                 X, X_held = self.frame.iloc[train], self.frame.iloc[held]
         weights = self._fit_weights(train) if self.weighted else None
-        return Training(X, self.y[train], weights, self.all_labels), X_held
+        arrays = row_data.at(self.row_data, train)
+        return Training(X, self.y[train], weights, self.all_labels, arrays), X_held
 
     def training(self, rows: Array | None = None, *, as_frames: bool = False) -> Training:
         """By default, all training rows."""
