@@ -18,7 +18,8 @@ def made_up(n, seed):
     rng = np.random.default_rng(seed)
     group = rng.random(n) < 0.5
     X = rng.normal(size=(n, 3)) + np.outer(group - 0.5, [3, 0, 0])
-    y = (X @ [[-0.3, 0, 0.3], [-1, 1, 0], [-1, -1, 2]] + rng.normal(size=(n, 3))).argmax(axis=1)
+    effects = [[-0.2, -0.2, 0.4], [-2, 2, 0], [-1, -1, 2]]
+    y = (X @ effects + rng.normal(size=(n, 3))).argmax(axis=1)
     return X, y, group
 
 

@@ -31,23 +31,24 @@ def truncated(X, y, s=-0.5, steps=5, **options):
         row_data = {"slopes": slopes}
         problem = sx.MarginProblem(X, y, loss=hinge_less_tangent, row_data=row_data, **options)
         solution = problem.solve(warm_start=solution)
-        slopes = tangent(solution, y, s)
+        if np.array_equal(slopes, slopes := tangent(solution, y, s)):
+            break
     return solution
 
 
-def main(n=1500, **protocol):
+def main(n=1000, **protocol):
     X, y = make_blobs(2 * n, centers=[[0, 0], [4, 0], [2, 3.5]], random_state=0)
-    X = np.c_[X, (rng := np.random.default_rng(0)).normal(size=(2 * n, 6))]
-    noisy = np.where(rng.random(n) < 0.3, rng.integers(3, size=n), y[:n])
+    # Of the training rows far to the right, half are labelled as the class on the left.
+    noisy = np.where((X[:n, 0] > 4) & (np.random.default_rng(0).random(n) < 0.5), 0, y[:n])
     study = sx.study(
         X[:n],
         noisy,
         test=(X[n:], y[n:]),  # with clean labels
         formulations={"truncated": truncated, "cs": "cs", "sc": "sc"},
-        grid={"truncated": {"s": [-0.5, 0]}},
+        grid={"truncated": {"s": [-1, 0]}},
         kernel="linear",
         fit_intercept=True,
-        **{"Cs": [0.1, 1], "train_size": 150, "repeats": 5} | protocol,
+        **{"Cs": [1], "train_size": 150, "repeats": 8} | protocol,
     )
     print(study)
     return study

@@ -25,11 +25,11 @@ class Facts:
 
     problem: str  # its module and class, in problems/
     fixed: dict[str, Any] = field(default_factory=dict)  # the arguments that its name implies
-    takes: tuple[str, ...] = ("C",)  # the arguments that are its own
+    takes: tuple[str, ...] = ("C",)  # those of its own arguments that the commands have flags for
     solution: str = "Solution"  # the class of its solutions
     svm: bool = True  # whether SimplexSVC offers it
     hull: bool = False  # whether it keeps f in the hull, or charges for leaving
-    loss: str | None = None  # its function in `losses`, if it is a loss of a row's scores
+    loss: str | None = None  # its function in `losses/named.py`, for `theory`
     #: The excess error is at most "linear" in the excess risk, or its "root"; "binary" is linear
     #: for two classes alone ([MPRS] Theorems 2, 4 and 5). None: the paper proves nothing.
     inequality: str | None = None

@@ -133,7 +133,7 @@ class _Totals:
             return sums
         pieces, kind, given = dual.pieces, dual.kind[rows], self._variables[rows]
         cost = C * _rational(dual.data.weights[rows, None])
-        x, at_cap = _rational(given), given >= dual.upper[rows]  # rounding is monotonic
+        x, at_cap = _rational(given), given >= (1 - 4 * rounding.EPS) * dual.upper[rows]
         x[at_cap] = np.broadcast_to(cost, x.shape)[at_cap] * _rational(pieces.upper[kind][at_cap])
         groups, largest = dual.groups(x), dual.groups(given).argmax(axis=2)
         lacking = cost * _rational(pieces.totals[kind]) - groups.sum(axis=2)

@@ -29,6 +29,15 @@ def _entrywise(values: Array, slopes: Array, curvature: Array | float) -> Deriva
     return values.sum(axis=0), slopes, lambda change: curvature * change
 
 
+class Identity:
+    """It keeps a sum of scores as one value, so that each use of it does not repeat its terms."""
+
+    name = "sum"
+
+    def __call__(self, x: Array) -> Derivatives:
+        return _entrywise(x, np.ones_like(x), 0.0)
+
+
 class Exp:
     name = "exp"
 

@@ -30,7 +30,9 @@ PLAIN: dict[str, atoms.Atom] = {
     "log_sum_exp": atoms.LogSumExp(),
     "max": atoms.Maximum(),
 }
+IDENTITY = atoms.Identity()
 FLOATS_PER_ENTRY = 60.0  # of an affine expression, at the peak of CVXPY's pass over `ww`
+FEWER = "Use fewer rows or classes."
 ENTRYWISE = ()  # in place of the axes along which an atom reduces
 
 
@@ -42,8 +44,10 @@ def flatten(loss: Stated) -> Tape:
     try:
         with np.errstate(all="ignore"):
             tape = _Flattener(scores).tape(expression)
-    except (Unreadable, memory.TooLarge, MemoryError):
+    except (Unreadable, memory.TooLarge):
         raise
+    except MemoryError:
+        raise memory.TooLarge(f"Too large: reading the loss ran out of memory. {FEWER}") from None
     except Exception as error:  # CVXPY's atoms take more arguments with every release
         raise Unreadable(f"uses CVXPY in a way that we cannot read ({error})") from error
     _require_same_values(tape, loss)
@@ -113,7 +117,7 @@ class _Flattener:
     def _coefficients(self) -> tuple[sparse.csr_array, Array]:
         """A and c, such that the affine entries are A z + c, where z has all the variables."""
         what = f"reading a loss with {self._n_entries:,} affine terms"
-        memory.require(FLOATS_PER_ENTRY * self._n_entries, what, "Use fewer rows or classes.")
+        memory.require(FLOATS_PER_ENTRY * self._n_entries, what, FEWER)
         # The first equation shows with which sign CVXPY states them all.
         vectors = [self._variables[0][0, 0], *(cp.vec(each, order="F") for each in self._affine)]
         program = cp.Problem(cp.Minimize(0), [each == 0 for each in vectors])
@@ -130,8 +134,11 @@ class _Flattener:
         return matrix, np.maximum(constants, MASKED) + 0.0
 
     def _entries(self, expression: cp.Expression) -> Array:
-        """Note an expression, and return the place of each of its entries."""
-        self._affine.append(self._flatten(expression))
+        """Flatten and note an expression, and return the place of each of its entries."""
+        return self._noted(self._flatten(expression))
+
+    def _noted(self, expression: cp.Expression) -> Array:
+        self._affine.append(expression)
         self._n_entries += expression.size
         return self._n_entries - expression.size + _places(expression)
 
@@ -144,6 +151,14 @@ class _Flattener:
 
     def _replace(self, e: Any) -> cp.Expression:
         name, x = name_of(e), e.args[0]
+        # Under a mask a sum has few terms, and they should cancel exactly against the scores.
+        if (
+            name == "sum"
+            and e.is_affine()
+            and e.axis is not None
+            and not isinstance(x, cp.multiply)
+        ):
+            return self._new(IDENTITY, self._noted(e).reshape(1, -1, order="F"), e.shape)
         if e.is_atom_affine() and name != "cumsum":  # CVXPY would give that one a variable
             return e.copy([self._flatten(each) for each in e.args])
         if name in PLAIN:

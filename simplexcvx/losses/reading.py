@@ -21,7 +21,8 @@ from .columns import LossFunction, require_stable_columns
 from .flatten import flatten
 from .pieces import reader
 from .pieces.table import Pieces
-from .tape import Tape
+from .smooth import require_smooth
+from .tape import Tape, Unreadable
 
 
 @dataclass(frozen=True)
@@ -57,11 +58,18 @@ class MarginLoss:
     def tape(self) -> Tape:
         return flatten(self.stated)
 
-    def pieces(self, data: Data, constraint: str | None) -> Pieces:
+    def why_not_smooth(self) -> str | None:
+        try:
+            require_smooth(self.tape)
+        except Unreadable as why:
+            return str(why)
+        return None
+
+    def pieces(self, data: Data, constraint: str | None, smooth: bool = False) -> Pieces:
         one_each = np.eye(data.T, dtype=bool)
         hull = named.hull(constraint, one_each)
         if not self.is_ours:
-            return reader.read(self.tape, data.y, hull)
+            return reader.read(self.tape, data.y, hull, smooth)
         # Our own losses treat all rows of a class alike, so one row of each is enough.
         scores = cp.Variable(one_each.shape)
         tape = flatten(Stated(self.function(scores, one_each), scores))

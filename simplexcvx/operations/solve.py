@@ -49,6 +49,8 @@ def solve(
     request = request_for(statement, structure, limits.tol, program)
     request = replace(request, options=dict(solver_options or {}), polish=polish)
     chosen = plan(name, form, request, program.form if program else None)
+    if name == "auto" and chosen.first.ours:  # the driver can use a start, if that method cannot
+        chosen.solvers[0] = replace(chosen.first, warm=True)
     chosen.warn_of_ignored(warm_start, limits.max_iter, limits.time_limit)
 
     first, alone = chosen.first, len({each.name for each in chosen.solvers}) == 1

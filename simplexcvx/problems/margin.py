@@ -50,6 +50,7 @@ class MarginProblem(Problem):
         checks.choice("constraint", constraint, named.CONSTRAINTS)
         if not callable(loss):
             checks.choice("loss", loss, named.MARGIN)
+        C = checks.positive("C", C)  # before the loss is read, which takes time
         data = Data(
             X, y, kernel, gamma, degree, coef0, fit_intercept, sample_weight, row_data, loss
         )

@@ -1,7 +1,6 @@
 """The three kinds of loss that a `MarginProblem` can have: conic, smooth and piecewise."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NoReturn
@@ -23,8 +22,7 @@ from ..duals.piece_dual import PieceDual
 from ..losses import named
 from ..losses.pieces.table import Pieces
 from ..losses.reading import MarginLoss
-from ..losses.smooth import require_smooth
-from ..losses.tape import Tape, Unreadable
+from ..losses.tape import Unreadable
 from ..programs.formula import Formula
 from ..programs.function import DualFunction, PrimalFunction
 from ..programs.parts import DualParts, PrimalParts
@@ -35,18 +33,19 @@ from ..statement import Statement
 
 def statement_for(data: Data, C: float, loss: MarginLoss, constraint: str | None) -> Statement:
     """The first kind that the loss can be read as. It never changes afterwards."""
+    if loss.function in named.HINGES.values():
+        return Piecewise(data, C, loss, constraint, loss.pieces(data, constraint), smooth=False)
+    kink = "has a hull" if constraint else loss.why_not_smooth()
     try:
-        return Piecewise(data, C, loss, constraint, loss.pieces(data, constraint))
-    except Unreadable as why:
-        no_dual = f"The loss {why}, so we cannot derive its dual."
-    try:
-        if constraint:
-            raise Unreadable("has a hull")
-        require_smooth(loss.tape)
+        pieces = loss.pieces(data, constraint, smooth=not kink)
+        return Piecewise(data, C, loss, constraint, pieces, smooth=not kink)
+    except Unreadable as error:
+        why = str(error)
+    no_dual = f"The loss {why}, so we cannot derive its dual."
+    if not kink:
         return Smooth(data, C, loss, None, no_dual)
-    except Unreadable as why:
-        no_newton = f"Newton's method cannot take it, since it {why}."
-    return Conic(data, C, loss, constraint, f"{no_dual} {no_newton}")
+    no_newton = f" Newton's method cannot take it, since it {kink}."
+    return Conic(data, C, loss, constraint, no_dual + no_newton * (kink != why))
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,6 +155,7 @@ class Piecewise(Margin):
     """A piecewise linear or quadratic loss, whose pieces make its dual a QP."""
 
     pieces: Pieces
+    smooth: bool  # whether they meet without a kink, so that Newton's method takes them too
 
     def dual(self, C: cp.Parameter) -> DualParts:
         """The dual over the pieces that were read from the loss:
@@ -221,10 +221,8 @@ class Piecewise(Margin):
         )
 
     def structure(self) -> Structure:
-        dual = self._piece_dual
-        return Structure(
-            self.name, dual.box or dual, quadratic=None, pieces=dual, smooth=self._smooth
-        )
+        dual, tape = self._piece_dual, self.loss.tape if self.smooth else None
+        return Structure(self.name, dual.box or dual, quadratic=None, pieces=dual, smooth=tape)
 
     def unattainable(self, bounds: Bounds) -> Ending | None:
         dual = self._piece_dual
@@ -249,15 +247,6 @@ class Piecewise(Margin):
     @property
     def exact_loss(self) -> tuple[str, str | None, float] | None:
         return (self.loss.function.__name__, self.constraint, 0.0) if self.loss.is_ours else None
-
-    @cached_property
-    def _smooth(self) -> Tape | None:
-        """The tape, if the pieces meet without a kink, so that Newton's method takes them too."""
-        with suppress(Unreadable):
-            if self.pieces.R.size and not self.constraint:
-                require_smooth(self.loss.tape)
-                return self.loss.tape
-        return None
 
     @cached_property
     def _piece_dual(self) -> PieceDual:

@@ -7,6 +7,7 @@ from helpers import assert_same_optimum, blobs, quietly
 
 import simplexcvx as sx
 from simplexcvx.duals import balance_proof
+from simplexcvx.losses.pieces import reader
 from simplexcvx.solvers.registry import FAST
 
 X, y = blobs(40, T=4, spread=2)
@@ -103,3 +104,25 @@ def test_the_function_is_called_once_on_the_rows():
 def test_newton_takes_pieces_that_meet_without_a_kink():
     problem = sx.MarginProblem(X, y, loss=LOSSES["squares"], fit_intercept=True)
     assert sx.compare(problem.solve("newton"), problem.solve("admm")).agree
+
+
+def test_row_data_with_too_many_pieces_takes_the_route_that_needs_no_table(monkeypatch):
+    rows, labels = blobs(40, T=8)
+
+    def nested(S, own):
+        return cp.pos(cp.sum(hinges(S, own), axis=1) - R)
+
+    assert sx.MarginProblem(rows, labels, loss=nested, kernel="linear").solve().solver == "clarabel"
+    monkeypatch.setattr(reader, "LARGE_TABLE", 100)
+    with pytest.raises(ValueError, match="too many pieces that differ"):
+        sx.MarginProblem(X, y, loss=LOSSES["squares"]).dual()
+    assert sx.MarginProblem(X, y, loss=LOSSES["squares"]).solve().status == "optimal"
+
+
+def test_a_mean_of_the_scores_is_not_repeated_for_each_class():
+    def loss(S, own):
+        return cp.sum(hinges(S - cp.mean(S, axis=1, keepdims=True), own), axis=1)
+
+    problem = sx.MarginProblem(*blobs(40, T=20), loss=loss, kernel="linear")
+    assert sum(x.argument.A.nnz for x in problem._statement.loss.tape.operations) < 4 * 40 * 20
+    assert_same_optimum(problem.solve(), problem.solve("clarabel", form="primal"))

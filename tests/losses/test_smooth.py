@@ -137,7 +137,9 @@ def test_the_ways_to_write_a_loss(loss):
     ],
 )
 def test_a_kink_a_hull_or_a_domain_goes_to_the_general_certificate(options):
-    with pytest.raises(ValueError, match="Newton's method cannot take it, since"):
+    with pytest.raises(
+        ValueError, match=r"Newton's method cannot take it, since|mixes|may be negative|masks a log"
+    ):
         sx.MarginProblem(X, y, **options).solve("newton")
     solution = sx.MarginProblem(X, y, **options).solve()
     assert (solution.status, solution.solver) == ("optimal", "clarabel")

@@ -34,6 +34,10 @@ class Convex:
     maxima: tuple[Array, ...] = ()
     curved: tuple[Term, ...] = ()
 
+    @property
+    def is_affine(self) -> bool:
+        return not (self.maxima or self.curved)
+
     def times(self, weights: Array) -> "Convex":
         if (weights == 1).all():
             return self
@@ -98,7 +102,7 @@ def _maximum_of_squares(parts: list[Convex]) -> Term:
     """It is the square of the maximum."""
     pieces: list[Array] = []
     for part in parts:
-        is_constant = not (part.curved or part.maxima or part.affine[:, :-1].any())
+        is_constant = part.is_affine and not part.affine[:, :-1].any()
         if is_constant and part.affine[:, -1].max() <= 0:
             continue
         if part.maxima or part.affine.any() or [np.min(x.cap) for x in part.curved] != [np.inf]:
