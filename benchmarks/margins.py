@@ -87,7 +87,16 @@ def rows(folder):
 
 def truncated(folder):
     sys.path.append(str(Path(__file__).parent.parent / "examples"))
-    from truncated_hinge import truncated
+    from truncated_hinge import hinge_less_tangent, tangent, truncated
+
+    def five_steps(X, y, C):  # the example stops as soon as the tangents repeat
+        solution, slopes = None, np.zeros((len(y), len(np.unique(y))))
+        for _ in range(5):
+            row_data = {"slopes": slopes}
+            problem = sx.MarginProblem(X, y, loss=hinge_less_tangent, row_data=row_data, C=C)
+            solution = problem.solve(warm_start=solution)
+            slopes = tangent(solution, y, -0.5)
+        return solution
 
     for name in ("landsat-train", "pendigits-train"):
         X, y = load(folder, name, 1000, standardize=True)
@@ -95,7 +104,7 @@ def truncated(folder):
         y = np.where(rng.random(len(y)) < 0.15, rng.permutation(y), y)
         for C in (1, 10):
             theirs, _ = timed(truncated, X, y, steps=1, C=C, repeats=3)
-            ours = timed(truncated, X, y, steps=5, C=C, repeats=3)
+            ours = timed(five_steps, X, y, C, repeats=3)
             report(f"{name}, five truncated steps, C = {C}", "one solve", theirs, *ours)
 
 

@@ -20,6 +20,7 @@ from .space import Space
 
 MOST_CG = 300  # steps of conjugate gradients, for one Newton step
 STALE = 8  # after more of them than this, the preconditioner is made anew
+FLAT = 1e-12  # a curvature. It is at least 1, except along an intercept on which the loss is linear
 
 
 def run(request: Request) -> Candidates:
@@ -65,7 +66,8 @@ def _newton_step(
     first = size = space.inner(residual, direction)
     for k in range(1, MOST_CG + 1):
         curved = space.gradient(direction, here.hessian_times(space.scores(direction)))
-        if not (curvature := space.inner(direction, curved)) > 0:
+        curvature = space.inner(direction, curved)
+        if not curvature > FLAT * abs(space.inner(direction, direction)):
             return step if k > 1 else direction, MOST_CG
         step += size / curvature * direction
         residual -= size / curvature * curved

@@ -1,4 +1,4 @@
-"""The space in which `smooth` moves: functions f with values in ℝ^(T−1), and their intercepts.
+"""The space in which `newton` moves: functions f with values in ℝ^(T−1), and their intercepts.
 
 A point is one matrix. It stacks the coefficients of f, the intercept, and the values of f on the
 training rows. Since it carries those values, an inner product needs no product with K.
