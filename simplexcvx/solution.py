@@ -155,6 +155,10 @@ class Solution:
             "support": f"{len(self.support):,} of {len(self.scores):,} rows",
             "classes": display.abridged(self.classes.tolist()),
         }
+        if "penalty" in self.parameters:
+            fields["features"] = f"{len(self.features):,} of {self.coef.shape[1]:,}"
+        if has_our_model(self):
+            del fields["objective"], fields["support"]
         title = f"Solution of {title_of(self)}"
         return display.fields_as_html(title, fields | self.parameters, self.notes)
 
@@ -167,6 +171,13 @@ class Solution:
         """
         T = len(self.classes)
         return (T - 1) / T * self.coef.T @ simplex_code(T)
+
+    @property
+    def features(self) -> Array:
+        """Under the linear kernel, the indices of the features that have a nonzero coefficient."""
+        if self.internal.kernel.name != "linear":
+            raise AttributeError("Only the linear kernel has a coefficient for each feature.")
+        return np.flatnonzero(self.coef.any(axis=0))
 
     @property
     def polished(self) -> bool:
@@ -184,6 +195,7 @@ class Solution:
 
         Where they apply, it also has:
 
+        - ``penalty`` and ``l1_ratio``, if there is a penalty;
         - ``extended``, for an extended program;
         - ``loss`` and ``builder``, the names of your functions, with what `functools.partial` has
           bound to them in ``loss_keywords`` and ``builder_keywords``;
@@ -208,11 +220,12 @@ class Solution:
 
     @property
     def total_loss(self) -> float:
-        """The objective's term Σ C_i·loss_i, with the penalty of an extended program.
+        """The objective's term Σ C_i·loss_i, with any penalty.
 
-        The two terms add up to `objective`; for Scatter, with −Tρ.
+        The two terms add up to `objective`; for Scatter, with −Tρ. Under a sparse penalty,
+        `half_squared_norm` counts 1 − `l1_ratio` times.
         """
-        return self.objective - self.half_squared_norm
+        return self.objective - share_of_ridge(self) * self.half_squared_norm
 
     def binding_constraints(self) -> list[dict[str, Any]]:
         """The hull constraints S ≥ −m that bind, as dicts of `row`, `class` and `multiplier`.
@@ -268,13 +281,18 @@ class Solution:
     def is_certain(self, X: Any, *, diagonal: Any = None) -> Array:
         """Per row, whether the gap proves that the exact optimum predicts the same.
 
-        It needs a model without an intercept. A precomputed kernel needs `diagonal`, the
+        It needs a model with a ridge and without an intercept. A precomputed kernel needs `diagonal`, the
         values k(x, x) of the new rows.
         """
         if self.fit_intercept:
             raise ValueError(
                 "The gap does not bound an intercept, so it proves no prediction of this model. "
                 "Solve with fit_intercept=False."
+            )
+        if not share_of_ridge(self):
+            raise ValueError(
+                "Without a ridge, many models can be optimal, so the gap proves no prediction. "
+                "Solve with an l1_ratio below 1."
             )
         ranked = np.sort(self.decision_function(X), axis=1)
         if (self.internal.kernel.name == "precomputed") != (diagonal is not None):
@@ -291,8 +309,8 @@ class Solution:
         excess = self.objective - self.lower_bound
         if not 0 <= excess < np.inf:
             return np.zeros(len(ranked), dtype=bool)
-        # ‖f − f*‖² ≤ 2·excess
-        return ranked[:, -1] - ranked[:, -2] > np.sqrt(2 * excess * diagonal * self._apart())
+        squared_radius = 2 * excess / share_of_ridge(self)  # at least ‖f − f*‖²
+        return ranked[:, -1] - ranked[:, -2] > np.sqrt(squared_radius * diagonal * self._apart())
 
     def _apart(self) -> float:
         """The squared distance between two classes' codes."""
@@ -301,7 +319,14 @@ class Solution:
 
 
 def title_of(solution: Solution) -> str:
-    return solution.formulation + "+extension" * ("extended" in solution.internal.arguments)
+    arguments = solution.internal.arguments
+    parts = solution.formulation, arguments.get("penalty"), "extension" * ("extended" in arguments)
+    return "+".join(filter(None, parts))
+
+
+def share_of_ridge(solution: Solution) -> float:
+    """The factor of ½‖f‖² in the objective."""
+    return 1 - solution.internal.arguments.get("l1_ratio", 0.0)
 
 
 def has_our_model(solution: Solution) -> bool:

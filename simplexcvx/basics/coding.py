@@ -42,3 +42,13 @@ def centre_fully(B: Array) -> Array:
     """`centre` for a model. Removing a large common part leaves its rounding behind, and scores
     that do not sum to 0 can undercut the optimum; so remove that too."""
     return centre(centre(B))
+
+
+def sparse_centred(coef: Array, kept: Array) -> Array:
+    """The kept entries of each row, less their mean. The others become 0."""
+    if kept.all():
+        return centre_fully(coef)
+    counts = np.maximum(kept.sum(axis=1, keepdims=True), 1)
+    for _ in range(2):  # as in `centre_fully`, the second pass removes the rounding of the first
+        coef = (coef - (coef * kept).sum(axis=1, keepdims=True) / counts) * kept
+    return coef + 0.0

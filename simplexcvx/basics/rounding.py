@@ -117,6 +117,11 @@ def atom(inputs: int) -> float:
     return _roundings(16 + 2 * inputs, float)
 
 
+def penalty(T: int) -> float:
+    """A norm of T coefficients, as a share of itself. Each is off by what its centring left."""
+    return T * centring(T) + _roundings(T + 4, float)
+
+
 def factor_error(Q: Array, R: Array) -> Array:
     """A bound on each entry of Q − RᵀR, for a computed factor R."""
     return np.abs(Q - R.T @ R) + _roundings(len(R) + 2, float) * (np.abs(R).T @ np.abs(R))

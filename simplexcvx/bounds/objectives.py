@@ -99,7 +99,7 @@ class Objectives:
 
     def bounds(self, candidate: Candidate, tol: float = 0.0, may_resize: bool = True) -> Bounds:
         point = self.lower(candidate)
-        coef, intercept = self._model(candidate, point.B)
+        coef, intercept = self._coef(candidate, point.B), self._intercept(candidate)
         dual_bound, f = self.dual_bound(point), self.scored(coef, intercept)
         bounds = Bounds(self.upper(f), dual_bound)
         if bounds.optimal(tol):
@@ -160,14 +160,16 @@ class Objectives:
         point = self.lower(Candidate(np.zeros(self.data.own.shape)))
         return Bounds(self.zero(), self.dual_bound(point))
 
-    def _model(self, candidate: Candidate, B: Array) -> tuple[Array, Array]:
-        """The candidate's own coefficients and intercept, or else those of B."""
-        coef, intercept = candidate.coef, candidate.intercept
-        if coef is None:
-            coef = self.data.gram.coef_of(self.scale * centre_fully(B))
-        if intercept is None or not self.data.fit_intercept:
-            intercept = np.zeros(self.data.T)
-        return centre_fully(coef), centre_fully(intercept)
+    def _coef(self, candidate: Candidate, B: Array) -> Array:
+        """The candidate's own coefficients, or else those of B."""
+        if candidate.coef is None:
+            return centre_fully(self.data.gram.coef_of(self.scale * centre_fully(B)))
+        return centre_fully(candidate.coef)
+
+    def _intercept(self, candidate: Candidate) -> Array:
+        if candidate.intercept is None or not self.data.fit_intercept:
+            return np.zeros(self.data.T)
+        return centre_fully(candidate.intercept)
 
     def scored(self, coef: Array, intercept: Array, dtype: Any = float) -> Scored:
         values, error, norm, norm_error = self.data.gram.evaluate(coef, dtype)

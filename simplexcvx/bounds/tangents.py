@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 from ..basics import rounding
 from ..basics.coding import Array, centre
 from ..data.data import Data
-from ..losses.tape import Tape
+from ..losses.tape import Expansion, Tape
 from .objectives import DualPoint
 
 ROOM = 0.4  # a blend takes between ½ − ROOM and ½ + ROOM of either tangent
@@ -26,25 +26,35 @@ def dual_point(tape: Tape, data: Data, cost: Array, S: Array) -> DualPoint:
     return DualPoint(B, gains, (B, B), float(errors.sum()), target=0.0, variables=S)
 
 
-def scores_of(tape: Tape, cost: Array, B: Array) -> Array:
-    """The scores whose tangents have the slopes −B, by Newton's method in each row."""
-    S, B, T = np.zeros(B.shape), centre(B), B.shape[1]
+def scores_of(
+    tape: Tape, cost: Array, B: Array, start: Array | None = None, pull: Array | None = None
+) -> Array:
+    """The scores whose tangents have the slopes −B, by Newton's method in each row.
+
+    With `pull`, which is n×1, the loss of each row gains the term  pull/2·‖S‖².
+    """
+    S, B, T = np.zeros(B.shape) if start is None else start, centre(B), B.shape[1]
+    pull = np.zeros((len(B), 1)) if pull is None else pull
+
+    def values_at(S: Array, expansion: Expansion) -> Array:
+        return cost * expansion.losses + ((B + pull / 2 * S) * S).sum(axis=1)
+
+    here = tape.at(S, cost)
     for _ in range(100):
-        here = tape.at(S, cost)
-        slopes, values = centre(here.gradient) + B, cost * here.losses + (B * S).sum(axis=1)
-        H = centre(np.stack([here.hessian_times(0 * S + unit) for unit in centre(np.eye(T))], 1))
-        ridge = 1e-2 * np.abs(slopes).max(axis=1) + 1e-14 * np.trace(H, axis1=1, axis2=2) + 1e-100
-        step = -centre(
-            np.linalg.solve(H + ridge[:, None, None] * np.eye(T), slopes[..., None])[..., 0]
-        )
+        slopes, values = centre(here.gradient) + B + pull * S, values_at(S, here)
         if np.abs(slopes).max() <= 1e-13 * max(np.abs(B).max(), cost.max()):
             break
+        H = centre(np.stack([here.hessian_times(0 * S + unit) for unit in centre(np.eye(T))], 1))
+        ridge = 1e-2 * np.abs(slopes).max(axis=1) + 1e-14 * np.trace(H, axis1=1, axis2=2) + 1e-100
+        H += (ridge + pull[:, 0])[:, None, None] * np.eye(T)
+        step = -centre(np.linalg.solve(H, slopes[..., None])[..., 0])
         for _ in range(40):
-            after = cost * tape.at(S + step, cost).losses + (B * (S + step)).sum(axis=1)
+            after = values_at(S + step, here := tape.at(S + step, cost))
             if not (worse := ~(after <= values + 1e-12 * (cost + np.abs(values)))).any():
                 break
             step[worse] /= 2
         S = S + step * ~worse[:, None]
+        here = tape.at(S, cost) if worse.any() else here
     return S
 
 

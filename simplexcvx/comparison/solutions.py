@@ -73,7 +73,10 @@ def _objection(solutions: Sequence[Solution]) -> str | None:
 
 def _differences(one: Solution, other: Solution) -> list[str]:
     """An earlier release stored less of a problem. What either lacks is not compared."""
-    ours, theirs = ({"formulation": each.formulation} | each.parameters for each in (one, other))
+    ours, theirs = (
+        {"formulation": each.formulation, "penalty": None} | each.parameters
+        for each in (one, other)
+    )
     names = [
         name
         for name, value in ours.items()

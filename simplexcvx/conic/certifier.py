@@ -16,7 +16,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..basics.coding import Array, centre
+from ..basics.coding import Array, centre, sparse_centred
 from ..certificate import Bounds, Candidate, DualBound, Model
 from ..driver.advice import Advice
 from ..driver.driver import Run, drive
@@ -33,7 +33,7 @@ from .diagnosis import SUREST, Diagnosis
 from .lower import DualSide
 from .obstacles import obstacle, unevaluable
 from .representer import Representer
-from .upper import PrimalSide, sparse_centred
+from .upper import PrimalSide
 
 #: A solver leaves small numbers where the optimum has zeros. As a heuristic, a coefficient or a row
 #: of multipliers is taken for such a zero below this share of the largest.
@@ -53,6 +53,7 @@ class NoPoint(Exception):
 @dataclass(frozen=True, kw_only=True)
 class ConicBound(DualBound):
     multipliers: Values  # of the program's constraints, which the user can read afterwards
+    feasible_B: Array  # of the repaired point that gives the bound, where B is the solver's own
 
 
 class Certifier:
@@ -120,8 +121,9 @@ class Certifier:
             given = replace(given, objective=float(value))
 
         has_obstacle = self._diagnosis.find_obstacle(solver)
-        lower = self._lower(point, solver, v) if point and not has_obstacle else -np.inf
-        dual_bound = ConicBound(answer.B, lower, multipliers=answer.multipliers)
+        found = self._lower(point, solver, v) if point and not has_obstacle else None
+        lower, B = found or (-np.inf, answer.B)
+        dual_bound = ConicBound(answer.B, lower, multipliers=answer.multipliers, feasible_B=B)
         self._diagnosis.record(Bounds(given, dual_bound), point)
 
         problem = self._program.problem_for(solver)
@@ -132,12 +134,12 @@ class Certifier:
         lower -= np.nan_to_num(self._primal.error_of_expressions({}), nan=np.inf, posinf=np.inf)
         return Bounds(model or replace(given, objective=np.inf), replace(dual_bound, value=lower))
 
-    def _lower(self, point: ConicPoint, solver: str, v: Array) -> float:
-        """The bound of the solver's program, less what that program has changed in the user's."""
+    def _lower(self, point: ConicPoint, solver: str, v: Array) -> tuple[float, Array] | None:
+        """The bound of the solver's program, less what that has changed in the user's; and its B."""
         if solver not in self._duals:
             self._duals[solver] = DualSide(point)
         if (found := self._duals[solver].bound(point)) is None:
-            return -np.inf
+            return None
         lower, multipliers = found[0], {key: found[1][rows] for key, rows in point.rows.items()}
         B = self._representer.dual_point(multipliers)
         lower -= self._representer.lost_by_dual(B)
@@ -147,7 +149,7 @@ class Certifier:
         for epigraph, x, error in self._program.restated_for(solver)[1]:
             sizes = np.abs(np.ravel(x.value))
             lower -= multipliers[epigraph.id].sum() * (sizes @ error @ sizes)
-        return lower
+        return lower, B
 
     def _feasible_near(self, given: Model, v: Array, lower: float) -> Model | None:
         """The best feasible model that was found from the solver's point v."""

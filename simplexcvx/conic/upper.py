@@ -16,7 +16,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from ..basics.coding import Array, centre_fully
+from ..basics.coding import Array, sparse_centred
 from ..basics.memory import TooLarge
 from ..certificate import Model
 from ..expressions.copies import substituted
@@ -150,16 +150,6 @@ def _with_multipliers(constraint: cp.Constraint) -> Iterator[tuple[cp.Expression
     for part, multiplier in zip(parts, constraint.dual_variables):
         if multiplier.value is not None:
             yield part, np.reshape(multiplier.value, part.shape)
-
-
-def sparse_centred(coef: Array, kept: Array) -> Array:
-    """The kept entries of each row, less their mean. The others become 0."""
-    if kept.all():
-        return centre_fully(coef)
-    counts = np.maximum(kept.sum(axis=1, keepdims=True), 1)
-    for _ in range(2):  # as in `centre_fully`, the second pass removes the rounding of the first
-        coef = (coef - (coef * kept).sum(axis=1, keepdims=True) / counts) * kept
-    return coef + 0.0
 
 
 def side_problem(cost: cp.Expression | float, constraints: list[cp.Constraint]) -> cp.Problem:

@@ -125,6 +125,13 @@ class Data:
         other.absent = np.r_[self.absent, self.n_given : other.n_given]
         return other
 
+    def with_features(self, features: Array) -> "Data":
+        """Under the linear kernel: with these columns of X alone."""
+        other = copy(self)
+        other.X = other.X_basis = self.X[:, features]
+        other.gram = other.basis_gram = FeatureGram(other.X)
+        return other
+
     def features(self, X: Matrix) -> Matrix:
         """What multiplies a model's `coef` to give its scores at the rows of X."""
         if self.linear:
@@ -157,6 +164,11 @@ class Data:
         given = self.gram.matrix if self.kernel.name in ("precomputed", "callable") else self.X
         columns = 0.0 if self.X is None else fingerprint.by_column(self.X)
         return tuple(map(fingerprint.of_array, (given, columns, self.y, self.weights)))
+
+    @cached_property
+    def largest_features(self) -> Array:
+        """The largest absolute value in each column of X."""
+        return np.ravel(dense(abs(self.X).max(axis=0)))
 
     @cached_property
     def contrast(self) -> float:

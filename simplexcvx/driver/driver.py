@@ -129,10 +129,10 @@ def _try(
         ending = Ending(stop, f"{solver.name} {cause}. {cure}")
     if request.seconds_left() > 0:
         return ending
-    late, cause = f"The time limit of {limits.time_limit:g} s ran out.", ""
+    cause = ""
     if record.set_up > limits.seconds / 2:
         cause = f" Building and factoring the program took {record.set_up:.3g} s of the run."
-    return Ending(Stop.OUT_OF_TIME, f"{late}{cause} Raise time_limit.")
+    return Ending.out_of_time(limits.time_limit, cause)
 
 
 def _follow(solver: Solver, request: Request, record: BestSoFar) -> Ending:

@@ -25,6 +25,12 @@ class Ending(NamedTuple):
     stop: Stop
     reason: str = ""  # for the user: why the gap is still open, and what to try
 
+    @classmethod
+    def out_of_time(cls, limit: float | None, cause: str = "") -> "Ending":
+        return cls(
+            Stop.OUT_OF_TIME, f"The time limit of {limit:g} s ran out.{cause} Raise time_limit."
+        )
+
     @property
     def ends_the_solve(self) -> bool:
         return self.stop in _FINAL

@@ -73,7 +73,7 @@ class Box:
     def candidate(self, x: Array, coef: Array | None, intercept: Array, n_iter: int) -> Candidate:
         return Candidate(x, coef, intercept, n_iter)
 
-    def row_step(self, rho: float, x: Array) -> BoxRows:
+    def row_step(self, rho: Array | float, x: Array) -> BoxRows:
         return BoxRows(self.t, self.lower, self.upper, rho, x)
 
     def gap_estimate(self, x: Array, S: Array) -> float:

@@ -8,7 +8,7 @@ from ..basics.coding import Array
 class BoxRows:
     """U ↦ the B in the box that minimises ρ/2·‖centre(B) − U‖² − ⟨t, B⟩."""
 
-    def __init__(self, t: Array, lower: Array, upper: Array, rho: float, B: Array):
+    def __init__(self, t: Array, lower: Array, upper: Array, rho: Array | float, B: Array):
         """B is a guess of the first answer."""
         self._lower, self._upper = lower, upper
         self._pull, self._means = t / rho, B.mean(axis=1, keepdims=True)

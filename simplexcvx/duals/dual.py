@@ -37,10 +37,10 @@ class Dual(Protocol):
     def at(self, rows: Array) -> Self:
         """The gain and the constraints of these rows alone."""
 
-    def row_step(self, rho: float, x: Array) -> Callable[[Array], Array]:
+    def row_step(self, rho: Array | float, x: Array) -> Callable[[Array], Array]:
         """The map from U to the x that minimises ρ/2·‖centre(B) − U‖² − gain(x), row by row.
 
-        The given x is a guess of its first answer.
+        ρ is a number, or n×1. The given x is a guess of its first answer.
         """
 
     def gap_estimate(self, x: Array, S: Array) -> float:

@@ -49,6 +49,11 @@ class QuadraticProgram(NamedTuple):
 def require_possible(statement: Statement, path: PathLike) -> None:
     """Whatever can be refused is refused before the solve."""
     structure = statement.structure()
+    if structure.penalised:
+        raise ValueError(
+            "Only a dual that is a QP can be exported, and we state none for a problem with a "
+            "penalty. Take the data of problem.primal().problem from CVXPY instead."
+        )
     if not (structure.ridge or (structure.dual and structure.dual.quadratic)):
         raise ValueError(
             "Only a dual that is a QP can be exported, and this problem's is none that we can "

@@ -29,6 +29,11 @@ def point_of(
     statement: Statement, solution: Solution | None, coef: Any, intercept: Any, alpha: Any
 ) -> tuple[Any, Any, Any]:
     """The coefficients, the intercept and the alpha that the user wants judged."""
+    if statement.structure().penalised:
+        raise ValueError(
+            "kkt measures the distance from the model that a dual point determines, and under a "
+            "penalty it may determine none. Use certify, which gives the gap."
+        )
     if why := statement.structure().no_dual_bound:
         raise ValueError(why)
     if solution is None:

@@ -72,7 +72,14 @@ def solution(
     (model, dual_bound), data, advice = run.bounds, statement.data, statement.advice
     _require_precise_kernel(data, run.bounds, statement.scale)
     status, notes = _verdict(run, advice)
-    notes += _far_polish(run, advice) + _poor_model(advice, model, solved=status != "inaccurate")
+    if "penalty" in statement.arguments and status == "optimal" and not model.coef.any():
+        notes.append(
+            Note(f"C is too small for any feature to enter the model. {advice('raise C')}")
+        )
+    else:
+        notes += _far_polish(run, advice) + _poor_model(
+            advice, model, solved=status != "inaccurate"
+        )
     if any(isinstance(note, ForcedToZero) for note in more_notes):
         notes = [note for note in notes if isinstance(note, NotOptimal)]
     coef, scores, support, basis = _on_given_rows(data, run.bounds)

@@ -81,3 +81,29 @@ def pruned(
         if bounds.optimal(tol) and bounds.resolves_f(tol):
             return bounds
     return None
+
+
+def pruned_features(
+    evaluate: Callable[[Candidate, float], Bounds],
+    data: Data,
+    dual: Dual | None,
+    tol: float,
+    best: Bounds,
+    threshold: float,
+) -> Bounds | None:
+    """Under a sparse penalty: the optimum without its small coefficients, and then its small rows.
+
+    A coefficient is measured by its largest effect on a score. The result is None if even a
+    hundredth of the threshold would open the gap.
+    """
+    model, dual_bound = best
+    effects = np.abs(model.coef) * data.largest_features[:, None]
+    size = max(effects.max(), np.abs(model.scores).max(), data.m)
+    for share in (threshold, threshold / 10, threshold / 100):
+        bounds, coef = best, model.coef * (effects > share * size)
+        if (coef != model.coef).any():
+            sparser = evaluate(replace(best.as_candidate(), coef=coef), tol).model
+            bounds = Bounds(sparser, dual_bound)
+        if bounds.optimal(tol):
+            return (dual and pruned(evaluate, data, dual, tol, bounds, threshold)) or bounds
+    return None

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any
+from typing import Any, cast
 
 from ..basics import checks, memory
 from ..basics.coding import Array
@@ -16,6 +16,7 @@ from ..conic.certifier import Certifier
 from ..driver.driver import Run, drive
 from ..driver.limits import Limits
 from ..driver.record import Evaluator
+from ..notices import Note
 from ..programs import capacity
 from ..programs.built import Built, BuiltPrimal
 from ..programs.compiled import CannotCompile
@@ -24,7 +25,7 @@ from ..solvers.plan import Plan, choose, plan
 from ..solvers.registry import Solver
 from ..solvers.request import Request, Structure
 from ..statement import Statement
-from . import build, outcome, points
+from . import build, outcome, points, restricted
 
 
 def solve(
@@ -41,11 +42,16 @@ def solve(
     """`program` is one that the user has built. The other arguments are `Problem.solve`'s."""
     limits, name = Limits(**given_limits), str(solver).lower()
     extended = program is not None and program.extended
-    # The only polish of an extended program is to set its negligible coefficients to 0.
-    polish = checks.flag("polish", polish) and (extended or name != "reference")
     if warm_start is not None and not isinstance(warm_start, Solution):
         raise ValueError(f"warm_start must be a Solution; got {type(warm_start).__name__}.")
     structure = primal_only(statement) if extended else statement.structure()
+    # The only polish of an extended or penalised program is to set its negligible coefficients to 0.
+    only_prunes = extended or structure.penalised is not None
+    polish = checks.flag("polish", polish) and (only_prunes or name != "reference")
+    if name == "auto" and structure.penalised and structure.no_dual and program is None:
+        on_features = partial(_by_reference, limits=limits, form=form, options=solver_options)
+        run, notes = restricted.solve(statement, structure.penalised.regulariser, on_features)
+        return outcome.solution(statement, run, notes)
     request = request_for(statement, structure, limits.tol, program)
     request = replace(request, options=dict(solver_options or {}), polish=polish)
     chosen = plan(name, form, request, program.form if program else None)
@@ -57,7 +63,10 @@ def solve(
     if alone and structure.quadratic is None and not first.ours:
         capacity.require_cones(first.name, request.program(first.form).problem_for(first.name))
     if structure.no_dual and not first.ours:
-        return _by_cones(statement, chosen, request, limits)
+        primal = cast(BuiltPrimal, request.program("primal"))
+        return outcome.solution(
+            statement, *_by_cones(statement, chosen, request, limits), program=primal
+        )
     run = _by_own_bounds(statement, chosen, request, limits, warm_start)
     solution = outcome.solution(statement, run)
     if name == "auto" and structure.by_tangents and _has_stalled(run):
@@ -103,7 +112,8 @@ def solvers(statement: Statement, name: str) -> list[Solver]:
 
 def primal_only(statement: Statement) -> Structure:
     """Of a program that the conic certificate will judge."""
-    return Structure(statement.name, quadratic=None, no_dual="The program is extended.")
+    penalised, why = statement.structure().penalised, "The program is extended."
+    return Structure(statement.name, quadratic=None, no_dual=why, penalised=penalised)
 
 
 def request_for(
@@ -124,25 +134,36 @@ def certifier_of(statement: Statement, primal: BuiltPrimal, limits: Limits) -> C
     return Certifier(primal, statement.scale, statement.advice._replace(provable=False), limits)
 
 
-def _by_cones(statement: Statement, chosen: Plan, request: Request, limits: Limits) -> Solution:
-    primal = request.program("primal")
-    assert isinstance(primal, BuiltPrimal)
-    certifier = certifier_of(statement, primal, limits)
-    run, notes = certifier.solve(chosen.solvers, request, chosen.alternative)
-    return outcome.solution(statement, run, notes, program=primal)
+def _by_cones(
+    statement: Statement, chosen: Plan, request: Request, limits: Limits
+) -> tuple[Run, list[Note]]:
+    certifier = certifier_of(statement, cast(BuiltPrimal, request.program("primal")), limits)
+    return certifier.solve(chosen.solvers, request, chosen.alternative)
+
+
+def _by_reference(
+    statement: Statement, limits: Limits, form: str | None, options: dict[str, Any] | None
+) -> tuple[Run, list[Note]]:
+    request = replace(
+        request_for(statement, statement.structure(), limits.tol), options=options or {}
+    )
+    return _by_cones(statement, plan("auto", form, request, None), request, limits)
 
 
 def _by_own_bounds(
     statement: Statement, chosen: Plan, request: Request, limits: Limits, old: Solution | None
 ) -> Run:
     data, structure, evaluator = statement.data, request.structure, evaluator_of(statement)
+    dual = (structure.penalised.loss if structure.penalised else structure).dual
     if old is not None and chosen.first.warm:
         evaluate = partial(statement.objectives.bounds, tol=limits.tol)
-        start = points.warm_start(old, data, structure.dual, statement.C, evaluate)
+        start = points.warm_start(old, data, dual, statement.C, evaluate)
         request = replace(request, start=start)
     if (request.polish or chosen.first.ours) and not structure.by_tangents:
-        pruned = partial(points.pruned, evaluator.bounds, data, structure.dual, limits.tol)
-        evaluator = evaluator._replace(pruned=pruned)
+        pruned = points.pruned_features if structure.penalised else points.pruned
+        evaluator = evaluator._replace(
+            pruned=partial(pruned, evaluator.bounds, data, dual, limits.tol)
+        )
     run = drive(evaluator, chosen.solvers, request, limits, chosen.alternative)
     if not run.optimal and (ending := statement.unattainable(run.bounds)):
         at_zero = run.bounds._replace(model=statement.objectives.zero())

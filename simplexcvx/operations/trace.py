@@ -76,6 +76,5 @@ def _ending(best: Verdict, last: Step, limits: Limits) -> Ending | None:
         reason = f"{last.stage} reached the limit of {last.n_iter} iterates. Raise max_iter."
         return Ending(Stop.OUT_OF_ITERATIONS, reason)
     if limits.time_limit is not None and last.seconds >= limits.time_limit:
-        reason = f"The time limit of {limits.time_limit:g} s ran out. Raise time_limit."
-        return Ending(Stop.OUT_OF_TIME, reason)
+        return Ending.out_of_time(limits.time_limit)
     return None

@@ -9,6 +9,7 @@ from ..losses import named
 from ..losses.reading import MarginLoss
 from .base import Problem
 from .margin_kinds import statement_for
+from .penalised import with_penalty
 
 
 class MarginProblem(Problem):
@@ -46,6 +47,8 @@ class MarginProblem(Problem):
         fit_intercept: bool = False,
         sample_weight: Any = None,
         row_data: Mapping[str, Any] | None = None,
+        penalty: str | None = None,
+        l1_ratio: float = 1.0,
     ):
         checks.choice("constraint", constraint, named.CONSTRAINTS)
         if not callable(loss):
@@ -54,4 +57,5 @@ class MarginProblem(Problem):
         data = Data(
             X, y, kernel, gamma, degree, coef0, fit_intercept, sample_weight, row_data, loss
         )
-        super().__init__(statement_for(data, C, MarginLoss.of(loss, data), constraint))
+        statement = statement_for(data, C, MarginLoss.of(loss, data), constraint)
+        super().__init__(with_penalty(statement, penalty, l1_ratio))

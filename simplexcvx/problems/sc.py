@@ -16,6 +16,7 @@ from ..programs.parts import DualParts, PrimalParts
 from ..solvers.request import Structure
 from ..statement import Statement
 from .base import Problem
+from .penalised import with_penalty
 
 
 class SCProblem(Problem):
@@ -28,6 +29,9 @@ class SCProblem(Problem):
         matrices. `gamma`, `degree` and `coef0` mean what they do in scikit-learn.
     :param fit_intercept: add an unpenalised intercept, which the paper does not have.
     :param sample_weight: w_i, with C_i = C·w_i. An integer weight equals repeating the row.
+    :param penalty: under the linear kernel, a norm ψ of each feature's coefficients that selects
+        features: ``"l1"``, ``"group"`` (the 2-norm) or ``"sup"`` (the largest absolute value).
+    :param l1_ratio: r, from 0 to 1. With a penalty, ½‖f‖² becomes (1 − r)·½‖f‖² + r·Σ_j ψ(coef[:, j]).
     """
 
     def __init__(
@@ -42,9 +46,11 @@ class SCProblem(Problem):
         coef0: float = 0.0,
         fit_intercept: bool = False,
         sample_weight: Any = None,
+        penalty: str | None = None,
+        l1_ratio: float = 1.0,
     ):
         data = Data(X, y, kernel, gamma, degree, coef0, fit_intercept, sample_weight)
-        super().__init__(SC(data, C))
+        super().__init__(with_penalty(SC(data, C), penalty, l1_ratio))
 
 
 class SC(Statement):

@@ -5,6 +5,7 @@ from typing import Any
 from ..basics import checks
 from ..data.data import Data
 from .base import Problem
+from .penalised import with_penalty
 from .sh_forms import Full, Reduced, Relaxed, Soft
 
 HARD_FORMS: dict[str, type[Full | Reduced | Relaxed]] = {
@@ -40,12 +41,13 @@ class SHProblem(Problem):
         coef0: float = 0.0,
         fit_intercept: bool = False,
         sample_weight: Any = None,
+        penalty: str | None = None,
+        l1_ratio: float = 1.0,
     ):
         checks.choice("constraint", constraint, ("full", "reduced", "relaxed", "soft"))
         if hull_cost is not None and constraint != "soft":
             raise ValueError("hull_cost applies to constraint='soft' alone: pass that, or drop it.")
         nu = checks.positive("hull_cost", 1 if hull_cost is None else hull_cost, or_zero=True)
         data = Data(X, y, kernel, gamma, degree, coef0, fit_intercept, sample_weight)
-        super().__init__(
-            Soft(data, C, nu) if constraint == "soft" else HARD_FORMS[constraint](data, C)
-        )
+        form = Soft(data, C, nu) if constraint == "soft" else HARD_FORMS[constraint](data, C)
+        super().__init__(with_penalty(form, penalty, l1_ratio))

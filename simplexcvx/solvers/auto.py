@@ -15,8 +15,8 @@ from ..duals.piece_dual import PieceDual
 from .admm import admm
 from .pg import pg
 from .quadratic import active
-from .registry import FAST, Solver
-from .request import Candidates, Request, Structure
+from .registry import FAST, RESTRICTED, SPARSE_ADMM, Solver
+from .request import Candidates, PenalisedStructure, Request, Structure
 from .threads import one_thread
 
 FALLBACKS = ("admm", "pg", "interior", "active")
@@ -26,6 +26,8 @@ SMALL_MATRIX = 25e6  # entries of an n×n matrix that is worth forming even for 
 
 def solvers(structure: Structure, data: Data) -> list[Solver]:
     dual, n = structure.dual, data.n
+    if structure.penalised:
+        return _under_penalty(structure.penalised, data)
     if dual is None:
         return [FAST["direct" if structure.ridge else "newton"]]
     names = [name for name in FALLBACKS if FAST[name].takes(structure) and _fits(name, dual, data)]
@@ -46,6 +48,13 @@ def solvers(structure: Structure, data: Data) -> list[Solver]:
     if structure.smooth and structure.pieces and len(structure.pieces.pieces.t) > data.T:
         chosen.insert(0, FAST["newton"])  # the others would factor a system for each row
     return [*chosen, last]
+
+
+def _under_penalty(penalised: PenalisedStructure, data: Data) -> list[Solver]:
+    """ADMM converges slowly on a linear program, so there it only finds the working set."""
+    regulariser = penalised.regulariser
+    is_linear = regulariser.psi.polyhedral and not (regulariser.kappa or penalised.loss.smooth)
+    return [replace(SPARSE_ADMM, budget=400 if is_linear else 4000), RESTRICTED, SPARSE_ADMM]
 
 
 def _cold_admm(request: Request) -> Candidates:

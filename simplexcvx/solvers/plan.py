@@ -11,7 +11,7 @@ from ..notices import warn
 from ..programs import capacity
 from . import auto
 from .reference import external, route
-from .registry import FAST, Solver, named
+from .registry import FAST, Solver, fast, named
 from .request import Request, Structure
 from .workspace import Workspace
 
@@ -78,7 +78,7 @@ def choose(
 ) -> list[Solver]:
     """The solvers to try in order, or a ValueError that names those that would do."""
     if name == "reference" or (
-        name == "auto" and not any(s.takes(structure) for s in FAST.values())
+        name == "auto" and not any(s.takes(structure) for s in fast(structure).values())
     ):
         return _references(structure, data, workspace, form)
     if name == "auto":
@@ -112,6 +112,8 @@ def _require_size(solver: Solver, structure: Structure, data: Data, workspace: W
     if not solver.ours:
         one_per_row = structure.one_per_row and solver.form == "dual"
         capacity.require_size(data, solver.name, one_per_row=one_per_row)
+    elif structure.penalised:
+        return  # its memory depends on the working set
     elif solver.name == "admm" or (solver.name == "interior" and not data.linear):
         if workspace.factor is None:  # otherwise an earlier solve holds that memory already
             require_matrices(data.n, auto.COPIES_OF_K)

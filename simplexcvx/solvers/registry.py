@@ -15,6 +15,8 @@ from .pg import pg
 from .quadratic import active, interior, interior_pieces
 from .reference import external, route
 from .request import Candidates, Request, Structure
+from .sparse import admm as sparse_admm
+from .sparse import restricted
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,10 @@ def _smooth(structure: Structure) -> bool:
     return structure.smooth is not None
 
 
+def _penalised(structure: Structure) -> bool:
+    return structure.penalised is not None and not structure.no_dual
+
+
 def _interior(request: Request) -> Candidates:
     return (interior if _box(request.structure) else interior_pieces).run(request)
 
@@ -74,15 +80,25 @@ FAST = {
         ),
     )
 }
+# Under a sparse penalty, these two work on a set of features.
+SPARSE_ADMM = Solver(
+    "admm", sparse_admm.run, _penalised, "primal", True, 10_000, patience=12, warm=True
+)
+RESTRICTED = Solver(restricted.SOLVER, restricted.run, _penalised, "primal", ours=False)
+
+
+def fast(structure: Structure) -> dict[str, Solver]:
+    """Our own methods by name. Under a sparse penalty, "admm" is another splitting."""
+    return FAST | {"admm": SPARSE_ADMM} if structure.penalised else FAST
 
 
 def named(name: str, structure: Structure, data: Data, form: str | None = None) -> Solver:
     """The solver of this name, or a ValueError that names those that take the problem."""
-    solver = FAST.get(name) or _through_cvxpy(
+    solver = fast(structure).get(name) or _through_cvxpy(
         name, form or route.better_form(name, structure, data)
     )
     if not solver.takes(structure):
-        able = [other.name for other in FAST.values() if other.takes(structure)]
+        able = [other.name for other in fast(structure).values() if other.takes(structure)]
         cure = f"Use 'auto', or one of {', '.join(map(repr, [*able, 'reference', 'clarabel']))}."
         if structure.no_dual:
             raise ValueError(f"Solver {name!r} does not take this loss. {structure.no_dual} {cure}")

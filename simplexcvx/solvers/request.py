@@ -13,6 +13,7 @@ from ..data.data import Data
 from ..duals.dual import Dual
 from ..duals.piece_dual import PieceDual
 from ..losses.tape import Tape
+from ..penalties import Regulariser
 from ..programs.built import Built
 from .workspace import Workspace
 
@@ -41,6 +42,7 @@ class Structure:
     ridge: bool = False  # whether it is least squares, with a closed form
     pegasos_loss: str | None = None  # one of Pegasos.LOSSES
     pieces: PieceDual | None = None  # of a loss that was read into pieces; `dual` may be its box
+    penalised: "PenalisedStructure | None" = None  # if it has a sparse penalty
 
     @property
     def by_tangents(self) -> bool:
@@ -51,6 +53,13 @@ class Structure:
     def no_dual_bound(self) -> str | None:
         """Why a dual point alone gives no bound, if it does not."""
         return None if self.smooth else self.no_dual
+
+
+@dataclass(frozen=True)
+class PenalisedStructure:
+    loss: Structure  # of the formulation without the penalty
+    regulariser: Regulariser
+    program_on: Callable[[Array], Built]  # builds the primal on these features alone
 
 
 @dataclass(frozen=True)
@@ -74,6 +83,11 @@ class Request:
     def dual(self) -> Dual:
         assert self.structure.dual is not None, "the registry admits only problems with a dual"
         return self.structure.dual
+
+    @property
+    def penalised(self) -> PenalisedStructure:
+        assert self.structure.penalised is not None, "the registry admits only those problems"
+        return self.structure.penalised
 
     def dual_as(self, kind: type[Kind]) -> Kind:
         """For a method that is written for one kind of dual."""

@@ -39,6 +39,7 @@ def main_table(
     outside = [None if x is None else f"{100 * x:.1f} %" for x in of_hull("held_out_outside_hull")]
     table += [
         _column("support vectors", of("support")),
+        _column("features", of("features")),
         _column("fit (s)", of("seconds"), ".3f"),
         _column("outside hull", outside),
         _column("furthest", of_hull("held_out_furthest"), ".2f"),

@@ -22,8 +22,9 @@ from ..splitting.protocol import Protocol
 
 # A tuned parameter gets a column of its own, so it cannot have one of these names.
 _COLUMNS = """formulation kind solver form status objective lower_bound gap n_iter seconds polished
-    solver_gap support outside_hull furthest active has_hull not_optimal uncertified failed_folds
-    folds fold first second distance disagree disagreeing_rows coincide collapsed inner_score"""
+    solver_gap support features outside_hull furthest active has_hull not_optimal uncertified
+    failed_folds folds fold first second distance disagree disagreeing_rows coincide collapsed
+    inner_score"""
 
 
 def grid_parameters(methods: list[Method], metrics: tuple[str, ...]) -> tuple[str, ...]:
@@ -86,6 +87,7 @@ class Tabulator:
             record = summary(fit.solution) | self._names(results, k)
             record |= {"seconds": fit.seconds, "support": fit.support, "not_optimal": short}
             record |= {"inner_score": _finite(results.inner_score(k)), "folds": len(trials)}
+            record["features"] = geometry.features(fit.solution)
             record["collapsed"] = fit.solution is not None and is_collapsed(fit.solution)
             record |= geometry.describe(fit.solution, len(self._fitted_rows))
             records.append(record | self._held_out([trial.held_out for trial in trials]))
@@ -100,6 +102,7 @@ class Tabulator:
             **self._held_out([results.tuned(fold) for fold in results.folds]),
             "has_hull": fit is not None and geometry.has_hull(fit.solution),
             "support": fit and fit.support,
+            "features": fit and geometry.features(fit.solution),
             "seconds": fit and fit.seconds,
             "not_optimal": results.not_optimal,
             "failed_folds": results.failed_folds,

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...basics.coding import Array, centre
 from ...formulations import NESTED, facts_of
-from ...solution import ON_THE_HULL, ScatterSolution, Solution
+from ...solution import ON_THE_HULL, ScatterSolution, Solution, share_of_ridge
 from ..records import Record
 from .predictions import Predictions
 
@@ -42,6 +42,11 @@ def support(solution: Solution, n: int) -> int:
     return int((size > 1e-6 * size.max()).sum())
 
 
+def features(solution: Solution | None) -> int | None:
+    """Under a sparse penalty, the number of features in use."""
+    return len(solution.features) if solution and "penalty" in solution.parameters else None
+
+
 def describe(solution: Solution | None, n: int) -> Record:
     """On the n training rows. Any after those are a variant's extra points."""
     if solution is None or not on_the_simplex(solution):
@@ -68,8 +73,8 @@ def contrast(a: Any, b: Any, rows: Array) -> Record:
         "distance": _distance(a, b) if len(a.scores) == len(b.scores) == n else None,
         "disagree": len(rows),
         "disagreeing_rows": rows.tolist(),
-        # One feasible set holds the other, so equal optima mean the same f.
-        "coincide": overlap if nested and alike else None,
+        # One feasible set holds the other, so with a ridge, equal optima mean the same f.
+        "coincide": overlap if nested and alike and share_of_ridge(a) else None,
     }
 
 

@@ -55,6 +55,9 @@ def run(name: str, form: str, request: Request) -> Candidates:
         settings["warm_start"] = name in FIRST_ORDER and bool(reached)
         if name == "clarabel" and (reached or failure):
             settings["max_step_fraction"] = 0.8  # or it would often stall at the very same point
+        if name == "clarabel" and request.structure.penalised:
+            # With little or no ridge, its usual 1e-8 lets the factorisation break down early.
+            settings["static_regularization_constant"] = 1e-7
         if name == "osqp":
             settings |= _osqp_settings(request, form)
         try:

@@ -1,0 +1,46 @@
+"""The conic certificate on a working set of features, for a sparse penalty on a loss without a dual.
+
+The certificate of the restricted problem rests on a feasible point of its conic dual, which includes
+the multipliers B of the scores. If the row of XᵀB of every other feature lies in the dual ball of
+radius r, that point extends to the whole problem with the same value. Otherwise the set grows.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from ..bounds.penalised import correlations
+from ..certificate import Bounds
+from ..conic.certifier import ConicBound
+from ..driver.driver import Run
+from ..driver.ending import Ending, Stop
+from ..notices import Note
+from ..penalties import Regulariser
+from ..solvers.sparse import working_set
+from ..statement import Statement
+
+
+def solve(
+    statement: Statement,
+    regulariser: Regulariser,
+    by_cones: Callable[[Statement], tuple[Run, list[Note]]],
+) -> tuple[Run, list[Note]]:
+    data, p, n_iter = statement.data, statement.data.gram.width, 0
+    features = working_set.chosen(working_set.first_norms(data, regulariser), np.zeros(p, bool))
+    while True:
+        run, notes = by_cones(replace(statement, data=data.with_features(features)))
+        (model, bound), n_iter = run.bounds, n_iter + run.n_iter
+        assert isinstance(bound, ConicBound)
+        G, error = correlations(data, bound.feasible_B)
+        larger = working_set.grown(features, regulariser.psi.dual_norm(G) + error, regulariser.r)
+        if larger is None or run.ending.stop in (Stop.OUT_OF_TIME, Stop.OUT_OF_ITERATIONS):
+            break
+        if run.limits.seconds >= (run.limits.time_limit or np.inf):
+            run = replace(run, ending=Ending.out_of_time(run.limits.time_limit))
+            break
+        features = larger
+    model = replace(model, coef=working_set.spread(model.coef, features, p))
+    bounds = Bounds(model, bound if larger is None else replace(bound, value=-np.inf))
+    # The lower bounds in the history so far hold for the working set alone.
+    return replace(run, n_iter=n_iter, history=()).then(bounds, run.solver), notes

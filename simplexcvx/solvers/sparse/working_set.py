@@ -1,0 +1,48 @@
+"""Which features a solver works on.
+
+A feature can lower the objective only if its row of XᵀB has a dual norm above r. So a working set
+holds the features in use, and the others with the largest dual norms.
+"""
+
+import numpy as np
+
+from ...basics.coding import Array, centre
+from ...data.data import Data
+from ...penalties import Regulariser
+
+# Both were set by trial, with benchmarks/sparse.py. The certificate does not depend on them.
+SPARE = 40  # features beside those in use
+GROWTH = 1.5  # times those in use
+
+
+def dual_norms(data: Data, regulariser: Regulariser, B: Array) -> Array:
+    B = centre(B)
+    # A solver's point may not meet an intercept's equality yet, and large means would magnify that.
+    B = B - data.fit_intercept * B.mean(axis=0)
+    return regulariser.psi.dual_norm(data.gram.coef_of(B))
+
+
+def first_norms(data: Data, regulariser: Regulariser) -> Array:
+    """With no dual point yet, the features are ranked by how much their class means differ."""
+    return dual_norms(data, regulariser, data.weights[:, None] * data.own)
+
+
+def chosen(norms: Array, kept: Array, least: int = 0) -> Array:
+    """The sorted indices of the features marked in `kept` and of the best others."""
+    size = max(int(GROWTH * kept.sum()) + SPARE, least)
+    return np.sort(np.argsort(-np.where(kept, np.inf, norms), kind="stable")[:size])
+
+
+def grown(features: Array, norms: Array, r: float) -> Array | None:
+    """With the best of the other features that could lower the objective; None if none could."""
+    kept = np.isin(np.arange(len(norms)), features)
+    wanted = kept | (norms > r)
+    larger = chosen(norms, kept)
+    return larger[wanted[larger]] if (wanted & ~kept).any() else None
+
+
+def spread(W: Array, features: Array, p: int) -> Array:
+    """A row for each of the p features, with zeros outside the working set."""
+    full = np.zeros((p, W.shape[1]))
+    full[features] = W
+    return full
