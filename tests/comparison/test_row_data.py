@@ -192,3 +192,13 @@ def test_a_warm_start_from_another_loss_saves_iterations():
     cold, warm = other.solve("admm"), other.solve("admm", warm_start=one.solve())
     assert_same_optimum(cold, warm)
     assert warm.n_iter < cold.n_iter and warm.history[0].gap < 0.01
+
+
+@pytest.mark.parametrize("step", [2, 3])
+def test_a_builder_may_fit_only_some_of_its_rows(step):
+    def thinned(X, y, **options):
+        return sx.SCProblem(X[::step][1:], y[::step][1:], **options).solve()
+
+    order = np.argsort(y, kind="stable")
+    study = sx.study(X[order], y[order], formulations=[thinned, "sc"], **QUICK)
+    assert not study.to_records("failures") and "last convex problem" in repr(study)

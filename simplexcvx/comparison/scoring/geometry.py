@@ -36,7 +36,7 @@ def support(solution: Solution, n: int) -> int:
     """The number of support vectors among the n training rows."""
     if np.isnan(solution.alpha).any():  # an extended program has no alpha
         return int((solution.support < n).sum())
-    alpha = solution.alpha[:n].reshape(n, -1)
+    alpha = solution.alpha.reshape(len(solution.alpha), -1)[:n]
     # A constant row adds nothing to f, but only where alpha has a column per class.
     size = np.abs(centre(alpha) if alpha.shape[1] == len(solution.classes) else alpha).max(axis=1)
     return int((size > 1e-6 * size.max()).sum())
