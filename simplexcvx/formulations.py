@@ -137,6 +137,7 @@ def call(
     from .solution import Solution
 
     arguments = accepted(function, arguments) | row_data.named_by(function, arrays)
+    row_data.require_supplied("The formulation", function, arguments)
     with row_data.suggested("The formulation", len(y)):
         built = function(X, y, **arguments)
     if not isinstance(built, Problem | Program | Solution):

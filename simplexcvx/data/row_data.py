@@ -1,7 +1,8 @@
 """The user's arrays with an entry for each row. They go to the functions that name them."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from inspect import Parameter
 from traceback import walk_tb
 from typing import Any
 
@@ -64,6 +65,15 @@ def at(row_data: RowData, rows: Array) -> RowData:
 def named_by(function: Function, row_data: RowData) -> RowData:
     """Copies, since the function may write to them."""
     return {x: row_data[x].copy() for x in functions.keywords(function) if x in row_data}
+
+
+def require_supplied(subject: str, function: Function, supplied: Container[str]) -> None:
+    for name, default in functions.keywords(function).items():
+        if default is Parameter.empty and name not in supplied:
+            raise ValueError(
+                f"{subject} needs the argument {name!r}. If that has an entry for each row, pass "
+                "it in row_data, or to the estimator's fit. If not, give it a default."
+            )
 
 
 @contextmanager

@@ -24,6 +24,7 @@ NAME_CLASSES = "Define it as loss(scores, own, classes), and it gets the label o
 
 def call(loss: LossFunction, scores: cp.Expression, data: Data) -> Any:
     """The user's function on all rows."""
+    row_data.require_supplied("The loss", loss, [*data.row_data, "classes"])
     with row_data.suggested("The loss", data.n):
         return on_any_rows(loss, data.classes, data.row_data)(scores, data.own.copy())
 

@@ -202,3 +202,9 @@ def test_a_builder_may_fit_only_some_of_its_rows(step):
     order = np.argsort(y, kind="stable")
     study = sx.study(X[order], y[order], formulations=[thinned, "sc"], **QUICK)
     assert not study.to_records("failures") and "last convex problem" in repr(study)
+
+
+@pytest.mark.parametrize("function", [loss, builder, lambda S, mask, margin: loss(S, mask, margin)])
+def test_row_data_that_was_left_out_is_asked_for(function):
+    with pytest.raises(ValueError, match=r"needs the argument 'margin'.*row_data"):
+        sx.SimplexSVC(function).fit(X, y)
