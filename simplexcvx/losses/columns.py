@@ -9,6 +9,7 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
+from scipy import sparse
 
 from ..basics import functions
 from ..basics.coding import Array, centre
@@ -26,7 +27,15 @@ def call(loss: LossFunction, scores: cp.Expression, data: Data) -> Any:
     """The user's function on all rows."""
     row_data.require_supplied("The loss", loss, [*data.row_data, "classes"])
     with row_data.suggested("The loss", data.n):
-        return on_any_rows(loss, data.classes, data.row_data)(scores, data.own.copy())
+        stated = on_any_rows(loss, data.classes, data.row_data)(scores, data.own.copy())
+    gappy = [name for name, values in data.row_data.items() if _has_nan(values)]
+    constants = stated.constants() if gappy and isinstance(stated, cp.Expression) else []
+    if any(_has_nan(each.value) for each in constants):
+        raise ValueError(
+            f"row_data[{gappy[0]!r}] has NaN, and so has the loss. Fill those entries in, or give "
+            "their rows the weight 0."
+        )
+    return stated
 
 
 def on_any_rows(loss: LossFunction, classes: Array, arrays: RowData) -> LossFunction:
@@ -54,6 +63,11 @@ def require_stable_columns(loss: LossFunction, data: Data, labels: AllLabels | N
     _require_no_shift(loss, data.classes, np.setdiff1d(labels.values, data.classes))
     if labels.ordered:
         _require_order(loss, data, labels.values[np.isin(labels.values, data.classes)])
+
+
+def _has_nan(values: Any) -> bool:
+    entries = values.tocoo().data if sparse.issparse(values) else np.asarray(values)
+    return entries.dtype.kind == "f" and bool(np.isnan(entries).any())
 
 
 def _names_classes(loss: LossFunction) -> bool:

@@ -208,3 +208,15 @@ def test_a_builder_may_fit_only_some_of_its_rows(step):
 def test_row_data_that_was_left_out_is_asked_for(function):
     with pytest.raises(ValueError, match=r"needs the argument 'margin'.*row_data"):
         sx.SimplexSVC(function).fit(X, y)
+
+
+def test_nan_is_refused_where_it_reaches_the_loss():
+    arrays = {"margin": np.where(np.arange(48) == 7, np.nan, R)}
+    with pytest.raises(ValueError, match=r"row_data\['margin'\] has NaN"):
+        sx.study(X, y, formulations=[loss], row_data=arrays, **QUICK)
+
+    def filled(scores, own, margin):
+        return loss(scores, own, np.nan_to_num(margin, nan=R[7]))
+
+    problem = sx.MarginProblem(X, y, loss=filled, row_data=arrays, gamma=0.2)
+    assert_same_optimum(problem.solve(), by_hand(np.arange(48)))
