@@ -77,7 +77,7 @@ def require_supplied(subject: str, function: Function, supplied: Container[str])
 
 
 @contextmanager
-def suggested(subject: str, n: int) -> Iterator[None]:
+def suggested(subject: str, n: int, more: str = "") -> Iterator[None]:
     """In a fold, an array of all rows makes NumPy or CVXPY complain of its shape. Add the cure."""
     try:
         yield
@@ -88,4 +88,5 @@ def suggested(subject: str, n: int) -> Iterator[None]:
         raise ValueError(
             f"{subject} failed on the {n:,} rows that it was given ({type(error).__name__}: "
             f"{error}). If it uses an array with an entry for each row of all your data, {CURE}."
+            f"{more}"
         ) from error

@@ -26,7 +26,7 @@ NAME_CLASSES = "Define it as loss(scores, own, classes), and it gets the label o
 def call(loss: LossFunction, scores: cp.Expression, data: Data) -> Any:
     """The user's function on all rows."""
     row_data.require_supplied("The loss", loss, [*data.row_data, "classes"])
-    with row_data.suggested("The loss", data.n):
+    with row_data.suggested("The loss", data.n, _for_absent_classes(data)):
         stated = on_any_rows(loss, data.classes, data.row_data)(scores, data.own.copy())
     gappy = [name for name, values in data.row_data.items() if _has_nan(values)]
     constants = stated.constants() if gappy and isinstance(stated, cp.Expression) else []
@@ -63,6 +63,17 @@ def require_stable_columns(loss: LossFunction, data: Data, labels: AllLabels | N
     _require_no_shift(loss, data.classes, np.setdiff1d(labels.values, data.classes))
     if labels.ordered:
         _require_order(loss, data, labels.values[np.isin(labels.values, data.classes)])
+
+
+def _for_absent_classes(data: Data) -> str:
+    """Advice, if the row data may have a column for a class that these rows lack."""
+    for name, values in data.row_data.items():
+        if values.ndim == 2 and values.shape[1] > data.T:
+            return (
+                f" If the {values.shape[1]} columns of {name} stand for classes, it must select "
+                f"those of these rows' classes {data.classes.tolist()}. {NAME_CLASSES}."
+            )
+    return ""
 
 
 def _has_nan(values: Any) -> bool:

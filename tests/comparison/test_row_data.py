@@ -220,3 +220,12 @@ def test_nan_is_refused_where_it_reaches_the_loss():
 
     problem = sx.MarginProblem(X, y, loss=filled, row_data=arrays, gamma=0.2)
     assert_same_optimum(problem.solve(), by_hand(np.arange(48)))
+
+
+def test_a_column_for_an_absent_class_is_told_of_classes():
+    def costly(scores, own, costs):
+        return cp.sum(cp.multiply(costs, cp.pos(scores + 1)), axis=1)
+
+    costs = y[:, None] != np.arange(3)
+    with pytest.raises(ValueError, match=r"3 columns.*classes \[0, 2\].*own, classes"):
+        sx.SimplexSVC(costly).fit(X[y != 1], y[y != 1], costs=costs[y != 1])
