@@ -229,3 +229,12 @@ def test_a_column_for_an_absent_class_is_told_of_classes():
     costs = y[:, None] != np.arange(3)
     with pytest.raises(ValueError, match=r"3 columns.*classes \[0, 2\].*own, classes"):
         sx.SimplexSVC(costly).fit(X[y != 1], y[y != 1], costs=costs[y != 1])
+
+
+def test_a_baseline_does_not_go_without_its_row_data_in_silence():
+    def optional(scores, own, margin=None):
+        return loss(scores, own, np.ones(len(own)) if margin is None else margin)
+
+    methods = {"piped": make_pipeline(StandardScaler(), sx.SimplexSVC(optional)), "mine": optional}
+    with pytest.raises(ValueError, match=r"piped .* 'margin'.* baseline gets no row data"):
+        sx.study(X, y, formulations=methods, row_data={"margin": R}, **QUICK)

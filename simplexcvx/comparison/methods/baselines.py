@@ -16,7 +16,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
-from ...basics import checks
+from ...basics import checks, functions
 from ...basics.coding import Array
 from ..scoring.scores import Scoring
 from ..splitting.sample import Sample, Training
@@ -40,6 +40,7 @@ class Baseline:
     ) -> "Baseline":
         estimator = _for_kernel_matrix(name, estimator) if sample.precomputed else clone(estimator)
         parameters = estimator.get_params()
+        _require_no_row_data(name, parameters, sample)
         for key in own_grid:
             known = [*parameters, *(each for each in ("C", "gamma") if _keys(estimator, each))]
             checks.choice(f"parameter of {name}", key, dict.fromkeys(known))
@@ -96,6 +97,16 @@ class Baseline:
     @property
     def is_search(self) -> bool:
         return bool(_searches(self.estimator))
+
+
+def _require_no_row_data(name: str, parameters: dict[str, Any], sample: Sample) -> None:
+    for key, function in parameters.items():
+        is_users = key.split("__")[-1] == "formulation" and callable(function)
+        if is_users and (named := sorted(functions.keywords(function).keys() & sample.row_data)):
+            raise ValueError(
+                f"{name} has a function that names {named[0]!r}, and a baseline gets no row data. "
+                "Pass the function itself as a formulation, without SimplexSVC around it."
+            )
 
 
 def _fitted(model: Any, training: Training) -> Any:
