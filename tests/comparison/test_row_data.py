@@ -238,3 +238,15 @@ def test_a_baseline_does_not_go_without_its_row_data_in_silence():
     methods = {"piped": make_pipeline(StandardScaler(), sx.SimplexSVC(optional)), "mine": optional}
     with pytest.raises(ValueError, match=r"piped .* 'margin'.* baseline gets no row data"):
         sx.study(X, y, formulations=methods, row_data={"margin": R}, **QUICK)
+
+
+def test_the_width_of_a_baseline_is_not_the_gamma_of_its_loss():
+    seen = set()
+
+    def weighed(scores, own, gamma=1.0):
+        seen.add(gamma)
+        return gamma * cp.pos(1 - scores[own])
+
+    methods, grid = {"mine": sx.SimplexSVC(weighed)}, {"mine": {"gamma": [0.3]}}
+    sx.study(X, y, formulations=methods, grid=grid, **QUICK)
+    assert seen == {1.0}

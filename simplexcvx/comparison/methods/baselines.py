@@ -147,8 +147,9 @@ def _searches(estimator: Any) -> tuple[str, ...]:
 
 
 def _keys(estimator: Any, name: str) -> list[str]:
-    """The parameters of this name, in nested estimators too."""
+    """The parameters of this name, in nested estimators too, but not in a user's function."""
     keys = [key for key in estimator.get_params() if key.split("__")[-1] == name]
+    keys = [key for key in keys if not key.endswith(f"formulation__{name}")]
     return [key for key in keys if not key.startswith(_searches(estimator))]
 
 
