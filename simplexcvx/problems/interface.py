@@ -13,7 +13,7 @@ from ..data.data import AllLabels
 from ..losses.columns import require_stable_columns
 from ..operations import solve as solving
 from ..programs import capacity
-from ..solution import Solution, with_parameters
+from ..solution import Solution, has_our_model, with_parameters
 from ..statement import Statement
 from .base import Problem
 from .programs import DualProgram, PrimalProgram, Program
@@ -37,6 +37,11 @@ def solve_built(built: Problem | Program | Solution, builder: Function, **option
     if not isinstance(built, Solution):
         return with_parameters(solve(built, **options), **description)
     require_unset(**options)
+    if has_our_model(built):
+        raise ValueError(
+            "The formulation returned the certificate of an alpha alone, whose predictions are "
+            "those of our own optimum. Give certify or trace your coef too."
+        )
     return with_parameters(built, **description, solved_by_builder=True)
 
 

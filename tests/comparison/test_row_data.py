@@ -250,3 +250,12 @@ def test_the_width_of_a_baseline_is_not_the_gamma_of_its_loss():
     methods, grid = {"mine": sx.SimplexSVC(weighed)}, {"mine": {"gamma": [0.3]}}
     sx.study(X, y, formulations=methods, grid=grid, **QUICK)
     assert seen == {1.0}
+
+
+def test_a_builder_that_gives_only_a_dual_point_is_not_scored_by_our_model():
+    def dual_only(X, y, **options):
+        problem = sx.SCProblem(X, y, **options)
+        return problem.trace([{"alpha": problem.solve().alpha}])
+
+    with pytest.raises(ValueError, match=r"alpha alone.*coef"):
+        sx.SimplexSVC(dual_only).fit(X, y)
