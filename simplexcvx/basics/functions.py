@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 Function = Callable[..., Any]
+MOST_ENTRIES = 10_000  # of a bound array that each solution copies into its parameters
 
 
 def keywords(function: Function) -> dict[str, Any]:
@@ -48,6 +49,8 @@ def plain(value: Any) -> Any:
 
 
 def _as_json(value: Any) -> Any:
+    if isinstance(value, np.ndarray) and value.size > MOST_ENTRIES:
+        return f"an array of shape {value.shape}"
     value = value.tolist() if isinstance(value, np.ndarray) else value
     if isinstance(value, Mapping):
         return {str(key): _as_json(each) for key, each in value.items()}

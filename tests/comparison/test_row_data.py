@@ -259,3 +259,12 @@ def test_a_builder_that_gives_only_a_dual_point_is_not_scored_by_our_model():
 
     with pytest.raises(ValueError, match=r"alpha alone.*coef"):
         sx.SimplexSVC(dual_only).fit(X, y)
+
+
+def test_a_large_bound_array_is_recorded_by_its_shape():
+    def with_graph(X, y, graph, costs, **options):
+        return sx.SCProblem(X, y, **options)
+
+    function = partial(with_graph, graph=np.zeros((300, 200)), costs=np.eye(2))
+    found = sx.SimplexSVC(function).fit(X, y).solution_.parameters["builder_keywords"]
+    assert found == {"graph": "an array of shape (300, 200)", "costs": [[1, 0], [0, 1]]}
