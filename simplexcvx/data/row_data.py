@@ -1,7 +1,8 @@
 """The user's arrays with an entry for each row. They go to the functions that name them."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from inspect import Parameter
 from traceback import walk_tb
 from typing import Any
 
@@ -66,8 +67,17 @@ def named_by(function: Function, row_data: RowData) -> RowData:
     return {x: row_data[x].copy() for x in functions.keywords(function) if x in row_data}
 
 
+def require_supplied(subject: str, function: Function, supplied: Container[str]) -> None:
+    for name, default in functions.keywords(function).items():
+        if default is Parameter.empty and name not in supplied:
+            raise ValueError(
+                f"{subject} needs the argument {name!r}. If that has an entry for each row, pass "
+                "it in row_data, or to the estimator's fit. If not, give it a default."
+            )
+
+
 @contextmanager
-def suggested(subject: str, n: int) -> Iterator[None]:
+def suggested(subject: str, n: int, more: str = "") -> Iterator[None]:
     """In a fold, an array of all rows makes NumPy or CVXPY complain of its shape. Add the cure."""
     try:
         yield
@@ -78,4 +88,5 @@ def suggested(subject: str, n: int) -> Iterator[None]:
         raise ValueError(
             f"{subject} failed on the {n:,} rows that it was given ({type(error).__name__}: "
             f"{error}). If it uses an array with an entry for each row of all your data, {CURE}."
+            f"{more}"
         ) from error

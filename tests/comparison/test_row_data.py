@@ -192,3 +192,79 @@ def test_a_warm_start_from_another_loss_saves_iterations():
     cold, warm = other.solve("admm"), other.solve("admm", warm_start=one.solve())
     assert_same_optimum(cold, warm)
     assert warm.n_iter < cold.n_iter and warm.history[0].gap < 0.01
+
+
+@pytest.mark.parametrize("step", [2, 3])
+def test_a_builder_may_fit_only_some_of_its_rows(step):
+    def thinned(X, y, **options):
+        return sx.SCProblem(X[::step][1:], y[::step][1:], **options).solve()
+
+    order = np.argsort(y, kind="stable")
+    study = sx.study(X[order], y[order], formulations=[thinned, "sc"], **QUICK)
+    assert not study.to_records("failures") and "last convex problem" in repr(study)
+
+
+@pytest.mark.parametrize("function", [loss, builder, lambda S, mask, margin: loss(S, mask, margin)])
+def test_row_data_that_was_left_out_is_asked_for(function):
+    with pytest.raises(ValueError, match=r"needs the argument 'margin'.*row_data"):
+        sx.SimplexSVC(function).fit(X, y)
+
+
+def test_nan_is_refused_where_it_reaches_the_loss():
+    arrays = {"margin": np.where(np.arange(48) == 7, np.nan, R)}
+    with pytest.raises(ValueError, match=r"row_data\['margin'\] has NaN"):
+        sx.study(X, y, formulations=[loss], row_data=arrays, **QUICK)
+
+    def filled(scores, own, margin):
+        return loss(scores, own, np.nan_to_num(margin, nan=R[7]))
+
+    problem = sx.MarginProblem(X, y, loss=filled, row_data=arrays, gamma=0.2)
+    assert_same_optimum(problem.solve(), by_hand(np.arange(48)))
+
+
+def test_a_column_for_an_absent_class_is_told_of_classes():
+    def costly(scores, own, costs):
+        return cp.sum(cp.multiply(costs, cp.pos(scores + 1)), axis=1)
+
+    costs = y[:, None] != np.arange(3)
+    with pytest.raises(ValueError, match=r"3 columns.*classes \[0, 2\].*own, classes"):
+        sx.SimplexSVC(costly).fit(X[y != 1], y[y != 1], costs=costs[y != 1])
+
+
+def test_a_baseline_does_not_go_without_its_row_data_in_silence():
+    def optional(scores, own, margin=None):
+        return loss(scores, own, np.ones(len(own)) if margin is None else margin)
+
+    methods = {"piped": make_pipeline(StandardScaler(), sx.SimplexSVC(optional)), "mine": optional}
+    with pytest.raises(ValueError, match=r"piped .* 'margin'.* baseline gets no row data"):
+        sx.study(X, y, formulations=methods, row_data={"margin": R}, **QUICK)
+
+
+def test_the_width_of_a_baseline_is_not_the_gamma_of_its_loss():
+    seen = set()
+
+    def weighed(scores, own, gamma=1.0):
+        seen.add(gamma)
+        return gamma * cp.pos(1 - scores[own])
+
+    methods, grid = {"mine": sx.SimplexSVC(weighed)}, {"mine": {"gamma": [0.3]}}
+    sx.study(X, y, formulations=methods, grid=grid, **QUICK)
+    assert seen == {1.0}
+
+
+def test_a_builder_that_gives_only_a_dual_point_is_not_scored_by_our_model():
+    def dual_only(X, y, **options):
+        problem = sx.SCProblem(X, y, **options)
+        return problem.trace([{"alpha": problem.solve().alpha}])
+
+    with pytest.raises(ValueError, match=r"alpha alone.*coef"):
+        sx.SimplexSVC(dual_only).fit(X, y)
+
+
+def test_a_large_bound_array_is_recorded_by_its_shape():
+    def with_graph(X, y, graph, costs, **options):
+        return sx.SCProblem(X, y, **options)
+
+    function = partial(with_graph, graph=np.zeros((300, 200)), costs=np.eye(2))
+    found = sx.SimplexSVC(function).fit(X, y).solution_.parameters["builder_keywords"]
+    assert found == {"graph": "an array of shape (300, 200)", "costs": [[1, 0], [0, 1]]}

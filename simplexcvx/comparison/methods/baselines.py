@@ -16,7 +16,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
-from ...basics import checks
+from ...basics import checks, functions
 from ...basics.coding import Array
 from ..scoring.scores import Scoring
 from ..splitting.sample import Sample, Training
@@ -40,6 +40,7 @@ class Baseline:
     ) -> "Baseline":
         estimator = _for_kernel_matrix(name, estimator) if sample.precomputed else clone(estimator)
         parameters = estimator.get_params()
+        _require_no_row_data(name, parameters, sample)
         for key in own_grid:
             known = [*parameters, *(each for each in ("C", "gamma") if _keys(estimator, each))]
             checks.choice(f"parameter of {name}", key, dict.fromkeys(known))
@@ -98,6 +99,16 @@ class Baseline:
         return bool(_searches(self.estimator))
 
 
+def _require_no_row_data(name: str, parameters: dict[str, Any], sample: Sample) -> None:
+    for key, function in parameters.items():
+        is_users = key.split("__")[-1] == "formulation" and callable(function)
+        if is_users and (named := sorted(functions.keywords(function).keys() & sample.row_data)):
+            raise ValueError(
+                f"{name} has a function that names {named[0]!r}, and a baseline gets no row data. "
+                "Pass the function itself as a formulation, without SimplexSVC around it."
+            )
+
+
 def _fitted(model: Any, training: Training) -> Any:
     """The weights go to the last step, unless the user has routed them to every step."""
     X, y, weights, *_ = training
@@ -136,8 +147,9 @@ def _searches(estimator: Any) -> tuple[str, ...]:
 
 
 def _keys(estimator: Any, name: str) -> list[str]:
-    """The parameters of this name, in nested estimators too."""
+    """The parameters of this name, in nested estimators too, but not in a user's function."""
     keys = [key for key in estimator.get_params() if key.split("__")[-1] == name]
+    keys = [key for key in keys if not key.endswith(f"formulation__{name}")]
     return [key for key in keys if not key.startswith(_searches(estimator))]
 
 
