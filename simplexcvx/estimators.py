@@ -72,7 +72,7 @@ class SimplexSVC(ExactClassifier):
             checks.choice("formulation", function, formulations.SVMS)
         arrays, arguments = by_row.checked(row_data, len(y), [function]), self._common(weights)
         if callable(function) and not formulations.is_loss(function, y, arrays):
-            built = formulations.call(function, X, y, arguments | {"C": self.C}, arrays)
+            built = formulations.call(function, X, y, arguments | {"C": self.C}, arrays, all_labels)
             interface.require_columns(built, all_labels)
             solution = interface.solve_built(built, function, solver=self.solver, **self._limits())
             return solution if isinstance(built, Solution) else announce(solution)

@@ -10,6 +10,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .data.data import AllLabels
     from .problems.base import Problem
     from .problems.programs import Program
     from .solution import Solution
@@ -128,17 +129,23 @@ def is_loss(function: Callable[..., Any], y: Any, row_data: dict[str, Any]) -> b
 
 
 def call(
-    function: Callable[..., Any], X: Any, y: Any, arguments: dict[str, Any], arrays: dict[str, Any]
+    function: Callable[..., Any],
+    X: Any,
+    y: Any,
+    arguments: dict[str, Any],
+    arrays: dict[str, Any],
+    labels: "AllLabels | None",
 ) -> "Problem | Program | Solution":
     """A user's builder. `arrays` is the row data, of which it gets what it names."""
     from .data import row_data
+    from .losses.columns import among
     from .problems.base import Problem
     from .problems.programs import Program
     from .solution import Solution
 
     arguments = accepted(function, arguments) | row_data.named_by(function, arrays)
     row_data.require_supplied("The formulation", function, arguments)
-    with row_data.suggested("The formulation", len(y)):
+    with row_data.suggested("The formulation", len(y)), among(labels):
         built = function(X, y, **arguments)
     if not isinstance(built, Problem | Program | Solution):
         raise ValueError(

@@ -4,7 +4,9 @@ A loss that names the argument `classes` is told those labels. Any other loss th
 columns differently is refused wherever the columns may not be the classes that its author meant.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import cvxpy as cp
@@ -21,6 +23,7 @@ from ..expressions.copies import substituted
 LossFunction = Callable[..., Any]
 BY_POSITION = "The loss treats its columns by position"
 NAME_CLASSES = "Define it as loss(scores, own, classes), and it gets the label of each column"
+_AROUND: ContextVar[tuple[AllLabels | None, ...]] = ContextVar("labels", default=())
 
 
 def call(loss: LossFunction, scores: cp.Expression, data: Data) -> Any:
@@ -52,11 +55,25 @@ def on_any_rows(loss: LossFunction, classes: Array, arrays: RowData) -> LossFunc
     return function
 
 
+@contextmanager
+def among(labels: AllLabels | None) -> Iterator[None]:
+    """A builder may solve by itself, so its losses must meet its caller's labels as it runs."""
+    token = _AROUND.set((labels,))
+    try:
+        yield
+    finally:
+        _AROUND.reset(token)
+
+
 def require_stable_columns(loss: LossFunction, data: Data, labels: AllLabels | None) -> None:
     """`labels` is None where the rows may be a fold of other rows, whose labels we cannot know."""
     if _names_classes(loss):
         return
-    loss = on_any_rows(loss, data.classes, data.row_data)
+    for each in (labels, *_AROUND.get()):
+        _require_stable(on_any_rows(loss, data.classes, data.row_data), data, each)
+
+
+def _require_stable(loss: LossFunction, data: Data, labels: AllLabels | None) -> None:
     if labels is None:
         _require_numbered(loss, data.classes)
         return

@@ -268,3 +268,19 @@ def test_a_large_bound_array_is_recorded_by_its_shape():
     function = partial(with_graph, graph=np.zeros((300, 200)), costs=np.eye(2))
     found = sx.SimplexSVC(function).fit(X, y).solution_.parameters["builder_keywords"]
     assert found == {"graph": "an array of shape (300, 200)", "costs": [[1, 0], [0, 1]]}
+
+
+def test_a_loss_by_position_is_refused_inside_a_builder_that_solves():
+    def ordinal(scores, own):
+        distances = np.abs(own.argmax(axis=1)[:, None] - np.arange(own.shape[1]))
+        return cp.max(scores + distances, axis=1) - scores[own]
+
+    def stepwise(X, y, **options):
+        return sx.MarginProblem(X, y, loss=ordinal, **options).solve()
+
+    ordered = pd.Categorical.from_codes(y, ["low", "medium", "high"], ordered=True)
+    with pytest.raises(ValueError, match="by position"):
+        sx.SimplexSVC(stepwise).fit(X, ordered)
+    rare = np.where(np.arange(48) == 0, "b", np.array(["a", "c", "d"])[y])
+    study = sx.study(X, rare, formulations=[stepwise], **QUICK)
+    assert "would shift" in repr(study)

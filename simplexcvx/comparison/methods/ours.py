@@ -157,7 +157,7 @@ class Ours:
         if self.is_loss:
             built = MarginProblem(X, y, loss=function, row_data=arrays, **arguments)
         else:
-            built = formulations.call(function, X, y, arguments, arrays)
+            built = formulations.call(function, X, y, arguments, arrays, training.all_labels)
         interface.require_columns(built, training.all_labels)
         return built
 
