@@ -9,6 +9,11 @@ ZERO, ONE, INFINITY = Decimal(0), Decimal(1), Decimal("Infinity")
 SCATTER = ("hinge", "squared_hinge", "logistic")
 MARGIN = ("ww", "cs")
 SMOOTH = ("softmax", "exponential")
+NORMS = {
+    "l1": lambda v: abs(v).sum(),
+    "group": lambda v: (v @ v).sqrt(),
+    "sup": lambda v: abs(v).max(),
+}
 
 
 def exactly(values):
@@ -28,6 +33,8 @@ class Case:
     nu: float = 1.0
     #: The kernel's arguments. "precomputed" stands for the inner products of X.
     kernel: dict = field(default_factory=lambda: {"kernel": "linear"})
+    penalty: str | None = None
+    l1_ratio: float = 1.0
 
 
 def exact_bounds(case, solution):
@@ -108,7 +115,9 @@ def primal_value(case, K, cost, own, solution):
         loss = positive(1 - S[own])
     if case.kind == "sh-soft":
         loss = loss + Decimal(case.nu) * (positive(-m - S) * ~own).sum(axis=1)
-    return norm / (2 * T * m) + cost @ loss
+    r = Decimal(case.l1_ratio) if case.penalty else ZERO
+    sparse = r * sum(map(NORMS[case.penalty], coef)) if r else ZERO
+    return (1 - r) * norm / (2 * T * m) + sparse + cost @ loss
 
 
 def dual_value(case, K, cost, own, solution):
@@ -140,8 +149,50 @@ def dual_value(case, K, cost, own, solution):
         gain = (1 + m) * cost.sum() - m * B.sum()
     else:
         gain = B[own].sum() - m * B[~own].sum()
+    if case.penalty:
+        return penalised_dual_value(case, gain, exactly(case.X).T @ B)
     A = B @ codes(T)
     return gain - (A * (K @ A)).sum() / 2
+
+
+def penalised_dual_value(case, gain, G):
+    """The better of two bounds: B scaled into the dual ball, or charged for its distance."""
+    r, T = Decimal(case.l1_ratio), G.shape[1]
+    norms = [dual_norm(case.penalty, g) for g in G]
+    scaled = gain * r / max(*norms, r)
+    if r == 1:
+        return scaled
+    squares = (least_squared_distance(case.penalty, g, r) for g, x in zip(G, norms) if x > r)
+    return max(scaled, gain - sum(squares) * T / (2 * (1 - r) * (T - 1)))
+
+
+def dual_norm(penalty, g):
+    """The least over all shifts of g."""
+    middle = sorted(g)[len(g) // 2]
+    if penalty == "group":
+        return NORMS["group"](centred(g))
+    return (max(g) - min(g)) / 2 if penalty == "l1" else abs(g - middle).sum()
+
+
+def least_squared_distance(penalty, g, r):
+    """From the shifts of g to the dual ball of radius r, by a ternary search."""
+    if penalty == "group":
+        return (dual_norm(penalty, g) - r) ** 2
+
+    def squared(c):
+        sizes = sorted(abs(g + c), reverse=True)
+        if penalty == "l1":
+            return sum(max(x - r, ZERO) ** 2 for x in sizes)
+        level = max(ZERO, *((sum(sizes[:k]) - r) / k for k in range(1, len(g) + 1)))
+        return sum(min(x, level) ** 2 for x in sizes)
+
+    low, high = -max(g), -min(g)
+    for _ in range(100):
+        step = (high - low) * Decimal("0.382")
+        low, high = (
+            (low, high - step) if squared(low + step) < squared(high - step) else (low + step, high)
+        )
+    return squared(low)
 
 
 def scatter_dual_value(case, K, cost, own, alpha):

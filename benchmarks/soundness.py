@@ -14,7 +14,7 @@ import cvxpy as cp
 import numpy as np
 import own_losses
 from common import header, problem, row
-from exact import MARGIN, SCATTER, SMOOTH, Case, exact_bounds, exact_objective
+from exact import MARGIN, NORMS, SCATTER, SMOOTH, Case, exact_bounds, exact_objective
 from joblib import Parallel, delayed
 
 import simplexcvx as sx
@@ -23,6 +23,8 @@ KINDS = ("sc", "sh-full", "sh-reduced", "sh-relaxed", "sh-soft", "ls", *SCATTER)
 OWN = "own"  # the losses of own_losses.py
 CONIC = "conic"  # the same, through the certificate of extended programs
 USERS = (OWN, CONIC)
+SPARSE = "sparse"  # these formulations, each under a sparse penalty:
+PENALISED = (*KINDS[:5], *MARGIN, *SMOOTH)
 WRONG = {"a wrong bound": 0, "by over 1e-11": 1e-11, "by over 1e-6": 1e-6}
 
 
@@ -69,6 +71,19 @@ def draw(seed, kinds=KINDS):
     return case, {"solver": solver, "tol": rng.choice([1e-2, 1e-6, 1e-9]), "max_iter": max_iter}
 
 
+def draw_penalised(seed):
+    """As `draw`, under the linear kernel. Half of them have more features than a working set."""
+    (case, options), rng = draw(seed, PENALISED), np.random.default_rng([seed, 1])
+    noise = rng.normal(size=(len(case.y), rng.choice([0, 70]))) * (case.X.std() or 1.0)
+    case.X, case.kernel = np.c_[case.X, noise], {"kernel": "linear"}
+    case.penalty, case.intercept = str(rng.choice([*NORMS])), bool(rng.integers(2))
+    case.l1_ratio = rng.choice([1, 1, 0.5, 1 - 1e-9, 1e-4])
+    if rng.random() < 0.7:  # a C near that at which the first feature enters
+        case.C = 10 ** rng.uniform(-1, 3) / (case.weights.sum() * (case.X.std(axis=0).max() or 1))
+    solver = rng.choice(["auto", "auto", "admm", "clarabel"])
+    return case, options | {"solver": solver, "max_iter": rng.choice([None, None, 1, 5, 40])}
+
+
 def exponential(scores, own):
     return cp.sum(cp.multiply(~own, cp.exp(scores)), axis=1)
 
@@ -77,6 +92,8 @@ def build(case):
     X = case.X @ case.X.T if case.kernel["kernel"] == "precomputed" else case.X
     weights = case.weights * np.ones(len(case.y))
     options = case.kernel | {"fit_intercept": case.intercept, "sample_weight": weights}
+    if case.penalty:
+        options |= {"penalty": case.penalty, "l1_ratio": case.l1_ratio}
     if case.kind in SCATTER:
         return problem("scatter", X, case.y, mu=case.C, loss=case.kind, **options)
     if case.kind in SMOOTH:
@@ -113,9 +130,28 @@ def smooth_overreach(case, solution):
     return float(max([lower / min(exact) - 1, *above]))
 
 
+def penalised_overreach(case, solution):
+    """Where `exact` has no dual, the lower bound meets the best model that we can find."""
+    if case.kind in KINDS:
+        return overreach(case, solution)
+    models = solution, build(case).solve(tol=1e-12)
+    exact = [exact_objective(case, each) for each in models]
+    lower = Decimal(max(each.lower_bound for each in models))
+    above = (
+        1 - Decimal(x.objective) / value
+        for value, x in zip(exact, models)
+        if x.objective < np.inf and value
+    )
+    return float(max([(lower - min(exact)) / (min(exact) or 1), *above]))
+
+
 def judged(seed, kinds):
     """The kind of a seeded problem, its status, and how far a bound overreaches."""
     warnings.simplefilter("ignore")  # again, since this runs in a worker
+    if kinds == [SPARSE]:
+        case, options = draw_penalised(seed)
+        solution = build(case).solve(**options)
+        return case.kind, solution.status, penalised_overreach(case, solution)
     if kinds == [CONIC]:
         case, options = own_losses.draw(seed)
         solver = ("clarabel", "clarabel", "clarabel", "scs", "ecos")[seed % 5]
@@ -162,11 +198,11 @@ if __name__ == "__main__":
     arguments.add_argument(
         "--kinds",
         nargs="+",
-        choices=[*KINDS, *MARGIN, *SMOOTH, *USERS],
-        default=[*KINDS, *SMOOTH, *USERS],
+        choices=[*KINDS, *MARGIN, *SMOOTH, *USERS, SPARSE],
+        default=[*KINDS, *SMOOTH, *USERS, SPARSE],
     )
     args = arguments.parse_args()
-    groups = [[kind for kind in args.kinds if kind not in (*SMOOTH, *USERS)]]
+    groups = [[kind for kind in args.kinds if kind not in (*SMOOTH, *USERS, SPARSE)]]
     groups += [[kind for kind in args.kinds if kind in SMOOTH]]
-    groups += [[kind] for kind in USERS if kind in args.kinds]
+    groups += [[kind] for kind in (*USERS, SPARSE) if kind in args.kinds]
     sys.exit(sum(table(args.problems, kinds) for kinds in groups if kinds) > 0)

@@ -1,25 +1,38 @@
-"""A variant: a group penalty drops a feature from all classes at once."""
+"""Selecting features: a study tunes the group penalty, and a path shows the order of entry.
 
-import cvxpy as cp
+Of 500 made-up features, only the first 4 tell the classes apart.
+"""
+
 import numpy as np
-from sklearn.datasets import load_wine
-from sklearn.preprocessing import scale
 
 import simplexcvx as sx
 
-
-def select(X, y, strength=15):
-    program = sx.SCProblem(X, y, kernel="linear", fit_intercept=True).primal()
-    groups = cp.sum(cp.norm(program.coef, 2, axis=0))
-    return program.extend(penalty=strength * groups).solve()
+MEANS = np.array([[2, 0, -1, 1], [-1, 2, 0, -2], [-1, -2, 1, 1]])
 
 
-def main():
-    wine = load_wine()
-    solution = select(scale(wine.data), wine.target)
-    print(f"{solution.status}, with a gap of {solution.gap:.1e}")
-    print("Kept:", *np.array(wine.feature_names)[solution.coef.any(axis=0)], sep="\n  ")
-    return solution
+def made_up(n=120, p=500):
+    rng, y = np.random.default_rng(0), np.arange(n) % 3
+    X = rng.normal(size=(n, p))
+    X[:, :4] += MEANS[y]
+    return X, y
+
+
+def main(picture="feature_selection.png", **protocol):
+    X, y = made_up()
+    linear = {"kernel": "linear", "fit_intercept": True}
+    study = sx.study(
+        X,
+        y,
+        formulations={"group": "sc", "ridge": "sc"},
+        grid={"group": {"penalty": ["group"], "C": [0.01, 0.03, 0.1, 0.3]}},
+        **linear | {"repeats": 1} | protocol,
+    )
+    print(study)
+    path = sx.SCProblem(X, y, penalty="group", **linear).path(np.geomspace(0.02, 0.2, 12))
+    print("\nAt the smallest C, the model uses the features", path[0].features.tolist())
+    sx.plots.coefficients(path).figure.savefig(picture)
+    print("The path is drawn in", picture)
+    return study, path
 
 
 if __name__ == "__main__":

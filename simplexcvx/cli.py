@@ -244,6 +244,19 @@ def _add_model(parser: Any, command: str) -> None:
     else:
         add("-C", type=float, nargs="+", help="the grid of C (default: 0.01 to 100, and growing)")
         add("--hull-cost", type=float, nargs="+", metavar="NU", help="for sh-soft (default: 1)")
+    if command != "compare":
+        add(
+            "--penalty",
+            choices=["l1", "group", "sup"],
+            help="select features, with --kernel linear",
+        )
+        add(
+            "--l1-ratio",
+            type=float,
+            default=1.0,
+            metavar="R",
+            help="the penalty's share; the rest is the ridge (default: 1)",
+        )
     add("--kernel", choices=["rbf", "linear", "poly"], default="rbf", help="(default: rbf)")
     add(
         "--gamma",

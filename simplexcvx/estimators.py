@@ -36,8 +36,8 @@ class SimplexSVC(ExactClassifier):
     :param formulation: ``"sc"``, ``"sh-full"``, ``"sh-reduced"``, ``"sh-relaxed"``,
         ``"sh-soft"``, a loss of `MarginProblem` (a name, or a function of `scores` and `own`), or
         a function ``f(X, y, **options)`` that returns a problem, a program or a solution. The
-        options are C, the kernel's arguments, `fit_intercept` and `sample_weight`. A search can
-        tune a keyword of your function as ``formulation__name``.
+        options are C, the kernel's arguments, `fit_intercept`, `sample_weight` and any
+        penalty. A search can tune a keyword of your function as ``formulation__name``.
         The estimator has `predict_proba` if its solution has, as with ``"logistic"``.
     :param hull_cost: ν, for ``"sh-soft"``.
     :param class_weight: a dict, or ``"balanced"``, which counts sample weights.
@@ -50,6 +50,8 @@ class SimplexSVC(ExactClassifier):
     C: float = 1.0
     hull_cost: float = 1.0
     solver: str = "auto"
+    penalty: str | None = None
+    l1_ratio: float = 1.0
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **row_data: Any) -> Self:
         """Solve the problem, and keep its certified `Solution` in ``solution_``.
@@ -71,6 +73,7 @@ class SimplexSVC(ExactClassifier):
         if not callable(function):
             checks.choice("formulation", function, formulations.SVMS)
         arrays, arguments = by_row.checked(row_data, len(y), [function]), self._common(weights)
+        arguments |= formulations.penalty_arguments(self.penalty, self.l1_ratio)
         if callable(function) and not formulations.is_loss(function, y, arrays):
             built = formulations.call(function, X, y, arguments | {"C": self.C}, arrays, all_labels)
             interface.require_columns(built, all_labels)
@@ -96,8 +99,10 @@ class SimplexSVC(ExactClassifier):
                 f"The formulation has no keyword {unknown[0]!r}. Its keywords are "
                 f"{list(self._keywords())}: spell them alike."
             )
-        if nested and callable(self.formulation):
-            self.formulation = partial(self.formulation, **nested)
+        # Binding a default would keep the estimator, or row data, from setting that keyword.
+        changed = {x: value for x, value in nested.items() if value is not self._keywords()[x]}
+        if changed and callable(self.formulation):
+            self.formulation = partial(self.formulation, **changed)
         return self
 
     def get_metadata_routing(self) -> Any:

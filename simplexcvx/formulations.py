@@ -28,7 +28,7 @@ class Facts:
     fixed: dict[str, Any] = field(default_factory=dict)  # the arguments that its name implies
     takes: tuple[str, ...] = ("C",)  # those of its own arguments that the commands have flags for
     solution: str = "Solution"  # the class of its solutions
-    svm: bool = True  # whether SimplexSVC offers it
+    svm: bool = True  # whether SimplexSVC offers it; its problem then takes a `penalty`
     hull: bool = False  # whether it keeps f in the hull, or charges for leaving
     loss: str | None = None  # its function in `losses/named.py`, for `theory`
     #: The excess error is at most "linear" in the excess risk, or its "root"; "binary" is linear
@@ -67,6 +67,7 @@ NAMES = tuple(FACTS)
 SVMS = tuple(name for name in NAMES if FACTS[name].svm)
 COMPARED = ("sc", "sh-full", "sh-reduced", "sh-relaxed")  # by default: the paper's SVMs
 STUDIED = ("sh-relaxed", "sh-reduced", "sh-full")  # by default
+PENALTY = ("penalty", "l1_ratio")  # the arguments that only the problems in SVMS take
 NESTED = ("sh-reduced", "sh-full")  # the same objective; the first feasible set holds the second
 
 
@@ -77,6 +78,12 @@ def facts_of(formulation: str) -> Facts:
 
 def taking(argument: str) -> tuple[str, ...]:
     return tuple(name for name in NAMES if argument in FACTS[name].takes)
+
+
+def penalty_arguments(penalty: Any, l1_ratio: Any) -> dict[str, Any]:
+    """Those that the user has set, since a user's builder may have a `penalty` of its own."""
+    given = zip(PENALTY, (penalty, l1_ratio), (None, 1.0))
+    return {name: value for name, value, default in given if value != default}
 
 
 def build(
@@ -96,6 +103,10 @@ def build(
     else:
         checks.choice("formulation", formulation, NAMES)
         facts = FACTS[formulation]
+    if not facts.svm and arguments.keys() & set(PENALTY):
+        raise ValueError(
+            f"{formulation} takes no penalty. Leave it out, or extend the primal of its problem."
+        )
     if "hull_cost" in facts.takes:
         arguments["hull_cost"] = hull_cost
     module, name = facts.problem.split(".")

@@ -107,7 +107,7 @@ class Regulariser:
     def best_shift(self, G: Array) -> Array:
         """G + c, as near to the dual ball of radius r as a constant in each row can bring it.
 
-        The slope of the squared distance in c is twice the sum of the proximal map, so bisect on that.
+        The slope of the squared distance in c is twice the sum of the proximal map.
         """
         low, width = -G.max(axis=1, keepdims=True), np.ptp(G, axis=1, keepdims=True)
         ones = np.ones((G.shape[1], 1))  # a product adds up short rows faster than sum

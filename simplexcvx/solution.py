@@ -281,8 +281,8 @@ class Solution:
     def is_certain(self, X: Any, *, diagonal: Any = None) -> Array:
         """Per row, whether the gap proves that the exact optimum predicts the same.
 
-        It needs a model with a ridge and without an intercept. A precomputed kernel needs `diagonal`, the
-        values k(x, x) of the new rows.
+        It needs a model with a ridge and without an intercept. A precomputed kernel needs
+        `diagonal`, the values k(x, x) of the new rows.
         """
         if self.fit_intercept:
             raise ValueError(

@@ -6,9 +6,8 @@ examples that take long run at a small size.
 
 from pathlib import Path
 
-import numpy as np
 import pytest
-from helpers import assert_same_optimum, blobs, real
+from helpers import assert_same_optimum, blobs
 from numpy.testing import assert_allclose
 
 import check_your_solver
@@ -26,8 +25,6 @@ import scatter_prototypes
 import simplexcvx as sx
 import study_pictures
 import truncated_hinge
-
-NAMINGS = [np.array(["a", "b", "c"]), np.array(["z", "x", "y"])]
 
 pytestmark = pytest.mark.filterwarnings("error:There is no certificate")
 
@@ -76,13 +73,12 @@ def test_scatter_prototypes():
     assert borders.prototypes.std(axis=0).max() < means.prototypes.std(axis=0).min()
 
 
-def test_feature_selection():
-    solution = feature_selection.main()
-    assert all_optimal(solution) and 2 <= solution.coef.any(axis=0).sum() < 13
-    X, y = real("wine")
-    X = np.c_[X, np.random.default_rng(0).normal(size=(len(y), 3))]
-    one, other = (feature_selection.select(X, names[y]).coef.any(axis=0) for names in NAMINGS)
-    assert (one == other).all() and 2 <= one.sum() < 13 and not one[13:].any()
+def test_feature_selection(tmp_path):
+    study, path = feature_selection.main(tmp_path / "path.png", folds=3, inner_folds=2)
+    scores, (group, _) = sound_scores(study), study.to_records("tuned")
+    assert scores["group"] > scores["ridge"] + 0.1 and 2 <= group["features"] <= 30
+    assert all_optimal(*path) and path[0].features.tolist() == [0, 1, 2, 3]
+    assert len(path[-1].features) > 20 and (tmp_path / "path.png").exists()
 
 
 def sound_scores(study):

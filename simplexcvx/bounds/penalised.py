@@ -5,8 +5,8 @@ regulariser and minimising over the centred W gives a lower bound in one of two 
 
 - With a ridge, the minimum is  −Σ_j d_j²/(2κ),  where d_j is the distance from G_j + c to the dual
   ball of radius r. Any constant c gives a bound.
-- The minimum is 0 if every G_j lies in that ball. A blend of B with an `Anchor`, which lies strictly
-  inside, gets there. The gains are blended in the same way.
+- The minimum is 0 if every G_j lies in that ball. A blend of B with an `Anchor`, which lies
+  strictly inside, gets there. The gains are blended in the same way.
 
 Both cover every feature, whichever features a solver has worked on.
 """
@@ -46,7 +46,7 @@ def correlations(
     A, T = centre_fully(B.astype(dtype)), data.T
     G, share = rounding.product(A, data.X)
     G, terms = G.T.astype(float), abs(data.X).T @ np.abs(A).max(axis=1).astype(float)
-    share += rounding.piece(T) * np.finfo(dtype).eps / rounding.EPS  # for centring B
+    share += rounding.piece(T) * float(np.finfo(dtype).eps) / rounding.EPS  # for centring B
     error = T * (share * terms + rounding.piece(2 * T) * np.abs(G).max(axis=1))
     return G, error + moved * data.largest_features
 

@@ -10,6 +10,7 @@ from ..basics.coding import Array
 from ..basics.display import abridged
 from ..comparison import solutions, tuning
 from ..comparison.records import Record, tabulate
+from ..comparison.scoring import geometry
 from ..comparison.splitting.splits import copies_note
 from ..data.equal_rows import first_copies
 from ..files import model
@@ -50,6 +51,7 @@ def run(args: Namespace) -> int:
         "training_accuracy": record["accuracy"],
         "rows": len(solution.scores),
         "features": data.X.shape[1],
+        "features_in_use": geometry.features(solution),
         "classes": solution.classes.tolist(),
         "label": data.layout.label,
         "feature_names": data.layout.inputs.names,
@@ -58,7 +60,11 @@ def run(args: Namespace) -> int:
         "model": written,
     }
     printed = "formulation solver polished status objective gap training_accuracy rows features"
-    show(json_text(record) if args.json else tabulate([record], [*printed.split(), "seconds"]))
+    show(
+        json_text(record)
+        if args.json
+        else tabulate([record], [*printed.split(), "features_in_use", "seconds"])
+    )
     return 0 if solution.status == "optimal" else 3
 
 

@@ -93,6 +93,8 @@ def with_test(data: Dataset, args: Namespace) -> tuple[Dataset, Dataset]:
 
 def model_arguments(args: Namespace) -> dict[str, Any]:
     arguments = {name: getattr(args, name) for name in ("kernel", "gamma", "degree", "coef0")}
+    if "penalty" in args:
+        arguments |= formulations.penalty_arguments(args.penalty, args.l1_ratio)
     return arguments | ({} if args.intercept is None else {"fit_intercept": args.intercept})
 
 

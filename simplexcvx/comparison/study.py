@@ -7,7 +7,7 @@ from typing import Any
 
 from ..basics import checks, memory
 from ..data.row_data import checked
-from ..formulations import STUDIED
+from ..formulations import STUDIED, penalty_arguments
 from .findings import Study
 from .fitting import runner
 from .fitting.jobs import Experiment
@@ -53,6 +53,8 @@ def study(
     train_size: int | None = None,
     against: str | None = None,
     row_data: Mapping[str, Any] | None = None,
+    penalty: str | None = None,
+    l1_ratio: float = 1.0,
 ) -> Study:
     """Tune each method over a grid, and compare them all on the same held-out rows.
 
@@ -66,6 +68,8 @@ def study(
         and 16 times ``"scale"``.
     :param grid: further parameters to tune, by method: ``{"huber": {"width": [0.1, 0.7]}}``.
     :param hull_costs: the values of ν. Each makes one method, if ``"sh-soft"`` is asked for.
+    :param penalty: with `l1_ratio`, as for `SCProblem`. It applies to every formulation, and not to
+        the baselines. `grid` can set or tune both for one method.
     :param standardize: scale the features, inside each fold.
     :param folds: a number of seeded, stratified folds that keep equal rows together, drawn
         `repeats` times; or any ``cv`` of scikit-learn's. The default is 5 folds, drawn 3 times.
@@ -90,11 +94,12 @@ def study(
     arguments = {"kernel": kernel, "degree": degree, "coef0": coef0, "fit_intercept": fit_intercept}
     seed, tol = checks.count("seed", seed, 0), checks.positive("tol", tol)
     Cs = None if Cs is None else checked_Cs(Cs)
-    options = Options(Cs, _widths(gamma, gammas, kernel), arguments, solver, tol)
+    sparse = penalty_arguments(penalty, l1_ratio)
+    options = Options(Cs, _widths(gamma, gammas, kernel), arguments | sparse, solver, tol)
     sample = checked_sample(X, y, test, sample_weight, class_weight, standardize, arguments)
     scoring = Scoring.of(scoring, weighted=sample_weight is not None)
     named = by_name(formulations)
-    sample = replace(sample, row_data=checked(row_data, sample.n, dict(named).values()))
+    sample = replace(sample, row_data=checked(row_data, sample.n, [each for _, each in named]))
     compared = methods(named, grid, hull_costs, options, sample)
     parameters = grid_parameters(compared, scoring.metrics)
     if against is not None:

@@ -135,7 +135,7 @@ class Certifier:
         return Bounds(model or replace(given, objective=np.inf), replace(dual_bound, value=lower))
 
     def _lower(self, point: ConicPoint, solver: str, v: Array) -> tuple[float, Array] | None:
-        """The bound of the solver's program, less what that has changed in the user's; and its B."""
+        """The bound of the solver's program, less what it has changed in the user's, and its B."""
         if solver not in self._duals:
             self._duals[solver] = DualSide(point)
         if (found := self._duals[solver].bound(point)) is None:

@@ -1,8 +1,8 @@
-"""The conic certificate on a working set of features, for a sparse penalty on a loss without a dual.
+"""The conic certificate on a working set of features, for a sparse penalty on any convex loss.
 
-The certificate of the restricted problem rests on a feasible point of its conic dual, which includes
-the multipliers B of the scores. If the row of XᵀB of every other feature lies in the dual ball of
-radius r, that point extends to the whole problem with the same value. Otherwise the set grows.
+The certificate of the restricted problem rests on a feasible point of its conic dual, which
+includes the multipliers B of the scores. If every other feature's row of XᵀB lies in the dual ball
+of radius r, that point extends to the whole problem with the same value. Otherwise the set grows.
 """
 
 from collections.abc import Callable
@@ -27,7 +27,7 @@ def solve(
     by_cones: Callable[[Statement], tuple[Run, list[Note]]],
 ) -> tuple[Run, list[Note]]:
     data, p, n_iter = statement.data, statement.data.gram.width, 0
-    features = working_set.chosen(working_set.first_norms(data, regulariser), np.zeros(p, bool))
+    features = working_set.chosen(working_set.first_norms(data, regulariser))
     while True:
         run, notes = by_cones(replace(statement, data=data.with_features(features)))
         (model, bound), n_iter = run.bounds, n_iter + run.n_iter

@@ -22,7 +22,7 @@ from ..programs.built import Built, BuiltPrimal
 from ..programs.compiled import CannotCompile
 from ..solution import Solution
 from ..solvers.plan import Plan, choose, plan
-from ..solvers.registry import Solver
+from ..solvers.registry import RESTRICTED, Solver
 from ..solvers.request import Request, Structure
 from ..statement import Statement
 from . import build, outcome, points, restricted
@@ -45,13 +45,9 @@ def solve(
     if warm_start is not None and not isinstance(warm_start, Solution):
         raise ValueError(f"warm_start must be a Solution; got {type(warm_start).__name__}.")
     structure = primal_only(statement) if extended else statement.structure()
-    # The only polish of an extended or penalised program is to set its negligible coefficients to 0.
+    # The only polish of an extended or penalised program sets its negligible coefficients to 0.
     only_prunes = extended or structure.penalised is not None
     polish = checks.flag("polish", polish) and (only_prunes or name != "reference")
-    if name == "auto" and structure.penalised and structure.no_dual and program is None:
-        on_features = partial(_by_reference, limits=limits, form=form, options=solver_options)
-        run, notes = restricted.solve(statement, structure.penalised.regulariser, on_features)
-        return outcome.solution(statement, run, notes)
     request = request_for(statement, structure, limits.tol, program)
     request = replace(request, options=dict(solver_options or {}), polish=polish)
     chosen = plan(name, form, request, program.form if program else None)
@@ -60,6 +56,10 @@ def solve(
     chosen.warn_of_ignored(warm_start, limits.max_iter, limits.time_limit)
 
     first, alone = chosen.first, len({each.name for each in chosen.solvers}) == 1
+    if structure.penalised and first is RESTRICTED:
+        on_features = partial(_by_reference, limits=limits)
+        run, notes = restricted.solve(statement, structure.penalised.regulariser, on_features)
+        return outcome.solution(statement, run, notes)
     if alone and structure.quadratic is None and not first.ours:
         capacity.require_cones(first.name, request.program(first.form).problem_for(first.name))
     if structure.no_dual and not first.ours:
@@ -141,13 +141,9 @@ def _by_cones(
     return certifier.solve(chosen.solvers, request, chosen.alternative)
 
 
-def _by_reference(
-    statement: Statement, limits: Limits, form: str | None, options: dict[str, Any] | None
-) -> tuple[Run, list[Note]]:
-    request = replace(
-        request_for(statement, statement.structure(), limits.tol), options=options or {}
-    )
-    return _by_cones(statement, plan("auto", form, request, None), request, limits)
+def _by_reference(statement: Statement, limits: Limits) -> tuple[Run, list[Note]]:
+    request = request_for(statement, statement.structure(), limits.tol)
+    return _by_cones(statement, plan("reference", None, request, None), request, limits)
 
 
 def _by_own_bounds(

@@ -12,10 +12,12 @@ except ImportError as error:
         "simplexcvx.plots needs Matplotlib: `pip install matplotlib`, or install the `plot` extra."
     ) from error
 
+from .features import coefficients
 from .solutions import convergence, outside_hull, regions, triangle
 from .studies import differences, over_C, over_grid, over_hull_cost
 
 __all__ = [
+    "coefficients",
     "convergence",
     "differences",
     "outside_hull",

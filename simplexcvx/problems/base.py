@@ -162,8 +162,8 @@ class Problem:
         stated = self._statement
         if (loss := stated.exact_loss) is None:
             raise ValueError(
-                "A proof takes SC-SVM, SH-SVM and the six named hinge losses, without a penalty, and "
-                "this is none of them. For the best bounds in float64, call solve(tol=1e-12)."
+                "A proof takes SC-SVM, SH-SVM and the six named hinge losses, without a penalty, "
+                "and this is none of them. For the best bounds in float64, call solve(tol=1e-12)."
             )
         return proof.prove(
             stated.data, stated.C, loss, lambda: solve.sharp(stated), digits, verbose

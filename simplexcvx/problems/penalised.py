@@ -35,7 +35,7 @@ def with_penalty(statement: Statement, penalty: Any, l1_ratio: Any) -> Statement
 
 @dataclass(frozen=True, eq=False)
 class Penalised(Statement):
-    """The loss, the hull and the dual variables are those of the formulation without the penalty."""
+    """The loss, the hull and the dual variables are those of the original formulation."""
 
     original: Statement  # at the C and on the features that it was first built with
     regulariser: Regulariser

@@ -31,7 +31,8 @@ class SCProblem(Problem):
     :param sample_weight: w_i, with C_i = C·w_i. An integer weight equals repeating the row.
     :param penalty: under the linear kernel, a norm ψ of each feature's coefficients that selects
         features: ``"l1"``, ``"group"`` (the 2-norm) or ``"sup"`` (the largest absolute value).
-    :param l1_ratio: r, from 0 to 1. With a penalty, ½‖f‖² becomes (1 − r)·½‖f‖² + r·Σ_j ψ(coef[:, j]).
+    :param l1_ratio: r, from 0 to 1. With a penalty, ½‖f‖² becomes
+        (1 − r)·½‖f‖² + r·Σ_j ψ(coef[:, j]).
     """
 
     def __init__(

@@ -27,7 +27,7 @@ SMALL_MATRIX = 25e6  # entries of an n×n matrix that is worth forming even for 
 def solvers(structure: Structure, data: Data) -> list[Solver]:
     dual, n = structure.dual, data.n
     if structure.penalised:
-        return _under_penalty(structure.penalised, data)
+        return [RESTRICTED] if structure.no_dual else _under_penalty(structure.penalised)
     if dual is None:
         return [FAST["direct" if structure.ridge else "newton"]]
     names = [name for name in FALLBACKS if FAST[name].takes(structure) and _fits(name, dual, data)]
@@ -50,7 +50,7 @@ def solvers(structure: Structure, data: Data) -> list[Solver]:
     return [*chosen, last]
 
 
-def _under_penalty(penalised: PenalisedStructure, data: Data) -> list[Solver]:
+def _under_penalty(penalised: PenalisedStructure) -> list[Solver]:
     """ADMM converges slowly on a linear program, so there it only finds the working set."""
     regulariser = penalised.regulariser
     is_linear = regulariser.psi.polyhedral and not (regulariser.kappa or penalised.loss.smooth)

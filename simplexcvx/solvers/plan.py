@@ -11,7 +11,7 @@ from ..notices import warn
 from ..programs import capacity
 from . import auto
 from .reference import external, route
-from .registry import FAST, Solver, fast, named
+from .registry import FAST, RESTRICTED, Solver, named
 from .request import Request, Structure
 from .workspace import Workspace
 
@@ -77,9 +77,8 @@ def choose(
     name: str, structure: Structure, data: Data, workspace: Workspace, form: str | None = None
 ) -> list[Solver]:
     """The solvers to try in order, or a ValueError that names those that would do."""
-    if name == "reference" or (
-        name == "auto" and not any(s.takes(structure) for s in fast(structure).values())
-    ):
+    has_method = structure.penalised or any(each.takes(structure) for each in FAST.values())
+    if name == "reference" or (name == "auto" and not has_method):
         return _references(structure, data, workspace, form)
     if name == "auto":
         solvers = auto.solvers(structure, data)
@@ -109,11 +108,11 @@ def _references(
 
 
 def _require_size(solver: Solver, structure: Structure, data: Data, workspace: Workspace) -> None:
+    if structure.penalised and (solver.ours or solver is RESTRICTED):
+        return  # each working set is checked by itself
     if not solver.ours:
         one_per_row = structure.one_per_row and solver.form == "dual"
         capacity.require_size(data, solver.name, one_per_row=one_per_row)
-    elif structure.penalised:
-        return  # its memory depends on the working set
     elif solver.name == "admm" or (solver.name == "interior" and not data.linear):
         if workspace.factor is None:  # otherwise an earlier solve holds that memory already
             require_matrices(data.n, auto.COPIES_OF_K)

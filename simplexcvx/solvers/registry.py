@@ -87,18 +87,18 @@ SPARSE_ADMM = Solver(
 RESTRICTED = Solver(restricted.SOLVER, restricted.run, _penalised, "primal", ours=False)
 
 
-def fast(structure: Structure) -> dict[str, Solver]:
+def _fast(structure: Structure) -> dict[str, Solver]:
     """Our own methods by name. Under a sparse penalty, "admm" is another splitting."""
     return FAST | {"admm": SPARSE_ADMM} if structure.penalised else FAST
 
 
 def named(name: str, structure: Structure, data: Data, form: str | None = None) -> Solver:
     """The solver of this name, or a ValueError that names those that take the problem."""
-    solver = fast(structure).get(name) or _through_cvxpy(
+    solver = _fast(structure).get(name) or _through_cvxpy(
         name, form or route.better_form(name, structure, data)
     )
     if not solver.takes(structure):
-        able = [other.name for other in fast(structure).values() if other.takes(structure)]
+        able = [other.name for other in _fast(structure).values() if other.takes(structure)]
         cure = f"Use 'auto', or one of {', '.join(map(repr, [*able, 'reference', 'clarabel']))}."
         if structure.no_dual:
             raise ValueError(f"Solver {name!r} does not take this loss. {structure.no_dual} {cure}")

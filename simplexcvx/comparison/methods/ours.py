@@ -16,7 +16,7 @@ from ...basics import checks, functions, memory
 from ...basics.checks import Matrix
 from ...basics.coding import Array
 from ...data import row_data
-from ...formulations import Formulation
+from ...formulations import PENALTY, Formulation
 from ...losses.columns import on_any_rows
 from ...problems import interface
 from ...problems.margin import MarginProblem
@@ -116,6 +116,8 @@ class Ours:
             settings = [setting for path in paths(self.grid) for setting in path]
             for setting in settings:
                 formulations.accepted(self.formulation, self._arguments(training, setting))
+            supplied = self._arguments(training, settings[0]) | training.row_data
+            row_data.require_supplied("The formulation", self._function(settings[0]), supplied)
             try:
                 built = [self._build(training, settings[0])]
             except memory.TooLarge:
@@ -150,7 +152,7 @@ class Ours:
     def _build(self, training: Training, setting: Setting) -> Any:
         X, y, arguments = training.X, training.y, self._arguments(training, setting)
         if not callable(self.formulation):
-            return formulations.build(self.formulation, X, y, **arguments, **_own(setting))
+            return formulations.build(self.formulation, X, y, **arguments, **self._own(setting))
         function = self._function(setting)
         arrays = row_data.named_by(function, training.row_data)
         built: Any
@@ -164,13 +166,24 @@ class Ours:
     def _function(self, setting: Setting) -> Callable[..., Any]:
         """The user's, with its own parameters bound."""
         assert callable(self.formulation)
-        return partial(self.formulation, **_own(setting))
+        return partial(self.formulation, **self._own(setting))
+
+    def _own(self, setting: Setting) -> Setting:
+        """Those that are not the problem's. A user's function may have a `penalty` of its own."""
+        function, shared = self.formulation, {*_SHARED, *PENALTY}
+        if callable(function):
+            shared -= (
+                set(PENALTY) & (functions.keywords(function) | functions.bound(function)).keys()
+            )
+        return {key: value for key, value in setting.items() if key not in shared}
 
     def _arguments(self, training: Training, setting: Setting) -> dict[str, Any]:
         """Those that every problem takes. A value that the user has bound is left as it is."""
-        arguments = {"gamma": "scale"} | self.options.arguments | setting
-        bound = {} if self.is_loss else functions.bound(self.formulation)
-        arguments = {key: arguments[key] for key in _SHARED if key in arguments.keys() - bound}
+        own = self._own(setting)
+        arguments = {"gamma": "scale"} | self.options.arguments
+        arguments |= {key: value for key, value in setting.items() if key not in own}
+        bound = {} if self.is_loss else functions.bound(self.formulation) | own
+        arguments = {key: value for key, value in arguments.items() if key not in bound}
         if self._has_mu:
             del arguments["C"]
         return arguments | ({} if training.weights is None else {"sample_weight": training.weights})
@@ -181,10 +194,6 @@ def _is_loss(function: Callable[..., Any], grid: Grid, sample: Sample) -> bool:
     own = [key for key in grid if key not in _SHARED and functions.takes(function, key)]
     function = partial(function, **{key: grid[key][0] for key in own})
     return formulations.is_loss(function, sample.y[: sample.n], sample.row_data)
-
-
-def _own(setting: Setting) -> Setting:
-    return {key: value for key, value in setting.items() if key not in _SHARED}
 
 
 def _require_any_rows(name: str, problem: MarginProblem) -> None:
@@ -204,12 +213,12 @@ def _require_any_rows(name: str, problem: MarginProblem) -> None:
 def _require_parameter(name: str, formulation: Formulation, is_loss: bool, parameter: str) -> None:
     if not callable(formulation):
         own = ["hull_cost"] if formulation in formulations.taking("hull_cost") else []
-        checks.choice(f"parameter of {name}", parameter, [*_SHARED, *own])
+        checks.choice(f"parameter of {name}", parameter, [*_SHARED, *PENALTY, *own])
     elif is_loss and parameter in _SHARED:
         if parameter in signature(formulation).parameters:
             raise ValueError(
                 f"{parameter} is a parameter both of the loss {name} and of its problem, so grid "
                 "cannot tell which to tune. Rename the loss's."
             )
-    elif not functions.takes(formulation, parameter):
+    elif not (functions.takes(formulation, parameter) or (is_loss and parameter in PENALTY)):
         raise ValueError(f"grid tunes {parameter!r}, which {name} does not take: spell them alike.")

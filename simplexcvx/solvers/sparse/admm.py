@@ -56,7 +56,7 @@ def run(request: Request) -> Candidates:
     # The entries of B are below C·w, and the regulariser limits them too. The scores are near 1.
     rho = min(request.C * data.weights.mean(), (regulariser.r + regulariser.kappa) / 3)
     while True:
-        features = working_set.chosen(norms, point.W.any(axis=1))
+        features = working_set.chosen(norms, point.W)
         projection, is_complete = Projection(data, features), True
         iterate = _iteration(request, point, features, projection, rho)
         while is_complete:

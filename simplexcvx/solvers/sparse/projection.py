@@ -1,7 +1,7 @@
 """ADMM's linear step under a sparse penalty: the projection onto  S = X W + b,  with centred rows.
 
-A point stacks S on W, and each of its rows is multiplied by its entry of `lengths`. A training row's
-length is the root of its weight. A feature's goes by its own norm, so its units do not matter.
+A point stacks S on W, and each of its rows is multiplied by its entry of `lengths`. A training
+row's length is the root of its weight. A feature's goes by its norm, so its units do not matter.
 The step inverts the smaller of the working set's two Gram matrices, once for all ρ.
 """
 

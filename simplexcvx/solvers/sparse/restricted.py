@@ -2,10 +2,9 @@
 
 from dataclasses import replace
 
-import numpy as np
-
+from ...basics.coding import Array
 from ..reference import route
-from ..request import Candidates, Request
+from ..request import Candidates, OutOfIterations, Request
 from . import working_set
 
 SOLVER = "clarabel"
@@ -13,23 +12,26 @@ SOLVER = "clarabel"
 
 def run(request: Request) -> Candidates:
     data, regulariser, n_iter = request.data, request.penalised.regulariser, 0
-    norms, in_use = working_set.first_norms(data, regulariser), np.zeros(data.gram.width, bool)
+    larger: Array | None = working_set.chosen(working_set.first_norms(data, regulariser))
     if request.start is not None:
-        norms = working_set.dual_norms(data, regulariser, request.start.dual_bound.B)
-        in_use = request.start.model.coef.any(axis=1)
-    larger = working_set.chosen(norms, in_use)
-    while (features := larger) is not None:
-        program, before = request.penalised.program_on(features), n_iter
-        left = request.max_iter and max(request.max_iter - n_iter, 1)
-        on_features = replace(request, program=lambda _, x=program: x, max_iter=left, polish=False)
-        for point in route.run(SOLVER, "primal", on_features):
-            if point.coef is None:
-                continue
-            coef, n_iter = (
-                working_set.spread(point.coef, features, len(norms)),
-                before + point.n_iter,
-            )
-            yield replace(point, coef=coef, n_iter=n_iter)
-            norms = working_set.dual_norms(data, regulariser, point.B)
+        model, bound = request.start
+        larger = working_set.chosen(working_set.dual_norms(data, regulariser, bound.B), model.coef)
+    while larger is not None:
+        features, larger = larger, None
+        for point in _on_features(request, features, n_iter):
+            yield point
+            n_iter, norms = point.n_iter, working_set.dual_norms(data, regulariser, point.B)
             if (larger := working_set.grown(features, norms, regulariser.r)) is not None:
                 break
+
+
+def _on_features(request: Request, features: Array, before: int) -> Candidates:
+    """Points of the whole problem. `before` counts the iterations on earlier working sets."""
+    if (left := request.max_iter and request.max_iter - before) is not None and left <= 0:
+        raise OutOfIterations
+    program, p = request.penalised.program_on(features), request.data.gram.width
+    on_features = replace(request, program=lambda _: program, max_iter=left, polish=False)
+    for point in route.run(SOLVER, "primal", on_features):
+        if point.coef is not None:
+            coef = working_set.spread(point.coef, features, p)
+            yield replace(point, coef=coef, n_iter=before + point.n_iter)

@@ -27,18 +27,21 @@ def first_norms(data: Data, regulariser: Regulariser) -> Array:
     return dual_norms(data, regulariser, data.weights[:, None] * data.own)
 
 
-def chosen(norms: Array, kept: Array, least: int = 0) -> Array:
-    """The sorted indices of the features marked in `kept` and of the best others."""
-    size = max(int(GROWTH * kept.sum()) + SPARE, least)
-    return np.sort(np.argsort(-np.where(kept, np.inf, norms), kind="stable")[:size])
+def chosen(norms: Array, W: Array | None = None) -> Array:
+    """The sorted indices of the features that the model W uses, and of the best others."""
+    return _with_best(norms, np.flatnonzero(() if W is None else W.any(axis=1)))
 
 
 def grown(features: Array, norms: Array, r: float) -> Array | None:
     """With the best of the other features that could lower the objective; None if none could."""
-    kept = np.isin(np.arange(len(norms)), features)
-    wanted = kept | (norms > r)
-    larger = chosen(norms, kept)
-    return larger[wanted[larger]] if (wanted & ~kept).any() else None
+    larger = np.intersect1d(_with_best(norms, features), np.r_[features, np.flatnonzero(norms > r)])
+    return larger if len(larger) > len(features) else None
+
+
+def _with_best(norms: Array, kept: Array) -> Array:
+    ranks = norms.copy()
+    ranks[kept] = np.inf
+    return np.sort(np.argsort(-ranks, kind="stable")[: int(GROWTH * len(kept)) + SPARE])
 
 
 def spread(W: Array, features: Array, p: int) -> Array:
