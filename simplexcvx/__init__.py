@@ -6,7 +6,7 @@ Public: the names in ``__all__`` and the modules ``theory`` and ``plots``. The r
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 
 # Names load on first use, so that `simplexcvx --help` waits for neither CVXPY nor scikit-learn.
 _HOMES = {
