@@ -57,9 +57,9 @@ def prose(thing):
 
 
 def members(kind):
-    for name in [*INHERITED.get(kind, ()), *vars(kind)]:
+    for name in dict.fromkeys([*INHERITED.get(kind, ()), *vars(kind)]):
         member = inspect.getattr_static(kind, name)
-        if name.startswith(("_", "set_")) or not member.__doc__:
+        if name.startswith(("_", "get_", "set_")) or not member.__doc__:
             continue
         if isinstance(member, property | cached_property):
             yield f"**`.{name}`**: {prose(member)}"

@@ -24,7 +24,7 @@ def triangle(
 ) -> Axes:
     """f(x) for three classes, with the triangle of codes and the borders between predictions.
 
-    :param held_out: ``(X_test, y_test)``, drawn with open markers.
+    :param held_out: ``(X_test, y_test)``, drawn with open markers behind the training rows.
     """
     if len(solution.classes) != 3:
         raise ValueError(
@@ -136,8 +136,11 @@ def _scatter(ax: Axes, solution: Solution, points: Array, y: Any, *, hollow: boo
         raise ValueError(f"y has labels beside the model's {solution.classes.tolist()}: drop them.")
     for k, label in enumerate(solution.classes):
         u, v = points[y == label].T
-        if hollow:
-            ax.scatter(u, v, s=14, lw=0.7, **style(k)).set_facecolor("none")
+        if hollow:  # behind the training rows, and fainter as they grow in number
+            alpha = float(np.clip(np.sqrt(50 / len(points)), 0.2, 1))
+            ax.scatter(u, v, s=14, lw=0.7, alpha=alpha, zorder=0.5, **style(k)).set_facecolor(
+                "none"
+            )
         else:
             ax.scatter(u, v, s=16, lw=0.2, edgecolor="white", label=text(label), **style(k))
 
