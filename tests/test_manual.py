@@ -1,17 +1,30 @@
-"""The code in the README and the manual runs, and the public surface is what it says."""
+"""The code in the README and the manual prints what they show, and the public surface is theirs."""
 
 import re
 import runpy
 import shlex
 from dataclasses import fields
 
+import numpy as np
 import pytest
-from helpers import FIXTURES, HAS_ECOS, ROOT
+from helpers import FIXTURES, HAS_ECOS, ROOT, blobs
+from matplotlib import pyplot
 
 import simplexcvx as sx
 from simplexcvx import cli, plots, theory
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+#: A block of Python, and the block of its output if one follows.
+EXAMPLE = re.compile(r"^```python\n(.*?)^```\n(?:\n```text\n(.*?)^```\n)?", re.M | re.S)
+NUMBER = re.compile(r"(-?\d+(?:\.\d+)?(?:e[-+]\d+)?)")
+#: How far a table's column may be from the manual's, on another machine.
+TOLERANCES = {
+    "seconds": np.inf,
+    "fit (s)": np.inf,
+    "gap": 1e-6,
+    "score difference": 1e-3,
+    "support vectors": 3,
+}
 
 
 def blocks(page, language):
@@ -19,20 +32,53 @@ def blocks(page, language):
 
 
 def commands(page):
-    """Those that need no data folder."""
     lines = "".join(blocks(page, "sh")).splitlines()
-    return [line for line in lines if line.startswith("simplexcvx ") and "$DATA" not in line]
+    return [line for line in lines if line.startswith("simplexcvx ")]
+
+
+def cells(output):
+    """Each cell of a table with its heading, and any other line whole, with None."""
+    headings = None
+    for line in output.splitlines():
+        row = re.split(r" {2,}", line.strip())
+        if headings and len(row) == len(headings):
+            yield from zip(row, headings)
+        else:
+            headings = row if TOLERANCES.keys() & row else None
+            yield " ".join(row), None
+
+
+def is_close(shown, real, heading):
+    """By default, a fraction may be off by one in its last digit, or by the solves' accuracy."""
+    last_digit = 10.0 ** -len(shown.partition(".")[2]) if "." in shown else 0
+    tolerance = TOLERANCES.get(heading, 1.01 * last_digit)
+    return float(real) == pytest.approx(float(shown), rel=2e-6, abs=tolerance)
+
+
+def assert_same_output(shown, real):
+    message = f"The manual shows\n{shown}\nand its code prints\n{real}"
+    for (ours, heading), (theirs, _) in zip(cells(shown), cells(real), strict=True):
+        a, b = NUMBER.split(ours), NUMBER.split(theirs)
+        assert a[::2] == b[::2], message
+        assert all(is_close(*pair, heading) for pair in zip(a[1::2], b[1::2])), message
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
-def test_the_python_in_a_page_runs(page, tmp_path, monkeypatch):
+def test_the_python_in_a_page_prints_what_it_shows(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     if not HAS_ECOS and '"ecos"' in "".join(blocks(page, "python")):
         pytest.skip("ECOS has no wheel here")
-    names = {}
-    for block in blocks(page, "python"):
-        exec(block, names)
+    names, text, is_guide = {}, page.read_text("utf-8"), page.name.startswith("guide-")
+    for code, shown in EXAMPLE.findall(text):
+        exec(code, names)
+        real = capsys.readouterr().out
+        if shown or is_guide:
+            assert_same_output(shown, real)
+    pyplot.close("all")
     assert names["sx"] is sx
+    if is_guide:
+        drawn = {picture.name for picture in tmp_path.glob("*.png")}
+        assert drawn == set(re.findall(r"\]\((\w+\.png)\)", text))
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if commands(p)], ids=lambda p: p.name)
@@ -41,15 +87,25 @@ def test_the_commands_in_a_page_run(page, tmp_path, monkeypatch):
     for name in ("train.csv", "test.csv"):
         (tmp_path / name).write_text((FIXTURES / "small.csv").read_text().replace("NA", "oak"))
     for command in commands(page):
-        assert cli.main(shlex.split(command, comments=True)[1:]) == 0
+        if command.startswith("simplexcvx study"):
+            command += " --folds 2 --repeats 1 --inner-folds 2 -C 1 10"  # to be quick
+        assert cli.main(shlex.split(command)[1:]) == 0
 
 
-def test_the_readme_shows_real_output(capsys):
+def test_the_readmes_first_command_confirms_the_fast_path(capsys):
     assert cli.main(["compare"]) == 0
-    shown, real = blocks(PAGES[0], "text")[0].splitlines(), capsys.readouterr().out.splitlines()
-    for a, b in zip(map(str.split, shown[1:-1]), map(str.split, real[1:-1]), strict=True):
-        assert a[:4] == b[:4] and float(a[4]) == pytest.approx(float(b[4]), 2e-6)
-    assert shown[-1] == real[-1]
+    assert capsys.readouterr().out.splitlines()[-1].startswith("The solutions agree")
+
+
+def test_held_out_rows_do_not_bury_the_training_rows_of_the_triangle():
+    X, y = blobs(1030)
+    solution = sx.SCProblem(X[:30], y[:30]).solve()
+    ax = plots.triangle(solution, X[:30], y[:30], held_out=(X[30:], y[30:]))
+    training, held_out = ax.collections[:3], ax.collections[3:6]
+    assert sum(len(each.get_offsets()) for each in held_out) == 1000
+    assert max(each.zorder for each in held_out) < min(each.zorder for each in training)
+    assert all(each.get_alpha() < 0.3 for each in held_out)
+    pyplot.close(ax.figure)
 
 
 def test_the_api_page_is_that_of_the_docstrings():
@@ -58,7 +114,7 @@ def test_the_api_page_is_that_of_the_docstrings():
 
 
 def test_help_explains_every_field_of_a_solution():
-    public = [field.name for field in fields(sx.Solution) if not field.name.startswith("_")]
+    public = [field.name for field in fields(sx.Solution) if field.name != "internal"]
     assert sorted(re.findall(r":ivar (\w+):", sx.Solution.__doc__)) == sorted(public)
 
 
