@@ -4,6 +4,7 @@ import re
 import runpy
 import shlex
 from dataclasses import fields
+from itertools import zip_longest
 
 import numpy as np
 import pytest
@@ -37,7 +38,7 @@ def commands(page):
 
 
 def cells(output):
-    """Each cell of a table with its heading, and any other line whole, with None."""
+    """Each cell of a table with its heading, and each other word, since the pages wrap lines."""
     headings = None
     for line in output.splitlines():
         row = re.split(r" {2,}", line.strip())
@@ -45,7 +46,7 @@ def cells(output):
             yield from zip(row, headings)
         else:
             headings = row if TOLERANCES.keys() & row else None
-            yield " ".join(row), None
+            yield from ((word, None) for word in line.split())
 
 
 def is_close(shown, real, heading):
@@ -57,7 +58,7 @@ def is_close(shown, real, heading):
 
 def assert_same_output(shown, real):
     message = f"The manual shows\n{shown}\nand its code prints\n{real}"
-    for (ours, heading), (theirs, _) in zip(cells(shown), cells(real), strict=True):
+    for (ours, heading), (theirs, _) in zip_longest(cells(shown), cells(real), fillvalue=("", "")):
         a, b = NUMBER.split(ours), NUMBER.split(theirs)
         assert a[::2] == b[::2], message
         assert all(is_close(*pair, heading) for pair in zip(a[1::2], b[1::2])), message
