@@ -25,15 +25,14 @@ from .objectives import DualPoint, Objectives
 
 
 class Anchor(NamedTuple):
-    """A dual point, its total gain rounded down, and its largest dual norm rounded up."""
+    """Of a dual point: its total gain rounded down, and its largest dual norm rounded up."""
 
-    B: Array | float
     gain: float
     norm: float
 
 
 #: If a loss is never negative, B = 0 is a dual point with no gain.
-ORIGIN = Anchor(0.0, 0.0, 0.0)
+ORIGIN = Anchor(0.0, 0.0)
 
 
 def correlations(
@@ -54,7 +53,7 @@ def correlations(
 def anchor_at(point: DualPoint, data: Data, regulariser: Regulariser) -> Anchor | None:
     """None unless the point lies well inside the dual ball."""
     G, error = correlations(data, point.B, point.infeasibility)
-    anchor = Anchor(point.B, _gain(point), float(np.max(regulariser.psi.dual_norm(G) + error)))
+    anchor = Anchor(_gain(point), float(np.max(regulariser.psi.dual_norm(G) + error)))
     return anchor if anchor.gain > -np.inf and anchor.norm < regulariser.r / 2 else None
 
 
@@ -98,8 +97,7 @@ class PenalisedObjectives(Objectives):
             return DualBound(point.B, gain, variables=point.variables)
         value = rounding.sum_down(anchor.gain, theta * gain, -theta * anchor.gain)
         allowance = (exact - theta) * abs(gain - anchor.gain) + point.target * point.infeasibility
-        B = theta * point.B + (1 - theta) * anchor.B
-        return DualBound(B, value, allowance, True, point.variables)
+        return DualBound(point.B, value, allowance, True, point.variables)
 
     def _coef(self, candidate: Candidate, B: Array) -> Array:
         """Centring must keep the zeros. Without a ridge, a dual point determines no model."""

@@ -1,7 +1,7 @@
 """What solver="auto" runs: a first choice, and one order of fallbacks.
 
-`docs/choosing.md` states the rule. Its sizes were set by trial, on the first seeds of
-`benchmarks/regret.py`.
+`docs/methods.md` states the rule. Its sizes were set by trial, on the first seeds of
+`benchmarks/regret.py`, and with `benchmarks/sparse.py`.
 """
 
 from dataclasses import replace
@@ -27,7 +27,7 @@ SMALL_MATRIX = 25e6  # entries of an n×n matrix that is worth forming even for 
 def solvers(structure: Structure, data: Data) -> list[Solver]:
     dual, n = structure.dual, data.n
     if structure.penalised:
-        return [RESTRICTED] if structure.no_dual else _under_penalty(structure.penalised)
+        return [RESTRICTED] if structure.no_dual else _under_penalty(structure.penalised, data)
     if dual is None:
         return [FAST["direct" if structure.ridge else "newton"]]
     names = [name for name in FALLBACKS if FAST[name].takes(structure) and _fits(name, dual, data)]
@@ -50,11 +50,14 @@ def solvers(structure: Structure, data: Data) -> list[Solver]:
     return [*chosen, last]
 
 
-def _under_penalty(penalised: PenalisedStructure) -> list[Solver]:
-    """ADMM converges slowly on a linear program, so there it only finds the working set."""
-    regulariser = penalised.regulariser
-    is_linear = regulariser.psi.polyhedral and not (regulariser.kappa or penalised.loss.smooth)
-    return [replace(SPARSE_ADMM, budget=400 if is_linear else 4000), RESTRICTED, SPARSE_ADMM]
+def _under_penalty(penalised: PenalisedStructure, data: Data) -> list[Solver]:
+    """ADMM has a budget, and then Clarabel finishes on the working set that ADMM has found."""
+    regulariser, loss, p, budget = penalised.regulariser, penalised.loss, data.gram.width, 4000
+    if regulariser.psi.polyhedral and not (regulariser.kappa or loss.smooth):
+        budget = 400  # it converges slowly on a linear program
+    if isinstance(loss.dual, Box) and data.n >= 20 * p and p * data.T <= 300:
+        budget = 60  # Clarabel is quicker on many rows and few coefficients
+    return [replace(SPARSE_ADMM, budget=budget), RESTRICTED, SPARSE_ADMM]
 
 
 def _cold_admm(request: Request) -> Candidates:

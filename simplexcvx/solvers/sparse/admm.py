@@ -142,8 +142,10 @@ def _first_point(request: Request) -> tuple[Point, Array]:
         return point, working_set.first_norms(data, regulariser)
     model, bound = request.start
     B, x = centre(bound.B), dual.variables(bound) if dual else model.scores
-    point = Point(model.coef, data.gram.coef_of(B), model.scores, B, model.intercept, x)
-    return point, working_set.dual_norms(data, regulariser, B)
+    norms = working_set.dual_norms(data, regulariser, B)
+    if not regulariser.kappa:  # the optimal B lies in the dual ball
+        B = B / max(norms.max() / regulariser.r, 1)
+    return Point(model.coef, data.gram.coef_of(B), model.scores, B, model.intercept, x), norms
 
 
 def _candidate(request: Request, point: Point) -> Candidate:
