@@ -1,6 +1,6 @@
 """What relaxing SH-SVM costs and buys: an overview of six data sets, and a learning curve.
 
-It prints the tables of docs/study.md, and writes their pictures into the current folder.
+It prints the findings of docs/guide-relaxing.md, and writes pictures into the current folder.
 """
 
 import numpy as np

@@ -9,6 +9,16 @@ import simplexcvx as sx
 
 CS = (0.1, 0.3, 1)
 LINEAR = {"kernel": "linear", "fit_intercept": True}
+KNOWN = {
+    ("sc", 0.5, "l1", 0.5): 2.56051,
+    ("sc", 0.5, "group", 0.5): 1.62944,
+    ("sc", 0.5, "sup", 0.5): 1.06649,
+    ("sc", 0.25, "l1", 1): 5.02715,
+    ("sc", 0.25, "group", 1): 3.17785,
+    ("sc", 0.25, "sup", 1): 2.05093,
+    ("cs", 0.25, "group", 1): 2.22646,
+    ("logistic", 0.25, "group", 1): 8.25141,
+}
 
 
 def solve(formulation, X, y, C, penalty, l1_ratio, solver="auto"):
@@ -19,6 +29,15 @@ def solve(formulation, X, y, C, penalty, l1_ratio, solver="auto"):
 def agree(ours, theirs):
     overlap = max(ours.lower_bound, theirs.lower_bound) <= min(ours.objective, theirs.objective)
     return overlap and ours.status == theirs.status == "optimal"
+
+
+def optima(folder):
+    """The known values were found by Clarabel, on the whole problem."""
+    X, y = load(folder, "khan", standardize=True)
+    header("loss", "C", "penalty", "l1_ratio", "known", "auto", "reference", "agree")
+    for (name, *setting), known in KNOWN.items():
+        both = [solve(name, X, y, *setting, solver) for solver in ("auto", "reference")]
+        row(name, *setting, known, *(f"{each.objective:.5f}" for each in both), agree(*both))
 
 
 def genes(folder):
@@ -78,4 +97,4 @@ def study(folder):
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, genes, wider, tall, study)
+    run_parts(__doc__, optima, genes, wider, tall, study)

@@ -8,7 +8,7 @@ from itertools import zip_longest
 
 import numpy as np
 import pytest
-from helpers import FIXTURES, HAS_ECOS, ROOT, blobs
+from helpers import FIXTURES, HAS_ECOS, ROOT
 from matplotlib import pyplot
 
 import simplexcvx as sx
@@ -98,17 +98,6 @@ def test_the_readmes_first_command_confirms_the_fast_path(capsys):
     assert capsys.readouterr().out.splitlines()[-1].startswith("The solutions agree")
 
 
-def test_held_out_rows_do_not_bury_the_training_rows_of_the_triangle():
-    X, y = blobs(1030)
-    solution = sx.SCProblem(X[:30], y[:30]).solve()
-    ax = plots.triangle(solution, X[:30], y[:30], held_out=(X[30:], y[30:]))
-    training, held_out = ax.collections[:3], ax.collections[3:6]
-    assert sum(len(each.get_offsets()) for each in held_out) == 1000
-    assert max(each.zorder for each in held_out) < min(each.zorder for each in training)
-    assert all(each.get_alpha() < 0.3 for each in held_out)
-    pyplot.close(ax.figure)
-
-
 def test_the_api_page_is_that_of_the_docstrings():
     script = runpy.run_path(str(ROOT / "docs" / "make_api.py"))
     assert script["page"]() == script["PAGE"].read_text("utf-8"), "Run docs/make_api.py."
@@ -127,6 +116,7 @@ def test_no_name_becomes_public_by_accident():
         simplex_code study"""
     assert sx.__all__ == names.split() and all(callable(getattr(sx, name)) for name in sx.__all__)
     assert plots.__all__ == [
+        "coefficients",
         "convergence",
         "differences",
         "outside_hull",

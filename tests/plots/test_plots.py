@@ -175,3 +175,14 @@ def test_every_picture_fits_a_column(result, by_f1):
         parts = [ax, ax.get_legend(), ax.xaxis.label, ax.yaxis.label]
         boxes = [part.get_window_extent() for part in parts if part]
         assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
+
+
+def test_held_out_rows_do_not_bury_the_training_rows_of_the_triangle():
+    X, y = blobs(1030)
+    solution = sx.SCProblem(X[:30], y[:30]).solve()
+    ax = plots.triangle(solution, X[:30], y[:30], held_out=(X[30:], y[30:]))
+    training, held_out = ax.collections[:3], ax.collections[3:6]
+    assert sum(len(each.get_offsets()) for each in held_out) == 1000
+    assert max(each.zorder for each in held_out) < min(each.zorder for each in training)
+    assert all(each.get_alpha() < 0.3 for each in held_out)
+    pyplot.close(ax.figure)

@@ -34,7 +34,7 @@ from .projection import Projection
 RELAXATION, MEMORY = 1.9, 40
 LEAST_INTERVAL = 30  # iterations between two checks. Later it is an eighth of those so far
 BALANCED, MOST_CHANGE = 3.0, 30.0  # ρ stays while the two residuals are within the first factor
-SMALL = 1e6  # entries of X in the working set, up to which one BLAS thread is quicker
+SMALL = 500  # rows or features, up to which one BLAS thread is quicker
 
 
 @dataclass
@@ -51,6 +51,11 @@ class Point:
 
 
 def run(request: Request) -> Candidates:
+    with one_thread(min(request.data.X.shape) < SMALL):
+        yield from _run(request)
+
+
+def _run(request: Request) -> Candidates:
     data, regulariser = request.data, request.penalised.regulariser
     point, norms = _first_point(request)
     # The entries of B are below C·w, and the regulariser limits them too. The scores are near 1.
@@ -60,8 +65,7 @@ def run(request: Request) -> Candidates:
         projection, is_complete = Projection(data, features), True
         iterate = _iteration(request, point, features, projection, rho)
         while is_complete:
-            with one_thread(data.n * len(features) < SMALL):
-                imbalance = iterate(max(LEAST_INTERVAL, point.n_iter // 8))
+            imbalance = iterate(max(LEAST_INTERVAL, point.n_iter // 8))
             yield _candidate(request, point)
             norms = working_set.dual_norms(data, regulariser, point.B)
             is_complete = np.delete(norms, features).max(initial=0) <= regulariser.r

@@ -6,7 +6,6 @@ The step inverts the smaller of the working set's two Gram matrices, once for al
 """
 
 import numpy as np
-from scipy import linalg
 
 from ...basics import memory
 from ...basics.checks import dense
@@ -29,7 +28,7 @@ class Projection:
         self._X, self.lengths = X / sizes, np.vstack([roots, sizes[:, None]])
         self._constant = data.fit_intercept * roots[:, 0] / np.sqrt(n)  # a unit vector, or 0
         gram = self._X.T @ self._X if k <= n else self._X @ self._X.T
-        self._inverse = linalg.inv(gram + np.eye(len(gram)), check_finite=False)
+        self._inverse = np.linalg.inv(gram + np.eye(len(gram)))
 
     def __call__(self, V: Array) -> Array:
         X, V = self._X, centre(V)
