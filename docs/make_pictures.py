@@ -1,4 +1,4 @@
-"""Runs the code of the guides, and keeps the pictures that it draws. It needs the `plot` extra."""
+"""Runs the code of the manual, and keeps the pictures that it draws. It needs the `plot` extra."""
 
 import re
 import shutil
@@ -16,8 +16,8 @@ def main():
     matplotlib.use("Agg")
     matplotlib.rcParams["savefig.dpi"] = DPI
     with TemporaryDirectory() as folder, chdir(folder):
-        for guide in sorted(DOCS.glob("guide-*.md")):
-            blocks = re.findall(r"^```python\n(.*?)^```", guide.read_text("utf-8"), re.M | re.S)
+        for page in [*sorted(DOCS.glob("guide-*.md")), DOCS / "sparse.md"]:
+            blocks = re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
             exec("\n".join(blocks), {})
         for picture in Path(folder).glob("*.png"):
             shutil.copy(picture, DOCS)

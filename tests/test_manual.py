@@ -25,6 +25,7 @@ TOLERANCES = {
     "gap": 1e-6,
     "score difference": 1e-3,
     "support vectors": 3,
+    "features": 1,
 }
 
 
@@ -77,7 +78,7 @@ def test_the_python_in_a_page_prints_what_it_shows(page, tmp_path, monkeypatch, 
             assert_same_output(shown, real)
     pyplot.close("all")
     assert names["sx"] is sx
-    if is_guide:
+    if is_guide or "savefig" in text:
         drawn = {picture.name for picture in tmp_path.glob("*.png")}
         assert drawn == set(re.findall(r"\]\((\w+\.png)\)", text))
 
