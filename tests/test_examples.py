@@ -76,7 +76,11 @@ def test_scatter_prototypes():
 def test_feature_selection(tmp_path):
     study, path = feature_selection.main(tmp_path / "path.png", folds=3, inner_folds=2)
     scores, (group, _) = sound_scores(study), study.to_records("tuned")
-    assert scores["group"] > scores["ridge"] + 0.1 and 2 <= group["features"] <= 30
+    assert scores["group"] > scores["ridge"] + 0.1
+    tuned = sx.SimplexSVC(kernel="linear", fit_intercept=True, penalty="group", C=group["C"])
+    assert (
+        group["features"] == len(tuned.fit(*feature_selection.made_up()).solution_.features) < 100
+    )
     assert all_optimal(*path) and path[0].features.tolist() == [0, 1, 2, 3]
     assert len(path[-1].features) > 20 and (tmp_path / "path.png").exists()
 

@@ -309,7 +309,7 @@ def test_standardising_does_not_depend_on_the_order_in_memory(run):
     X = np.random.default_rng(0).normal(5, size=(300, 3))
     np.savetxt("t.csv", np.c_[X, np.arange(300) % 2], delimiter=",")
     run("fit t.csv -o m --standardize --formulation ls")
-    assert sx.load("m")._inputs.mean.tolist() == StandardScaler().fit(X).mean_.tolist()
+    assert sx.load("m").internal.inputs.mean.tolist() == StandardScaler().fit(X).mean_.tolist()
 
 
 def test_a_full_disk_names_the_file(run, monkeypatch):

@@ -29,7 +29,7 @@ def assert_whole(loaded, saved):
     assert type(loaded) is type(saved) and loaded.classes.dtype == saved.classes.dtype
     assert loaded.parameters == saved.parameters
     for field in fields(saved):
-        if not field.name.startswith("_"):
+        if field.name != "internal":
             assert_array_equal(getattr(loaded, field.name), getattr(saved, field.name))
 
 

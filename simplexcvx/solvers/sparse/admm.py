@@ -28,7 +28,7 @@ from ..admm.anderson import Anderson
 from ..request import Candidates, Request
 from ..threads import one_thread
 from . import working_set
-from .projection import Projection
+from .projection import LinearStep
 
 # These were set by trial, with benchmarks/sparse.py.
 RELAXATION, MEMORY = 1.9, 40
@@ -38,7 +38,7 @@ SMALL = 500  # rows or features, up to which one BLAS thread is quicker
 
 
 @dataclass
-class Point:
+class SplitPoint:
     """The model W and b, a subgradient Z of the regulariser, the scores S and the dual point B."""
 
     W: Array
@@ -62,7 +62,7 @@ def _run(request: Request) -> Candidates:
     rho = min(request.C * data.weights.mean(), (regulariser.r + regulariser.kappa) / 3)
     while True:
         features = working_set.chosen(norms, point.W)
-        projection, is_complete = Projection(data, features), True
+        projection, is_complete = LinearStep(data, features), True
         iterate = _iteration(request, point, features, projection, rho)
         while is_complete:
             imbalance = iterate(max(LEAST_INTERVAL, point.n_iter // 8))
@@ -75,7 +75,7 @@ def _run(request: Request) -> Candidates:
 
 
 def _iteration(
-    request: Request, point: Point, features: Array, projection: Projection, rho: float
+    request: Request, point: SplitPoint, features: Array, projection: LinearStep, rho: float
 ) -> Callable[[int], float]:
     """A function that takes so many iterations, and leaves their result in `point`.
 
@@ -112,7 +112,7 @@ def _iteration(
     return iterate
 
 
-def _loss_step(request: Request, point: Point, steps: Array) -> Callable[[Array], Array]:
+def _loss_step(request: Request, point: SplitPoint, steps: Array) -> Callable[[Array], Array]:
     """The map from R to the B for which  R + steps·centre(B)  is the loss's proximal point."""
     loss = request.penalised.loss
     if (dual := loss.dual) is not None:
@@ -133,7 +133,7 @@ def _loss_step(request: Request, point: Point, steps: Array) -> Callable[[Array]
     return by_newton
 
 
-def _first_point(request: Request) -> tuple[Point, Array]:
+def _first_point(request: Request) -> tuple[SplitPoint, Array]:
     """From the warm start or 0, with the dual norms that rank the features."""
     data, regulariser, dual = (
         request.data,
@@ -142,17 +142,17 @@ def _first_point(request: Request) -> tuple[Point, Array]:
     )
     S, W = np.zeros(data.own.shape), np.zeros((data.gram.width, data.T))
     if request.start is None:
-        point = Point(W, W, S, S, np.zeros(data.T), dual.variables(None) if dual else S)
+        point = SplitPoint(W, W, S, S, np.zeros(data.T), dual.variables(None) if dual else S)
         return point, working_set.first_norms(data, regulariser)
     model, bound = request.start
     B, x = centre(bound.B), dual.variables(bound) if dual else model.scores
     norms = working_set.dual_norms(data, regulariser, B)
     if not regulariser.kappa:  # the optimal B lies in the dual ball
         B = B / max(norms.max() / regulariser.r, 1)
-    return Point(model.coef, data.gram.coef_of(B), model.scores, B, model.intercept, x), norms
+    return SplitPoint(model.coef, data.gram.coef_of(B), model.scores, B, model.intercept, x), norms
 
 
-def _candidate(request: Request, point: Point) -> Candidate:
+def _candidate(request: Request, point: SplitPoint) -> Candidate:
     if dual := request.penalised.loss.dual:
         return dual.candidate(point.x, point.W, point.b, point.n_iter)
     return Candidate(point.B, point.W, point.b, point.n_iter, variables=point.x)

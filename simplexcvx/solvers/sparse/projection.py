@@ -15,7 +15,7 @@ from ...data.data import Data
 FEATURE_WEIGHT = 0.5  # times a feature's sum of squares; set by trial, with benchmarks/sparse.py
 
 
-class Projection:
+class LinearStep:
     def __init__(self, data: Data, features: Array):
         n, k, w = data.n, len(features), data.weights / data.weights.mean()
         what = f"a working set of {k:,} features on {n:,} rows"
