@@ -128,6 +128,8 @@ class Data:
     def with_features(self, features: Array) -> "Data":
         """Under the linear kernel: with these columns of X alone."""
         other = copy(self)
+        for name in vars(self).keys() & vars(Data).keys():  # the cached properties
+            delattr(other, name)
         other.X = other.X_basis = self.X[:, features]
         other.gram = other.basis_gram = FeatureGram(other.X)
         return other

@@ -73,6 +73,8 @@ def test_a_penalty_states_the_same_norm_four_times(name):
 
 
 CASES = [(name, penalty, r) for name in LOSSES for penalty in NORMS for r in (1.0, 0.5)]
+LOSSES["softmax"] = LOSSES["logistic"]  # as a user's function, whose sign CVXPY does not know
+LOSSES["tilted"] = lambda S, own: cp.pos(1 - S[own]) - S[own] / 10
 
 
 @pytest.mark.parametrize("k", range(len(CASES)), ids=lambda k: "-".join(map(str, CASES[k])))
@@ -110,6 +112,13 @@ def test_clarabel_finishes_a_linear_program_on_a_working_set(monkeypatch):
     assert (solution.status, solution.solver) == ("optimal", "clarabel") and max(sizes) < 60
     sizes.clear()
     assert make("cone", C=0.3).solve().status == "optimal" and 1 < len(sizes) and max(sizes) < 60
+
+
+@pytest.mark.parametrize("name", ["softmax", "tilted"])
+def test_a_loss_without_a_known_floor_grows_its_working_set(name):
+    solution = make(name).solve()
+    assert (solution.status, solution.solver) == ("optimal", "clarabel")
+    assert solution.objective == pytest.approx(plain(name, "group", 1), 3e-6)
 
 
 @pytest.mark.parametrize("seed", [0, 1, 2, 3, 4, 9, 10, 13, 19, 21, 235])
