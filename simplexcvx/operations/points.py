@@ -1,15 +1,20 @@
 """Points that no solver made: an earlier solution, and a pruned optimum."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
+from scipy.sparse.linalg import LinearOperator, lsqr
 
-from ..basics.coding import Array, centre
-from ..certificate import Bounds, Candidate
+from ..basics.coding import Array, centre, sparse_centred
+from ..certificate import Bounds, Candidate, Model
 from ..data.data import Data
 from ..duals.dual import Dual
 from ..solution import Solution
+
+MOST_STEPS = (
+    2000  # of the least squares that restores the scores; the certificate judges the result
+)
 
 
 def warm_start(
@@ -97,13 +102,51 @@ def pruned_features(
     hundredth of the threshold would open the gap.
     """
     model, dual_bound = best
-    effects = np.abs(model.coef) * data.largest_features[:, None]
-    size = max(effects.max(), np.abs(model.scores).max(), data.m)
-    for share in (threshold, threshold / 10, threshold / 100):
-        bounds, coef = best, model.coef * (effects > share * size)
+    for coef, intercept in _sparser(data, model, threshold, tol):
+        bounds = best
         if (coef != model.coef).any():
-            sparser = evaluate(replace(best.as_candidate(), coef=coef), tol).model
-            bounds = Bounds(sparser, dual_bound)
+            point = replace(best.as_candidate(), coef=coef, intercept=intercept)
+            bounds = Bounds(evaluate(point, tol).model, dual_bound)
         if bounds.optimal(tol):
             return (dual and pruned(evaluate, data, dual, tol, bounds, threshold)) or bounds
     return None
+
+
+def _sparser(
+    data: Data, model: Model, threshold: float, tol: float
+) -> Iterator[tuple[Array, Array]]:
+    """Coefficients and intercepts to try, from the sparsest on.
+
+    On a hard margin, C multiplies the least change in a score. A slightly larger model clears the
+    margin again. Where a hull leaves no room for that, the scores are restored instead.
+    """
+    effects = np.abs(model.coef) * data.largest_features[:, None]
+    size = max(effects.max(), np.abs(model.scores).max(), data.m)
+    for share in (threshold, threshold / 10, threshold / 100):
+        kept = effects > share * size
+        yield model.coef * kept, model.intercept
+    yield (1 + tol / 3) * model.coef * kept, (1 + tol / 3) * model.intercept
+    if kept.any():
+        yield _with_same_scores(data, model, kept)
+
+
+def _with_same_scores(data: Data, model: Model, kept: Array) -> tuple[Array, Array]:
+    """The kept coefficients and the intercept make up for the others, by least squares."""
+    coef, used = sparse_centred(model.coef, kept), np.flatnonzero(kept.any(axis=1))
+    X, lost, kept = data.X[:, used], data.X @ (model.coef - coef), kept[used]
+
+    def as_coef(v: Array) -> Array:
+        return sparse_centred(v.reshape(kept.shape) / data.largest_features[used, None], kept)
+
+    def less_mean(S: Array) -> Array:
+        return S - data.fit_intercept * S.mean(axis=0)
+
+    to_scores = LinearOperator(
+        (lost.size, kept.size),
+        lambda v: less_mean(X @ as_coef(v)),
+        lambda S: as_coef(X.T @ less_mean(S.reshape(lost.shape))),
+        dtype=float,
+    )
+    v = lsqr(to_scores, less_mean(lost).ravel(), atol=1e-9, btol=1e-9, iter_lim=MOST_STEPS)[0]
+    coef[used] += as_coef(v)
+    return coef, model.intercept + data.fit_intercept * (lost - X @ as_coef(v)).mean(axis=0)

@@ -121,6 +121,14 @@ def test_a_loss_without_a_known_floor_grows_its_working_set(name):
     assert solution.objective == pytest.approx(plain(name, "group", 1), 3e-6)
 
 
+@pytest.mark.parametrize("solver", ["auto", "reference"])
+@pytest.mark.parametrize(("name", "penalty"), [("sc", "l1"), ("cs", "sup"), ("sh-reduced", "l1")])
+def test_a_hard_margin_has_the_same_zeros_at_any_C(name, penalty, solver):
+    moderate, large = make(name, penalty, C=10).solve(), make(name, penalty, C=1e4).solve(solver)
+    assert_same_optimum(moderate, large)
+    assert ((moderate.coef == 0) == (large.coef == 0)).all() and len(large.features) < 60
+
+
 @pytest.mark.parametrize("seed", [0, 1, 2, 3, 4, 9, 10, 13, 19, 21, 235])
 def test_the_bounds_hold_in_exact_arithmetic(seed):
     case, options = soundness.draw_penalised(seed)
