@@ -189,9 +189,13 @@ class _StallRule:
 def _prune(
     solver: Solver, candidates: Candidates, request: Request, record: BestSoFar, before: int
 ) -> None:
-    """Prune the answer. If that would open the gap, a method of ours goes on for a little."""
+    """Prune the answer. If that would open the gap, a method of ours goes on for a little.
+
+    Under a sparse penalty so does a CVXPY solver, since the zeros are part of the answer.
+    """
+    goes_on = solver.ours or request.structure.penalised
     with suppress(StopIteration, GaveUp, np.linalg.LinAlgError, memory.TooLarge, MemoryError):
-        for left in range(MOST_TO_PRUNE if solver.ours else 0, -1, -1):
+        for left in range(MOST_TO_PRUNE if goes_on else 0, -1, -1):
             if record.prune(SMALL):
                 return
             # A method that finds constant rows of B exactly would not make the small ones smaller.

@@ -129,6 +129,14 @@ def test_a_hard_margin_has_the_same_zeros_at_any_C(name, penalty, solver):
     assert ((moderate.coef == 0) == (large.coef == 0)).all() and len(large.features) < 60
 
 
+@pytest.mark.parametrize("solver", ["auto", "reference"])
+def test_the_conic_certificate_keeps_the_zeros_under_a_hull(solver):
+    loss, units = LOSSES["softmax"], 10 * X + np.linspace(0, 500, 60)
+    options = LINEAR | {"penalty": "l1", "l1_ratio": 0.5, "constraint": "reduced", "C": 1}
+    solution = quietly(sx.MarginProblem(units, y, loss=loss, **options).solve, solver)
+    assert solution.status == "optimal" and np.abs(solution.coef[solution.coef != 0]).min() > 1e-7
+
+
 @pytest.mark.parametrize("seed", [0, 1, 2, 3, 4, 9, 10, 13, 19, 21, 235])
 def test_the_bounds_hold_in_exact_arithmetic(seed):
     case, options = soundness.draw_penalised(seed)
