@@ -161,7 +161,7 @@ def _verdict(run: Run, advice: Advice) -> tuple[str, list[Note]]:
         text = (
             "f is zero, or so small that the gap does not pin it down, so its predictions say "
             "little. "
-        ) + advice("raise {C}", "use a more flexible kernel")
+        ) + advice("raise {C}", f"{advice.use} a more flexible kernel")
         return "optimal", [Note(text)]
     return "optimal", []
 
@@ -182,14 +182,16 @@ def _poor_model(advice: Advice, model: Model, *, solved: bool) -> list[Note]:
     data = advice.data
     notes: list[Note] = []
     if data.contrast < LEAST_CONTRAST:
-        cure = advice("raise gamma" if data.kernel.name == "rbf" else "use another kernel")
+        cure = advice(
+            "raise gamma" if data.kernel.name == "rbf" else f"{advice.use} another kernel"
+        )
         text = (
             f"The kernel is nearly constant on these rows, so it can hardly tell them apart. {cure}"
         )
         notes.append(FlatKernel(text))
     never = np.delete(data.classes, np.unique(model.scores.argmax(axis=1)))
     if solved and never.size:
-        cure = advice("raise {C}", advice.for_unpredicted, "use a more flexible kernel")
+        cure = advice("raise {C}", advice.for_unpredicted, f"{advice.use} a more flexible kernel")
         text = f"Classes {never.tolist()} are never predicted on the training rows. {cure}"
         notes.append(Note(text))
     return notes

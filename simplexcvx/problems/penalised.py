@@ -13,6 +13,7 @@ from ..basics.coding import Array
 from ..bounds.objectives import DualPoint, Objectives, Scored
 from ..bounds.penalised import ORIGIN, Anchor, PenalisedObjectives, anchor_at
 from ..certificate import Bounds, DualBound, Model
+from ..driver.advice import Advice
 from ..driver.ending import Ending
 from ..operations import build
 from ..penalties import Regulariser
@@ -116,6 +117,10 @@ class Penalised(Statement):
     def arguments(self) -> dict[str, Any]:
         own = {"penalty": self.regulariser.psi.name, "l1_ratio": self.regulariser.r}
         return self._plain.arguments | own
+
+    @property
+    def advice(self) -> Advice:
+        return super().advice._replace(use="drop the penalty and use")
 
     # The penalty changes none of these.
 

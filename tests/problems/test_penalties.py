@@ -168,6 +168,11 @@ def test_units_and_constant_features_do_not_slow_admm():
     assert other.n_iter <= 2 * one.n_iter <= 2000 and other.features.max() < 60
 
 
+def test_a_note_does_not_advise_a_kernel_that_the_penalty_refuses():
+    with pytest.warns(sx.ModelWarning, match="or drop the penalty and use another kernel"):
+        make("sc", X=X + 1000).solve()
+
+
 def test_a_path_starts_with_no_feature_and_says_so():
     with pytest.warns(sx.ModelWarning, match="C is too small for any feature"):
         path = make("logistic").path([1e-3, 0.1, 1])
