@@ -2,6 +2,7 @@
 
 import pickle
 import tracemalloc
+from fractions import Fraction
 
 import cvxpy as cp
 import numpy as np
@@ -14,6 +15,8 @@ from scipy import sparse
 import simplexcvx as sx
 from simplexcvx import formulations
 from simplexcvx.basics import memory
+from simplexcvx.bounds.penalised import correlations
+from simplexcvx.data.data import Data
 from simplexcvx.penalties import PENALTIES, Regulariser
 from simplexcvx.solvers.sparse import working_set
 
@@ -150,6 +153,22 @@ def test_the_lower_bound_allows_for_the_rounding_of_large_means(r):
     ours = make("sc", "l1", r, X=X[:, :5]).solve(tol=1e-12, max_iter=2000)
     solution = quietly(soundness.build(case).certify, ours.coef, ours.intercept, alpha=ours.alpha)
     assert 0 < solution.lower_bound <= soundness.exact_bounds(case, solution)[0]
+
+
+@pytest.mark.parametrize("dtype", [float, np.longdouble])
+def test_the_correlations_are_within_their_allowance_of_the_exact_ones(dtype):
+    features, B = X[:, :5] + 1e9, np.random.default_rng(0).normal(size=(24, 4))
+    B -= B.mean(axis=0)  # as with an intercept, so that the large means cancel
+    data = Data(features, y, "linear", "scale", 3, 0.0, True, None)
+    exactly, moved = np.vectorize(Fraction), 2.0**-30
+    shift = np.zeros(B.shape)
+    shift[0, 0] = moved
+    for change, mass in ((0 * shift, 0.0), (shift / 2, moved)):
+        G, error = correlations(data, B, mass, dtype)
+        A = exactly(B) + exactly(change)
+        exact = exactly(features).T @ (A - A.sum(axis=1, keepdims=True) / 4)
+        off = np.abs(exactly(G) - exact).sum(axis=1).astype(float)
+        assert (0 < off).all() and (off <= error).all() and error.max() < 1e-3 + 2e9 * mass
 
 
 def test_weights_are_repeated_rows_and_sparse_features_are_dense_ones():
