@@ -2,6 +2,7 @@
 
 import pickle
 import tracemalloc
+from fractions import Fraction
 
 import cvxpy as cp
 import numpy as np
@@ -14,6 +15,8 @@ from scipy import sparse
 import simplexcvx as sx
 from simplexcvx import formulations
 from simplexcvx.basics import memory
+from simplexcvx.bounds.penalised import correlations
+from simplexcvx.data.data import Data
 from simplexcvx.penalties import PENALTIES, Regulariser
 from simplexcvx.solvers.sparse import working_set
 
@@ -73,6 +76,8 @@ def test_a_penalty_states_the_same_norm_four_times(name):
 
 
 CASES = [(name, penalty, r) for name in LOSSES for penalty in NORMS for r in (1.0, 0.5)]
+LOSSES["softmax"] = LOSSES["logistic"]  # as a user's function, whose sign CVXPY does not know
+LOSSES["tilted"] = lambda S, own: cp.pos(1 - S[own]) - S[own] / 10
 
 
 @pytest.mark.parametrize("k", range(len(CASES)), ids=lambda k: "-".join(map(str, CASES[k])))
@@ -112,6 +117,29 @@ def test_clarabel_finishes_a_linear_program_on_a_working_set(monkeypatch):
     assert make("cone", C=0.3).solve().status == "optimal" and 1 < len(sizes) and max(sizes) < 60
 
 
+@pytest.mark.parametrize("name", ["softmax", "tilted"])
+def test_a_loss_without_a_known_floor_grows_its_working_set(name):
+    solution = make(name).solve()
+    assert (solution.status, solution.solver) == ("optimal", "clarabel")
+    assert solution.objective == pytest.approx(plain(name, "group", 1), 3e-6)
+
+
+@pytest.mark.parametrize("solver", ["auto", "reference"])
+@pytest.mark.parametrize(("name", "penalty"), [("sc", "l1"), ("cs", "sup"), ("sh-reduced", "l1")])
+def test_a_hard_margin_has_the_same_zeros_at_any_C(name, penalty, solver):
+    moderate, large = make(name, penalty, C=10).solve(), make(name, penalty, C=1e4).solve(solver)
+    assert_same_optimum(moderate, large)
+    assert ((moderate.coef == 0) == (large.coef == 0)).all() and len(large.features) < 60
+
+
+@pytest.mark.parametrize("solver", ["auto", "reference"])
+def test_the_conic_certificate_keeps_the_zeros_under_a_hull(solver):
+    loss, units = LOSSES["softmax"], 10 * X + np.linspace(0, 500, 60)
+    options = LINEAR | {"penalty": "l1", "l1_ratio": 0.5, "constraint": "reduced", "C": 1}
+    solution = quietly(sx.MarginProblem(units, y, loss=loss, **options).solve, solver)
+    assert solution.status == "optimal" and np.abs(solution.coef[solution.coef != 0]).min() > 1e-7
+
+
 @pytest.mark.parametrize("seed", [0, 1, 2, 3, 4, 9, 10, 13, 19, 21, 235])
 def test_the_bounds_hold_in_exact_arithmetic(seed):
     case, options = soundness.draw_penalised(seed)
@@ -125,6 +153,22 @@ def test_the_lower_bound_allows_for_the_rounding_of_large_means(r):
     ours = make("sc", "l1", r, X=X[:, :5]).solve(tol=1e-12, max_iter=2000)
     solution = quietly(soundness.build(case).certify, ours.coef, ours.intercept, alpha=ours.alpha)
     assert 0 < solution.lower_bound <= soundness.exact_bounds(case, solution)[0]
+
+
+@pytest.mark.parametrize("dtype", [float, np.longdouble])
+def test_the_correlations_are_within_their_allowance_of_the_exact_ones(dtype):
+    features, B = X[:, :5] + 1e9, np.random.default_rng(0).normal(size=(24, 4))
+    B -= B.mean(axis=0)  # as with an intercept, so that the large means cancel
+    data = Data(features, y, "linear", "scale", 3, 0.0, True, None)
+    exactly, moved = np.vectorize(Fraction), 2.0**-30
+    shift = np.zeros(B.shape)
+    shift[0, 0] = moved
+    for change, mass in ((0 * shift, 0.0), (shift / 2, moved)):
+        G, error = correlations(data, B, mass, dtype)
+        A = exactly(B) + exactly(change)
+        exact = exactly(features).T @ (A - A.sum(axis=1, keepdims=True) / 4)
+        off = np.abs(exactly(G) - exact).sum(axis=1).astype(float)
+        assert (0 < off).all() and (off <= error).all() and error.max() < 1e-3 + 2e9 * mass
 
 
 def test_weights_are_repeated_rows_and_sparse_features_are_dense_ones():
@@ -141,6 +185,11 @@ def test_units_and_constant_features_do_not_slow_admm():
     one, other = make("sc").solve("admm"), make("sc", C=0.5e-3, X=units).solve("admm")
     assert other.objective == pytest.approx(one.objective / 1e3, 3e-6)
     assert other.n_iter <= 2 * one.n_iter <= 2000 and other.features.max() < 60
+
+
+def test_a_note_does_not_advise_a_kernel_that_the_penalty_refuses():
+    with pytest.warns(sx.ModelWarning, match="or drop the penalty and use another kernel"):
+        make("sc", X=X + 1000).solve()
 
 
 def test_a_path_starts_with_no_feature_and_says_so():
