@@ -1,3 +1,5 @@
+from functools import partial
+
 import cvxpy as cp
 import numpy as np
 import pytest
@@ -125,3 +127,13 @@ def test_the_hull_makes_a_users_hinge_consistent():
     for constraint in ("full", "reduced"):
         assert theory.find_counterexample(hinge, 3, trials=30, constraint=constraint) is None
     assert theory.find_counterexample("cs", 3).p.max() < 0.5
+
+
+def test_a_loss_that_needs_row_data_is_refused_with_a_cure_that_works():
+    def loss(scores, own, margin):
+        return cp.pos(margin - scores[own])
+
+    with pytest.raises(ValueError, match="'margin', and an inner risk has no row data"):
+        theory.find_counterexample(loss, 3)
+    bound = partial(loss, margin=np.array([1, 2, 3]))
+    assert theory.inner_risk(bound, [0.5, 0.3, 0.2], [0, 0]) == pytest.approx(1.7)

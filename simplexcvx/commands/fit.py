@@ -52,6 +52,7 @@ def run(args: Namespace) -> int:
         "rows": len(solution.scores),
         "features": data.X.shape[1],
         "features_in_use": geometry.features(solution),
+        "selected": (selected := _selected(solution)),
         "classes": solution.classes.tolist(),
         "label": data.layout.label,
         "feature_names": data.layout.inputs.names,
@@ -59,6 +60,8 @@ def run(args: Namespace) -> int:
         "cross_validation": tried if len(tried) > 1 else None,
         "model": written,
     }
+    if selected and not args.json:
+        say(f"the features in use are {', '.join(map(repr, selected))}.")
     printed = "formulation solver polished status objective gap training_accuracy rows features"
     show(
         json_text(record)
@@ -66,6 +69,14 @@ def run(args: Namespace) -> int:
         else tabulate([record], [*printed.split(), "features_in_use", "seconds"])
     )
     return 0 if solution.status == "optimal" else 3
+
+
+def _selected(solution: Solution) -> list[str | int] | None:
+    """Under a penalty, the names of the features in use. Unnamed features are counted from 0."""
+    if "penalty" not in solution.parameters:
+        return None
+    names = solution.internal.inputs.names
+    return [names[j] if names else j for j in solution.features.tolist()]
 
 
 def _without_rows(solution: Solution) -> Solution:

@@ -72,7 +72,9 @@ def solution(
     (model, dual_bound), data, advice = run.bounds, statement.data, statement.advice
     _require_precise_kernel(data, run.bounds, statement.scale)
     status, notes = _verdict(run, advice)
-    if "penalty" in statement.arguments and status == "optimal" and not model.coef.any():
+    # If the optimum is 0, no relative gap closes. The absolute one still shows that f = 0 is right.
+    is_solved = run.optimal or run.bounds.excess <= run.limits.tol * statement.cost.sum()
+    if "penalty" in statement.arguments and is_solved and not model.coef.any():
         notes.append(
             Note(f"C is too small for any feature to enter the model. {advice('raise C')}")
         )

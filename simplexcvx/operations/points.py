@@ -12,9 +12,7 @@ from ..data.data import Data
 from ..duals.dual import Dual
 from ..solution import Solution
 
-MOST_STEPS = (
-    2000  # of the least squares that restores the scores; the certificate judges the result
-)
+MOST_STEPS = 2000  # of the least squares that restores the scores; the certificate judges them
 
 
 def warm_start(

@@ -139,7 +139,9 @@ def over_grid(study: Study, metric: str | None = None, *, ax: Axes | None = None
     ax.set_xticks(range(len(Cs)), [cell(C) for C in Cs], rotation=90 * (len(Cs) > 6))
     widths = {line: width for line, (_, width) in enumerate(lines) if width}
     ax.set_yticks(list(widths), list(widths.values()))
-    ax.set(xlabel="C" if Cs else "", ylabel="kernel width γ" if widths else "", frame_on=False)
+    ax.set(
+        xlabel="C" if Cs else "", ylabel="γ (larger is narrower)" if widths else "", frame_on=False
+    )
     bar = ax.figure.colorbar(image, ax=ax, location="top", aspect=30, pad=0.01)
     bar.set_label(_label(metric, 40), size=TEXT + 1)
     bar.ax.tick_params(labelsize=TEXT)
@@ -171,7 +173,7 @@ def over_C(study: Study, metric: str | None = None, *, ax: Axes | None = None) -
 
 
 def over_hull_cost(study: Study, metric: str | None = None, *, ax: Axes | None = None) -> Axes:
-    """The same against ν, for a study of ``"sh-soft"``, with a line per C.
+    """The score against ν, for a study of ``"sh-soft"``, with a line per C.
 
     All points are at one kernel width, which the soft forms chose most often. Where the study has
     ``"sh-relaxed"`` and ``"sh-reduced"``, they are the filled markers at the two ends.

@@ -54,7 +54,7 @@ class Problem:
         return PrimalProgram(statement, build.primal(statement))
 
     def dual(self) -> DualProgram:
-        """The dual as a CVXPY program. Nothing is solved yet."""
+        """The dual as a CVXPY program, if there is no sparse penalty. Nothing is solved yet."""
         capacity.require_size(self._statement.data, one_per_row=True)  # no dual is smaller
         statement = self._final_statement()
         return DualProgram(statement, build.dual(statement))

@@ -38,9 +38,9 @@ class LeaveOneOut:
 
 
 class LSProblem(Problem):
-    """S-LS: ridge regression onto the codes. The arguments are those of `SCProblem`.
+    """S-LS: ridge regression onto the codes.
 
-    Its solutions have ``predict_proba``.
+    It has the arguments of `SCProblem`, but no penalty. Its solutions have ``predict_proba``.
     """
 
     def __init__(

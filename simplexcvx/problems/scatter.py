@@ -40,7 +40,8 @@ class ScatterProblem(Problem):
     :param conjugate: the Fenchel conjugate of your own loss, as a CVXPY function that is right
         on the interval of the loss's slopes. Only the dual program needs it.
 
-    The other arguments are those of `SCProblem`. Solutions have ``rho`` and ``prototypes``.
+    The other arguments are those of `SCProblem`, but it takes no penalty. Solutions have ``rho``
+    and ``prototypes``.
     """
 
     _statement: "Scatter"

@@ -85,7 +85,10 @@ def test_the_commands_take_a_penalty(tmp_path, capsys):
     flags = ["--kernel", "linear", "--penalty", "l1", "--l1-ratio", "0.9", "-C", "0.1", "--json"]
     expected = sx.SCProblem(X, y, **GROUP | {"penalty": "l1", "l1_ratio": 0.9}).solve()
     assert cli.main(["fit", data, "-o", model, *flags]) == 0
-    assert json.loads(capsys.readouterr().out)["features_in_use"] == len(expected.features)
+    record, names = json.loads(capsys.readouterr().out), [f"x{j}" for j in expected.features]
+    assert (record["features_in_use"], record["selected"]) == (len(names), names)
+    assert cli.main(["fit", data, "-o", model, *flags[:-1]]) == 0
+    assert f"in use are {str(names)[1:-1]}." in capsys.readouterr().err
     assert sx.load(model).features.tolist() == expected.features.tolist()
     assert cli.main(["study", data, "--formulation", "sc", "--folds", "2", *flags]) == 0
     assert f'"features": {len(expected.features)}' in capsys.readouterr().out

@@ -202,6 +202,16 @@ def test_a_path_starts_with_no_feature_and_says_so():
     assert make("logistic", C=1).solve(warm_start=path[2]).n_iter == 0
 
 
+def test_the_note_of_a_small_C_needs_a_solved_problem_and_no_relative_gap():
+    zero = sx.MarginProblem(
+        X, y, loss=lambda S, own: cp.maximum(-S[own], -1), C=1e-3, penalty="group", kernel="linear"
+    )
+    solution = quietly(zero.solve)
+    assert abs(solution.objective) < 1e-14 and "C is too small" in solution.notes[-1]
+    unsolved = quietly(make("sc").certify, np.zeros((4, 60)), np.zeros(4))
+    assert unsolved.gap > 0.1 and "C is too small" not in "".join(unsolved.notes)
+
+
 @pytest.mark.parametrize("r", [1, 0.5])
 def test_certify_judges_a_model_or_a_dual_point(r):
     problem = make("sc", "l1", r)
