@@ -92,11 +92,13 @@ class PenalisedObjectives(Objectives):
         self, point: DualPoint, gain: float, anchor: Anchor, norms: Array, error: Array
     ) -> DualBound:
         room = self.regulariser.r - anchor.norm
-        theta, exact = (room / max(x.max() - anchor.norm, room) for x in (norms + error, norms))
+        # Larger norms shrink the share of B, which lowers the value unless the anchor gains more.
+        worst = norms + error if gain > anchor.gain else norms - error
+        theta, exact = (room / max(x.max() - anchor.norm, room) for x in (worst, norms))
         if gain == -np.inf:
             return DualBound(point.B, gain, variables=point.variables)
         value = rounding.sum_down(anchor.gain, theta * gain, -theta * anchor.gain)
-        allowance = (exact - theta) * abs(gain - anchor.gain) + point.target * point.infeasibility
+        allowance = (exact - theta) * (gain - anchor.gain) + point.target * point.infeasibility
         return DualBound(point.B, value, allowance, True, point.variables)
 
     def _coef(self, candidate: Candidate, B: Array) -> Array:

@@ -140,10 +140,12 @@ def test_the_conic_certificate_keeps_the_zeros_under_a_hull(solver):
     assert solution.status == "optimal" and np.abs(solution.coef[solution.coef != 0]).min() > 1e-7
 
 
-@pytest.mark.parametrize("seed", [0, 1, 2, 3, 4, 9, 10, 13, 19, 21, 235])
+@pytest.mark.parametrize("seed", [0, 1, 2, 3, 4, 9, 10, 13, 19, 21, 235, 271, 686, 868])
 def test_the_bounds_hold_in_exact_arithmetic(seed):
     case, options = soundness.draw_penalised(seed)
-    solution = quietly(soundness.build(case).solve, **options | {"max_iter": 40})
+    solution = quietly(
+        soundness.build(case).solve, **options | {"max_iter": options["max_iter"] or 40}
+    )
     assert soundness.overreach(case, solution) <= 0
 
 
