@@ -6,6 +6,7 @@ of radius r, that point extends to the whole problem with the same value. Otherw
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -13,18 +14,18 @@ import numpy as np
 from ..bounds.penalised import correlations
 from ..certificate import Bounds
 from ..conic.certifier import ConicBound
-from ..driver.driver import Run
+from ..driver.driver import SMALL, Run
 from ..driver.ending import Ending, Stop
 from ..notices import Note
 from ..penalties import Regulariser
 from ..solvers.sparse import working_set
 from ..statement import Statement
 
+ByCones = Callable[[Statement], tuple[Run, list[Note]]]
+
 
 def solve(
-    statement: Statement,
-    regulariser: Regulariser,
-    by_cones: Callable[[Statement], tuple[Run, list[Note]]],
+    statement: Statement, regulariser: Regulariser, by_cones: ByCones
 ) -> tuple[Run, list[Note]]:
     data, p, n_iter = statement.data, statement.data.gram.width, 0
     features = working_set.chosen(working_set.first_norms(data, regulariser))
@@ -43,4 +44,25 @@ def solve(
     model = replace(model, coef=working_set.spread(model.coef, features, p))
     bounds = Bounds(model, bound if larger is None else replace(bound, value=-np.inf))
     # The lower bounds in the history so far hold for the working set alone.
-    return replace(run, n_iter=n_iter, history=()).then(bounds, run.solver), notes
+    run = replace(run, n_iter=n_iter, history=()).then(bounds, run.solver)
+    return without_negligible_features(statement, run, by_cones), notes
+
+
+def without_negligible_features(statement: Statement, run: Run, by_cones: ByCones) -> Run:
+    """Solve again without the features that still have tiny coefficients in place of zeros.
+
+    On a hull at a large C, merely setting them to 0 would open the gap. The lower bound stays.
+    """
+    data, (model, bound) = statement.data, run.bounds
+    effects = np.abs(model.coef).max(axis=1) * data.largest_features
+    for share in (SMALL, SMALL / 10, SMALL / 100):
+        used = np.flatnonzero(effects > share * effects.max())
+        if not run.optimal or len(used) == np.count_nonzero(effects):
+            break
+        with suppress(RuntimeError, ValueError):  # a failed solver must not cost us the answer
+            again, _ = by_cones(replace(statement, data=data.with_features(used)))
+            sparser, run = again.bounds.model, replace(run, n_iter=run.n_iter + again.n_iter)
+            coef = working_set.spread(sparser.coef, used, len(effects))
+            if (bounds := Bounds(replace(sparser, coef=coef), bound)).optimal(run.limits.tol):
+                return run.then(bounds, "prune")
+    return run

@@ -56,17 +56,18 @@ def solve(
     chosen.warn_of_ignored(warm_start, limits.max_iter, limits.time_limit)
 
     first, alone = chosen.first, len({each.name for each in chosen.solvers}) == 1
+    on_features = partial(_by_reference, limits=limits)
     if structure.penalised and first is RESTRICTED:
-        on_features = partial(_by_reference, limits=limits)
         run, notes = restricted.solve(statement, structure.penalised.regulariser, on_features)
         return outcome.solution(statement, run, notes)
     if alone and structure.quadratic is None and not first.ours:
         capacity.require_cones(first.name, request.program(first.form).problem_for(first.name))
     if structure.no_dual and not first.ours:
         primal = cast(BuiltPrimal, request.program("primal"))
-        return outcome.solution(
-            statement, *_by_cones(statement, chosen, request, limits), program=primal
-        )
+        run, notes = _by_cones(statement, chosen, request, limits)
+        if structure.penalised and polish and name == "reference" and program is None:
+            run = restricted.without_negligible_features(statement, run, on_features)
+        return outcome.solution(statement, run, notes, program=primal)
     run = _by_own_bounds(statement, chosen, request, limits, warm_start)
     solution = outcome.solution(statement, run)
     if name == "auto" and structure.by_tangents and _has_stalled(run):

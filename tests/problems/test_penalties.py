@@ -311,3 +311,15 @@ def test_a_working_set_that_does_not_fit_is_refused(monkeypatch):
 def test_what_does_not_apply_is_refused(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("solver", ["auto", "reference"])
+def test_a_smooth_loss_under_a_hull_lists_no_feature_with_negligible_coefficients(solver):
+    rng, labels = np.random.default_rng(1), np.arange(30) % 4
+    features = rng.normal(size=(30, 120))
+    features[:, :4] += 2 * np.eye(4)[labels]
+    options = LINEAR | {"loss": "logistic", "constraint": "reduced", "penalty": "group", "C": 1e4}
+    solution = sx.MarginProblem(features, labels, **options).solve(solver)
+    sizes = np.abs(solution.coef).max(axis=0)[solution.features]
+    assert solution.status == "optimal" and sizes.min() > 1e-5 * sizes.max()
+    assert_allclose(solution.decision_function(features), solution.scores, atol=1e-12)
