@@ -7,7 +7,6 @@ one loss per row, or a pair of that and a list of constraints. Its `classes` are
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from inspect import Parameter
 from typing import Any
 
 import cvxpy as cp
@@ -70,7 +69,12 @@ class _Inner:
         # One row per label that the point could have, each with the same scores.
         S, own = np.ones((T, 1)) @ self.scores[None, :], np.eye(T, dtype=bool)
         if callable(loss):
-            _refuse_row_data(loss)
+            if name := functions.first_missing(loss, ["classes"]):
+                raise ValueError(
+                    f"The loss needs the argument {name!r}, and an inner risk has no row data. "
+                    "Bind it with functools.partial: to a constant, or to an array with one row "
+                    "for each class."
+                )
             stated = on_any_rows(loss, np.arange(T), {})(S, own)
         else:
             stated = _built_in(loss, S, own, hull_cost)
@@ -90,15 +94,6 @@ class _Inner:
         if value == -np.inf:
             raise ValueError(f"The inner risk is unbounded below at p = {p}: bound the loss.")
         return float(value)
-
-
-def _refuse_row_data(loss: Callable[..., Any]) -> None:
-    for name, default in functions.keywords(loss).items():
-        if default is Parameter.empty and name != "classes":
-            raise ValueError(
-                f"The loss needs the argument {name!r}, and an inner risk has no row data. Bind "
-                "it with functools.partial. As row data, it needs one entry for each class."
-            )
 
 
 def _built_in(name: str, S: cp.Expression, own: Array, hull_cost: float | None) -> Any:

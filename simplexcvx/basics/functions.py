@@ -1,9 +1,9 @@
 """The functions that users write: which arguments they name, and how they are described."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from functools import partial
-from inspect import signature
+from inspect import Parameter, signature
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,12 @@ def keywords(function: Function) -> dict[str, Any]:
     """The arguments that it names after its first two, with their defaults or bound values."""
     later = [*signature(function).parameters.values()][2:]
     return {x.name: x.default for x in later if x.kind not in (x.VAR_POSITIONAL, x.VAR_KEYWORD)}
+
+
+def first_missing(function: Function, supplied: Container[str]) -> str | None:
+    """The first of its `keywords` that has no default, and is not among those supplied."""
+    needed = (name for name, default in keywords(function).items() if default is Parameter.empty)
+    return next((name for name in needed if name not in supplied), None)
 
 
 def takes(function: Function, argument: str) -> bool:

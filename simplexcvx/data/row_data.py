@@ -2,7 +2,6 @@
 
 from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from inspect import Parameter
 from traceback import walk_tb
 from typing import Any
 
@@ -68,12 +67,11 @@ def named_by(function: Function, row_data: RowData) -> RowData:
 
 
 def require_supplied(subject: str, function: Function, supplied: Container[str]) -> None:
-    for name, default in functions.keywords(function).items():
-        if default is Parameter.empty and name not in supplied:
-            raise ValueError(
-                f"{subject} needs the argument {name!r}. If that has an entry for each row, pass "
-                "it in row_data, or to the estimator's fit. If not, give it a default."
-            )
+    if name := functions.first_missing(function, supplied):
+        raise ValueError(
+            f"{subject} needs the argument {name!r}. If that has an entry for each row, pass "
+            "it in row_data, or to the estimator's fit. If not, give it a default."
+        )
 
 
 @contextmanager
