@@ -92,7 +92,7 @@ class PenalisedObjectives(Objectives):
         self, point: DualPoint, gain: float, anchor: Anchor, norms: Array, error: Array
     ) -> DualBound:
         room = self.regulariser.r - anchor.norm
-        # Larger norms shrink the share of B, which lowers the value unless the anchor gains more.
+        # θ is B's share of the blend. It is rounded in the direction that lowers the value.
         worst = norms + error if gain > anchor.gain else norms - error
         theta, exact = (room / max(x.max() - anchor.norm, room) for x in (worst, norms))
         if gain == -np.inf:

@@ -60,7 +60,8 @@ def study(
 
     :param formulations: names, losses or functions as for `SimplexSVC`, or scikit-learn
         classifiers as baselines; a dict gives them names. A baseline's ``C`` and ``gamma`` are
-        tuned if they are at their defaults. For each C, the Scatter SVM gets μ = (1 + C)·μ_min.
+        tuned if they are at their defaults. For each C, the Scatter SVM gets μ = (1 + C)·μ_min,
+        where μ_min is its least feasible μ.
     :param Cs: the values of C to tune over. The default is 0.01, 0.1, 1, 10 and 100. A default
         grid, of C or of the width, grows where a training fold's best setting is at its edge.
     :param gamma: one kernel width, which is then not tuned.

@@ -10,7 +10,7 @@ class Advice(NamedTuple):
     cost: str = "C"  # what the formulation calls the weight of its loss
     provable: bool = False  # whether `prove` takes the problem
     for_unpredicted: str = "give them more weight"  # the cure for classes that are never predicted
-    use: str = "use"  # what it takes to have another kernel
+    use: str = "use"  # the words before "another kernel" in a cure
 
     def __call__(self, *cures: str) -> str:
         """One sentence, led by standardising if that is still to do. "{C}" stands for `cost`."""

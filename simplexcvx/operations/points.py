@@ -96,8 +96,8 @@ def pruned_features(
 ) -> Bounds | None:
     """Under a sparse penalty: the optimum without its small coefficients, and then its small rows.
 
-    A coefficient is measured by its largest effect on a score. The result is None if even a
-    hundredth of the threshold would open the gap.
+    A coefficient is measured by its largest effect on a score. The result is None if every model
+    from `_sparser` would open the gap.
     """
     model, dual_bound = best
     for coef, intercept in _sparser(data, model, threshold, tol):
